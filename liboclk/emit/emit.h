@@ -1,0 +1,12 @@
+/* The only code that writes OpenCL C. */
+#ifndef OCLK_EMIT_EMIT_H
+#define OCLK_EMIT_EMIT_H
+
+#include "ir/group.h"
+#include "ir/target.h"
+
+/* Writes one OpenCL C 1.2 program, to be built with no options. The kernels have been through passes_run(), and their
+ * names, which the schedule makes, are the entry points. Equal kernels give equal text. */
+void emit_program(text *out, const group_kernel *const *kernels, int count, const ir_target *target);
+
+#endif

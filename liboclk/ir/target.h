@@ -1,0 +1,36 @@
+/* What the compiler knows of a device. It is plain data, so everything up to emit/ runs with no device present. */
+#ifndef OCLK_IR_TARGET_H
+#define OCLK_IR_TARGET_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct ir_target {
+    /* What the driver reports. */
+    bool is_gpu;
+    uint32_t vendor_id;
+    int compute_units;
+    int max_group_size;
+    int vector_bytes; /* of one vector register; 0 where lanes are work-items, as on GPUs */
+    int64_t local_bytes;
+    int64_t parameter_bytes;
+    bool has_f64, has_int64_atomics, has_sub_groups;
+
+    /* From the table of targets, since device queries mislead. */
+    const char *profile;
+    int registers;         /* vector registers of a core, or 32-bit registers of a work-item */
+    int warp_size;         /* work-items that access memory together */
+    int64_t private_bytes; /* allowed to a whole work-group */
+    int64_t cache_bytes;   /* of the cache that a CPU core has to itself */
+    bool has_half8;        /* writes vectors of eight 16-bit floats */
+    bool has_native_mma;   /* `mma.sync`; the run-time clears it unless the device passes a self-check */
+} ir_target;
+
+/* Fills the second half of `target` from the first. */
+void target_complete(ir_target *target, const char *platform_name, const char *device_name);
+/* A built-in description, such as "nvidia-sm90"; NULL if there is none. */
+const ir_target *target_named(const char *profile);
+/* The built-in descriptions in turn; NULL past the last. */
+const ir_target *target_at(int position);
+
+#endif

@@ -1,0 +1,30 @@
+/* From group IR as a schedule or a user writes it to group IR that the emitter takes. */
+#ifndef OCLK_PASSES_PASSES_H
+#define OCLK_PASSES_PASSES_H
+
+#include "ir/group.h"
+#include "ir/target.h"
+
+typedef struct pass_options {
+    const ir_target *target;
+    bool coalesce;          /* merge neighbouring scalar accesses */
+    bool unaligned_vectors; /* also where alignment is unknown, through vloadn */
+    bool validate;          /* after every pass, as tests do */
+} pass_options;
+
+/* Runs them all, in the order below. */
+void passes_run(group_kernel *kernel, const pass_options *options);
+
+void pass_bind_width(group_kernel *kernel);
+void pass_lower_collectives(group_kernel *kernel, const ir_target *target);
+/* Does nothing to a group of one item. */
+void pass_place_barriers(group_kernel *kernel);
+void pass_lay_out_stages(group_kernel *kernel);
+void pass_unroll(group_kernel *kernel);
+/* Uses the facts of enclosing loops, branches and gates, and removes what is dead. */
+void pass_simplify(group_kernel *kernel);
+/* Makes base + stride * stepvector a vector access, a broadcast or a gather. */
+void pass_lower_accesses(group_kernel *kernel, const pass_options *options);
+void pass_coalesce(group_kernel *kernel, const pass_options *options);
+
+#endif

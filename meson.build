@@ -1,0 +1,46 @@
+project(
+  'oclk',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments('-Wconversion', '-D_XOPEN_SOURCE=700', '-DCL_TARGET_OPENCL_VERSION=120', language: 'c')
+# The interpreter and the constant folder must round as the language says, whatever the host compiler prefers.
+add_project_arguments('-ffp-contract=off', language: 'c')
+
+opencl = dependency('OpenCL')
+private_dependencies = [
+  dependency('jansson'),
+  dependency('libxxhash'),
+  dependency('threads'),
+  cc.find_library('m', required: false),
+]
+
+library_sources = []
+subdir('liboclk')
+subdir('kernels')
+subdir('autotune')
+
+# The command and the tests link this, since they reach past the public interface.
+internal_library = static_library(
+  'oclk_internal',
+  library_sources,
+  include_directories: private_includes,
+  dependencies: [opencl, private_dependencies],
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+internal = declare_dependency(
+  link_with: internal_library,
+  include_directories: private_includes,
+  dependencies: [opencl, private_dependencies],
+)
+
+subdir('tools')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,15 @@
+cmocka = dependency('cmocka')
+
+# Each folder adds cmocka programs here, as name: sources.
+unit_tests = {}
+subdir('ir')
+subdir('front')
+subdir('interpret')
+subdir('passes')
+subdir('emit')
+subdir('schedule')
+subdir('runtime')
+
+foreach name, sources : unit_tests
+  test(name, executable('test_' + name, sources, dependencies: [internal, cmocka]), timeout: 600)
+endforeach
