@@ -1,5 +1,6 @@
 library_sources += files(
   'arena.c',
   'error.c',
+  'number.c',
   'text.c',
 )

@@ -71,6 +71,10 @@ ir_loop ir_loop_of(const ir_node *node);
 ir_node *ir_part(ir_graph *g, ir_node *fold_or_loop, int part);
 /* The operator that joins component k with ops[k]: ADD, MUL, MIN, MAX, FMIN, FMAX, AND or OR. */
 const ir_operator *ir_operator_simple(ir_graph *g, const char *name, const ir_op *ops, const ir_type *types, int count);
+/* An operator with its operands made, whose results and neutral elements the caller fills in. */
+ir_operator *ir_operator_create(ir_graph *g, const char *name, const ir_type *types, int count);
+/* The greatest or least value of a type: an infinity, where it has one. */
+ir_node *ir_type_extreme(ir_graph *g, ir_type type, bool greatest);
 
 typedef struct ir_store {
     const ir_array *array; /* NULL for the `_` of an update, whose operator still needs the value */
