@@ -1,2 +1,13 @@
+# Every kernel in these files is a standard kernel, under its own name.
+standard_kernel_files = files(
+  'gemm.oclk',
+)
+
+library_sources += custom_target(
+  input: standard_kernel_files,
+  output: 'standard_table.c',
+  command: [find_program('embed.py'), '@OUTPUT@', '@INPUT@'],
+)
 library_sources += files(
+  'standard.c',
 )

@@ -1,0 +1,27 @@
+/* Binding a call's arguments to a kernel, with no device: `buffer` is never looked at. Nothing here allocates.
+ * A failure is OCLK_ERROR_ARGUMENT, and names the argument and the values that disagree. */
+#ifndef OCLK_IR_BIND_H
+#define OCLK_IR_BIND_H
+
+#include "ir/kernel.h"
+
+#include <oclk/arg.h>
+
+struct front_kernel;
+
+/* Checks the arguments' number, kinds, ranks and array types, and gives `types` a type for each type parameter. */
+oclk_status ir_bind_types(const struct front_kernel *kernel, const oclk_arg *args, size_t count, ir_type *types,
+                          oclk_error *error);
+
+/* Fills the slots of sizes, scalars, offsets and strides from `args`, one for each parameter, and zeroes the kernel's
+ * other slots. Checks kinds, ranks, types, extents, dimensions and requirements. The stride of an axis with at most one
+ * element is never used, so it is replaced by one that makes the axis merge with its neighbour, and the offset and
+ * strides of an array with no elements by a dense array's. */
+oclk_status ir_bind(const ir_kernel *kernel, const oclk_arg *args, ir_value *slots, oclk_error *error);
+
+/* The parts of it for a caller that works out extents from sizes: one scalar, and one dimension of an array, which
+ * fails if it is negative, too large or divides by zero. */
+oclk_status ir_bind_scalar(const ir_parameter *parameter, const oclk_arg *arg, ir_value *slots, oclk_error *error);
+oclk_status ir_bind_extent(const ir_array *array, int axis, const ir_value *slots, int64_t *extent, oclk_error *error);
+
+#endif
