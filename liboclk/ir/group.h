@@ -93,6 +93,11 @@ group_builder *group_begin(ir_graph *g, const char *name, int group_size);
 group_buffer *group_add_buffer(group_builder *b, const char *name, group_space space, ir_type type, int rank,
                                const int64_t *extents);
 group_buffer *group_add_stage(group_builder *b, const char *name, ir_type type, const stage_layout *layout);
+/* Elements of a local or private buffer, padding included. */
+int64_t group_buffer_storage(const group_buffer *buffer);
+/* Bytes that a group's local buffers, or one item's private ones, take. The group operations add to the first when they
+ * are lowered. */
+int64_t group_space_bytes(const group_kernel *kernel, group_space space);
 
 /* A NULL gate is true. A load has the lanes of its widest subscript or gate; a store broadcasts a scalar value. */
 ir_node *group_load(group_builder *b, const group_buffer *buffer, ir_node *const *subscripts, ir_node *gate);

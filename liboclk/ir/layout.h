@@ -13,6 +13,8 @@ typedef enum layout_kind {
     LAYOUT_COUNT
 } layout_kind;
 
+enum { LAYOUT_BANK_BYTES = 128 }; /* one pass over the banks; a stage starts on a multiple of it */
+
 typedef struct stage_layout {
     layout_kind kind;
     int64_t rows, columns;
@@ -26,6 +28,8 @@ extern const char *const layout_names[LAYOUT_COUNT + 1];
 
 /* Elements of storage, padding included. */
 int64_t layout_storage(const stage_layout *layout);
+/* Columns lie side by side in memory from each multiple of this many up to the next. */
+int64_t layout_run(const stage_layout *layout);
 /* The element offset of (row, column). Constants give a constant. */
 ir_node *layout_address(ir_graph *g, const stage_layout *layout, ir_node *row, ir_node *column);
 

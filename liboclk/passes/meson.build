@@ -1,2 +1,3 @@
 library_sources += files(
+  'lay_out_stages.c',
 )
