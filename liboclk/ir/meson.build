@@ -1,4 +1,5 @@
 library_sources += files(
+  'bind.c',
   'group.c',
   'group_walk.c',
   'kernel.c',
