@@ -6,6 +6,8 @@
 
 /* One lane of a lane-wise operation, IR_NEG to IR_LINEAR, given the values of its args. */
 ir_value ir_eval_op(const ir_node *node, const ir_value *args);
+/* The same for IR_NEG to IR_BITCAST, without a node. `from` is the type of the first operand. */
+ir_value ir_eval(ir_op op, ir_type from, ir_type to, const ir_value *args);
 
 /* A scalar over constants and slot variables, flattened so that a launch can compute it quickly. It lives in `pool`
  * and does not need the graph afterwards. Running one allocates nothing, cannot fail, and is safe from any thread. */

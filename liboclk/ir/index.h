@@ -9,7 +9,7 @@
 bool ir_split_linear(ir_graph *g, ir_node *node, ir_node *leaf, ir_node **factor, ir_node **rest);
 bool ir_is_multiple(const ir_node *node, int64_t of);
 
-/* Appends the operands of a tree of ANDs; nothing for true. */
+/* Appends the operands of a tree of ANDs, each once and without its splat; nothing for true. */
 void ir_clauses(ir_graph *g, ir_node *condition, ir_nodes *clauses);
 
 /* What is known to hold at some point of a program. Immutable; NULL knows nothing. */

@@ -59,7 +59,7 @@ typedef enum ir_op {
     IR_SHR,
     IR_FMA,
 
-    /* The result is bool. On index only LT, EQ and NE remain once built. */
+    /* The result is bool. On index only LT, EQ and NE remain once built; on bool, none. */
     IR_ISNAN,
     IR_ISINF,
     IR_LT,
@@ -71,7 +71,8 @@ typedef enum ir_op {
     IR_CAST,
     IR_BITCAST,
     /* value.i + the sum of factors[k] * args[k], args in order of id: what ADD, SUB, NEG and constant factors become
-     * on index. Products are multiplied out, so a term is an atom or a MUL of atoms. */
+     * on index. Products are multiplied out, so a term is an atom or a MUL of atoms. Only a sum or a product that
+     * is too large for this form stays as it was written. */
     IR_LINEAR,
 
     IR_SPLAT,   /* a scalar in every lane */
@@ -91,6 +92,7 @@ enum {
     IR_OPEN_LANES = 0, /* the width of a stepvector, and of what is computed from it, until a setting binds it */
     IR_MAX_LANES = 16,
     IR_NO_SLOT = -1,
+    IR_MAX_NODES = 1 << 20,
     IR_MAX_DEPTH = 2000 /* building a deeper node fails, which bounds every recursive walk */
 };
 
@@ -102,7 +104,7 @@ typedef struct ir_interval {
 typedef struct ir_node {
     ir_op op;
     ir_type type;
-    int lanes; /* 1, 2, 4, 8, 16 or IR_OPEN_LANES. Lane-wise operations broadcast their scalar operands */
+    int lanes; /* 1, 2, 4, 8, 16 or IR_OPEN_LANES. A lane-wise operation may have scalar args, never a SPLAT */
     int id;    /* creation number, dense from 0: order by this, never by address */
     int depth;
     int arg_count;
@@ -114,7 +116,7 @@ typedef struct ir_node {
     int slot;                 /* of a variable whose value the host knows, in a call's slots; else IR_NO_SLOT */
     uint64_t var_mask;        /* bit id % 64 of each variable and stepvector below: a quick "does not depend" */
     ir_interval range;        /* of an integer, in every lane */
-    int64_t modulus, residue; /* an index is residue modulo modulus in every lane; modulus 1 says nothing */
+    int64_t modulus, residue; /* an index is residue modulo modulus in every lane; 1 says nothing, 0 says all */
 } ir_node;
 
 typedef LIST(ir_node *) ir_nodes;
@@ -139,6 +141,8 @@ ir_node *ir_var(ir_graph *g, const char *name, ir_type type, int lanes);
 ir_node *ir_index_var(ir_graph *g, const char *name, ir_interval range, int64_t multiple);
 /* Marks a variable, before its first use, as the value in a call's `slot`. Returns it. */
 ir_node *ir_in_slot(ir_node *var, int slot);
+/* A new variable with the name, type, range and congruence of `model`, and no slot. */
+ir_node *ir_var_like(ir_graph *g, const ir_node *model, int lanes);
 ir_node *ir_step(ir_graph *g, ir_type type, int lanes);
 
 /* Operands that do not fit the operation fail with OCLK_ERROR_INTERNAL. */
@@ -156,7 +160,8 @@ ir_node *ir_lane(ir_graph *g, ir_node *a, int lane);
 /* READ, FETCH, FOLD, LOOP or PART, interned as given. */
 ir_node *ir_opaque(ir_graph *g, ir_op op, ir_type type, const void *ref, int64_t value, ir_node *const *args,
                    int count);
-/* The same operation as `model`, which may be of another graph, on new operands. */
+/* The same operation as `model`, which may be of another graph, on new operands. Another graph's variable gives a new
+ * one like it. */
 ir_node *ir_rebuild(ir_graph *g, const ir_node *model, ir_node *const *args);
 
 /* Shorthands. Those that take a number convert it to the node's type. */
@@ -177,7 +182,10 @@ ir_node *ir_not(ir_graph *g, ir_node *a);
 ir_node *ir_plus(ir_graph *g, ir_node *a, int64_t b);
 ir_node *ir_times(ir_graph *g, ir_node *a, int64_t b);
 
-bool ir_is_int(const ir_node *node, int64_t value); /* an integer, index or bool constant of that value */
+ir_node *ir_unsplat(ir_node *node); /* the scalar of a SPLAT; any other node itself */
+/* How many lanes of a stepvector of this type hold their number. The rest are poison. */
+int ir_step_limit(ir_type type);
+bool ir_is_int(const ir_node *node, int64_t value); /* an integer, index or bool constant of that value, splat or not */
 bool ir_is_true(const ir_node *node);
 bool ir_is_false(const ir_node *node);
 

@@ -48,6 +48,9 @@ bool ir_type_is_signed(ir_type type);  /* of integers */
 ir_type ir_load_type(ir_type type);    /* f32 for narrow floats, i32 for bool and narrow integers, else itself */
 ir_type ir_part_type(ir_type type);    /* f32 for c64, f64 for c128, else itself */
 
+/* A value as memory holds it, in the low bits, and back. Integers wrap. */
+uint64_t ir_value_bits(ir_type type, ir_value value);
+ir_value ir_value_from_bits(ir_type type, uint64_t bits);
 /* One element of memory, at any alignment. */
 ir_value ir_value_load(ir_type type, const void *memory);
 void ir_value_store(ir_type type, void *memory, ir_value value);

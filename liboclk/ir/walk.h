@@ -18,6 +18,9 @@ void ir_map_put(ir_map *map, const ir_node *key, void *value);
 void ir_collect(ir_node *root, ir_map *seen, ir_nodes *order);
 /* Whether `leaf`, a variable or a stepvector, occurs in `node`. */
 bool ir_depends(ir_graph *g, const ir_node *node, const ir_node *leaf);
+/* One level of a rewrite: `node` rebuilt on what `rewrite` makes of each arg, in order. */
+typedef ir_node *(*ir_rewriter)(void *data, ir_node *node);
+ir_node *ir_map_args(ir_graph *g, ir_node *node, ir_rewriter rewrite, void *data);
 /* Rebuilds `node` with the keys of `map` replaced by their values. The map also remembers the results, so one map
  * serves many roots. */
 ir_node *ir_substitute(ir_graph *g, ir_node *node, ir_map *map);
