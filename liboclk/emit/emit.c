@@ -1,0 +1,269 @@
+/* Kernels and their control flow as OpenCL C. */
+#include "emit/emit.h"
+
+#include "emit/writer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { LONGEST_HINT = 24, INDENT = 4 };
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* Lower case, and a number after an underscore: no keyword, built-in, macro or helper is spelt so. */
+const char *c_new_name(c_writer *w, const char *hint)
+{
+    char stem[LONGEST_HINT + 1];
+    int length = 0;
+    for (const char *at = hint ? hint : ""; *at && length < LONGEST_HINT; at++) {
+        if (*at >= 'A' && *at <= 'Z')
+            stem[length++] = (char)(*at - 'A' + 'a');
+        else if ((*at >= 'a' && *at <= 'z') || (length > 0 && is_digit(*at)))
+            stem[length++] = *at;
+        else if (length > 0 && stem[length - 1] != '_')
+            stem[length++] = '_';
+    }
+    if (length > 0 && stem[length - 1] == '_')
+        length--;
+    stem[length] = '\0';
+    bool like_extension = strncmp(stem, "cl_", 3) == 0;
+    return arena_format(w->pool, "%s%s_%d", length == 0 || like_extension ? "v" : "", stem, ++w->names_given);
+}
+
+void c_line(c_scope *scope, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    va_end(args);
+    char *line = arena_alloc(scope->lines.pool, size, 1);
+    va_start(args, format);
+    vsnprintf(line, size, format, args);
+    va_end(args);
+    text_format(&scope->lines, "%*s%s\n", INDENT * scope->depth, "", line);
+}
+
+c_value c_declare(c_writer *w, c_scope *scope, const char *hint, c_value value)
+{
+    const char *name = c_new_name(w, hint);
+    c_line(scope, "const %s %s = %s;", c_type_name(w->program, value.type), name, value.text);
+    return (c_value){name, C_PRIMARY, value.type};
+}
+
+static c_node *name_variable(c_writer *w, ir_node *variable)
+{
+    c_node *info = c_node_of(w, variable);
+    info->name = c_new_name(w, variable->name);
+    return info;
+}
+
+static void open_scope(c_writer *w)
+{
+    w->scope = w->scopes.items[w->scopes_opened++];
+}
+
+static const char *close_scope(c_writer *w)
+{
+    const char *lines = text_string(&w->scope->lines);
+    w->scope = w->scope->parent;
+    return lines;
+}
+
+/* All at once: a value that reads a target which is assigned before its own is first set aside. */
+static void assign(c_writer *w, const ir_nodes *targets, const ir_nodes *values)
+{
+    const char **texts = arena_array(w->pool, const char *, targets->count);
+    for (int k = 0; k < targets->count; k++) {
+        c_node *target = c_node_of(w, targets->items[k]);
+        if (values->items[k] == target->node)
+            continue;
+        w->read_overwritten = false;
+        c_value value = c_value_as(w, values->items[k], target->type);
+        texts[k] = (w->read_overwritten ? c_declare(w, w->scope, "next", value) : value).text;
+        target->overwritten = true;
+    }
+    for (int k = 0; k < targets->count; k++) {
+        c_node *target = c_node_of(w, targets->items[k]);
+        target->overwritten = false;
+        if (texts[k])
+            c_line(w->scope, "%s = %s;", target->name, texts[k]);
+    }
+}
+
+static void write_statements(c_writer *w, const group_block *block);
+
+static const char *loop_header(c_writer *w, const group_statement *loop)
+{
+    const c_node *index = name_variable(w, loop->range.index);
+    c_type type = index->type;
+    const char *lo = c_value_as(w, loop->range.lo, type).text;
+    const char *hi = c_bound(w, c_value_as(w, loop->range.hi, type), C_SUM);
+    const char *step = loop->step == 1 ? "++" : arena_format(w->pool, " += %" PRId64, loop->step);
+    return arena_format(w->pool, "for (%s %s = %s; %s < %s; %s%s) {", c_type_name(w->program, type), index->name, lo,
+                        index->name, hi, index->name, step);
+}
+
+static void write_loop(c_writer *w, const group_statement *loop)
+{
+    for (int k = 0; k < loop->states.count; k++) {
+        const c_node *state = name_variable(w, loop->states.items[k]);
+        const char *initial = c_value_as(w, loop->initial.items[k], state->type).text;
+        c_line(w->scope, "%s %s = %s;", c_type_name(w->program, state->type), state->name, initial);
+        c_node_of(w, loop->results.items[k])->name = state->name;
+    }
+    const char *header = loop_header(w, loop);
+    open_scope(w);
+    if (loop->condition && !ir_is_true(loop->condition)) {
+        c_line(w->scope, "if (!%s)", c_bound(w, c_value_of(w, loop->condition), C_PRIMARY));
+        c_line(w->scope, "    break;");
+    }
+    write_statements(w, &loop->body);
+    assign(w, &loop->states, &loop->body.yields);
+    const char *body = close_scope(w);
+    c_line(w->scope, "%s\n%s%*s}", header, body, INDENT * w->scope->depth, "");
+}
+
+static const char *write_arm(c_writer *w, const group_statement *branch, const group_block *arm)
+{
+    open_scope(w);
+    write_statements(w, arm);
+    assign(w, &branch->results, &arm->yields);
+    return close_scope(w);
+}
+
+static void write_if(c_writer *w, const group_statement *branch)
+{
+    const char *condition = c_value_of(w, branch->condition).text;
+    list_each (result, branch->results) {
+        const c_node *info = name_variable(w, *result);
+        c_line(w->scope, "%s %s;", c_type_name(w->program, info->type), info->name);
+    }
+    const char *first = write_arm(w, branch, &branch->body);
+    const char *second = write_arm(w, branch, &branch->otherwise);
+    int indent = INDENT * w->scope->depth;
+    if (*second)
+        c_line(w->scope, "if (%s) {\n%s%*s} else {\n%s%*s}", condition, first, indent, "", second, indent, "");
+    else
+        c_line(w->scope, "if (%s) {\n%s%*s}", condition, first, indent, "");
+}
+
+static void write_barrier(c_writer *w)
+{
+    bool global = false;
+    list_each (buffer, w->buffers)
+        global |= buffer->buffer->space == GROUP_GLOBAL && buffer->loaded && buffer->stored;
+    c_line(w->scope, "barrier(CLK_LOCAL_MEM_FENCE%s);", global ? " | CLK_GLOBAL_MEM_FENCE" : "");
+}
+
+static void write_statements(c_writer *w, const group_block *block)
+{
+    list_each (at, block->statements) {
+        const group_statement *statement = *at;
+        if (statement->kind == GROUP_LOOP)
+            write_loop(w, statement);
+        else if (statement->kind == GROUP_IF)
+            write_if(w, statement);
+        else if (statement->kind == GROUP_BARRIER)
+            write_barrier(w);
+        else
+            c_write_access(w, statement);
+    }
+}
+
+static void add_parameter(text *parameters, const char *declaration)
+{
+    text_format(parameters, "%s\n    %s", parameters->length > 0 ? "," : "", declaration);
+}
+
+static void declare_buffer(c_writer *w, c_buffer *used, text *parameters)
+{
+    const group_buffer *buffer = used->buffer;
+    if (buffer->rank != 1)
+        arena_fail(w->pool, OCLK_ERROR_INTERNAL, "%s of %s was not laid out", buffer->name, w->kernel->name);
+    if (buffer->space != GROUP_GLOBAL && !used->loaded && !used->stored)
+        return;
+    used->name = c_new_name(w, buffer->name);
+    c_type element = {c_element_type(w, buffer), 1};
+    const char *type =
+        arena_format(w->pool, "%s%s", buffer->is_volatile ? "volatile " : "", c_type_name(w->program, element));
+    if (buffer->space == GROUP_GLOBAL) {
+        add_parameter(parameters,
+                      arena_format(w->pool, "__global %s%s *%s", used->stored ? "" : "const ", type, used->name));
+        return;
+    }
+    /* Whole words, which is what atomics work on, and at least one. */
+    int64_t in_word = c_type_bytes(element) < 4 ? 4 / c_type_bytes(element) : 1;
+    int64_t words = buffer->extents[0] > 0 ? (buffer->extents[0] + in_word - 1) / in_word : 1;
+    c_line(w->scope, "%s%s %s[%" PRId64 "] __attribute__((aligned(%d)));",
+           buffer->space == GROUP_LOCAL ? "__local " : "", type, used->name, words * in_word, buffer->align);
+}
+
+static void define_from(c_writer *w, c_node *variable, c_value source)
+{
+    if (variable->uses > 0 && variable->node->op == IR_VAR)
+        variable->name = c_declare(w, w->scope, variable->node->name, c_convert(w, source, variable->type)).text;
+}
+
+static void declare_scalar(c_writer *w, ir_node *parameter, text *parameters)
+{
+    c_node *info = name_variable(w, parameter);
+    c_type passed = {parameter->type == IR_INDEX ? IR_I64 : parameter->type, 1};
+    add_parameter(parameters, arena_format(w->pool, "%s %s", c_type_name(w->program, passed), info->name));
+    if (passed.element != info->type.element)
+        define_from(w, info, (c_value){info->name, C_PRIMARY, passed});
+}
+
+static void check_entry_name(arena *pool, const char *name)
+{
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    if (length == 0 || name[length] != '\0' || is_digit(name[0]))
+        arena_fail(pool, OCLK_ERROR_INTERNAL, "the entry point \"%s\" is not an identifier", name);
+}
+
+static void write_kernel(text *out, c_program *program, const group_kernel *kernel)
+{
+    arena *pool = program->pool;
+    check_entry_name(pool, kernel->name);
+    c_writer w = {.pool = pool,
+                  .program = program,
+                  .kernel = kernel,
+                  .graph = kernel->graph,
+                  .nodes = {.pool = pool},
+                  .simpler = {.pool = pool}};
+    list_each (buffer, kernel->buffers)
+        list_push(pool, &w.buffers, (c_buffer){.buffer = *buffer});
+    c_place_nodes(&w);
+
+    open_scope(&w);
+    text parameters = {.pool = pool};
+    list_each (buffer, w.buffers)
+        declare_buffer(&w, buffer, &parameters);
+    list_each (parameter, kernel->parameters)
+        declare_scalar(&w, *parameter, &parameters);
+    define_from(&w, c_node_of(&w, kernel->group_id), (c_value){"get_group_id(0)", C_PRIMARY, {IR_U64, 1}});
+    define_from(&w, c_node_of(&w, kernel->local_id), (c_value){"get_local_id(0)", C_PRIMARY, {IR_U64, 1}});
+    write_statements(&w, &kernel->body);
+    if (w.streamed) /* such stores are not ordered with the driver's signal that the group is done */
+        text_add(&w.scope->lines, "#ifdef " C_AVX2 "\n    __builtin_ia32_sfence();\n#endif\n");
+    text_format(out, "%sOCLK_KERNEL __attribute__((reqd_work_group_size(%d, 1, 1)))\nvoid %s(%s)\n{\n%s}\n",
+                out->length > 0 ? "\n" : "", kernel->group_size, kernel->name,
+                parameters.length > 0 ? text_string(&parameters) : "void", close_scope(&w));
+}
+
+void emit_program(text *out, const group_kernel *const *kernels, int count, const ir_target *target)
+{
+    /* Failures leave through the graphs' arena, which need not be the text's. */
+    arena *pool = count > 0 ? kernels[0]->graph->pool : out->pool;
+    c_program program = {.pool = pool, .target = target, .helpers = {.pool = pool}};
+    text bodies = {.pool = pool};
+    for (int k = 0; k < count; k++)
+        write_kernel(&bodies, &program, kernels[k]);
+    if (program.uses_f64 && !target->has_f64)
+        arena_fail(pool, OCLK_ERROR_UNSUPPORTED, "the kernel uses f64, which the device does not have");
+    c_write_prelude(out, &program);
+    text_add(out, text_string(&bodies));
+}

@@ -1,0 +1,114 @@
+/* The function for each operation that C has no operator for: OpenCL's own where that has the language's meaning and
+ * is fast, and else a helper. One template serves scalars and vectors, since ?: takes a mask. */
+#include "emit/program.h"
+
+/* In unsigned arithmetic, since signed overflow is undefined. */
+static const char *const signed_bodies[IR_OP_COUNT] = {
+    [IR_NEG] = "return as_$T(-as_$U(a));",
+    [IR_ABS] = "return a < ($t)0 ? as_$T(-as_$U(a)) : a;",
+    [IR_ADD] = "return as_$T(as_$U(a) + as_$U(b));",
+    [IR_SUB] = "return as_$T(as_$U(a) - as_$U(b));",
+    [IR_MUL] = "return as_$T(as_$U(a) * as_$U(b));",
+    [IR_DIV] = "const $S special = (b == ($t)0) | (b == ($t)-1);\n"
+               "const $T quotient = a / (special ? ($T)(1) : b);\n"
+               "return special ? as_$T(-as_$U(a)) & b : quotient;",
+    [IR_REM] = "return a % ((b == ($t)0) | (b == ($t)-1) ? ($T)(1) : b);",
+    [IR_FLOORDIV] = "const $S special = (b == ($t)0) | (b == ($t)-1);\n"
+                    "const $T safe = special ? ($T)(1) : b, quotient = a / safe;\n"
+                    "const $T down = (quotient * safe != a) & ((a ^ b) < ($t)0) ? quotient - ($t)1 : quotient;\n"
+                    "return special ? as_$T(-as_$U(a)) & b : down;",
+    [IR_MOD] = "const $T rest = a % ((b == ($t)0) | (b == ($t)-1) ? ($T)(1) : b);\n"
+               "return rest + ((rest != ($t)0) & ((rest ^ b) < ($t)0) ? b : ($T)(0));"};
+
+static const char unsigned_quotient[] = "return b == ($t)0 ? b : a / max(b, ($T)(1));";
+static const char unsigned_rest[] = "return a % max(b, ($T)(1));";
+static const char *const unsigned_bodies[IR_OP_COUNT] = {[IR_DIV] = unsigned_quotient,
+                                                         [IR_FLOORDIV] = unsigned_quotient,
+                                                         [IR_REM] = unsigned_rest,
+                                                         [IR_MOD] = unsigned_rest};
+
+static const char *const float_bodies[IR_OP_COUNT] = {
+    [IR_FLOORDIV] = "return floor(a / b);",
+    [IR_MOD] = "const $T rest = fmod(a, b);\n"
+               "return (rest != ($t)0) & ((rest < ($t)0) != (b < ($t)0)) ? rest + b : rest;",
+    [IR_ISNAN] = "return @int(a != a);",
+    [IR_ISINF] = "return @int(fabs(a) == ($t)INFINITY);"};
+
+static const char *const native_rounding[IR_OP_COUNT] = {
+    [IR_FLOOR] = "floor", [IR_CEIL] = "ceil", [IR_TRUNC] = "trunc", [IR_RINT] = "roundeven"};
+
+static const char *const library_names[IR_OP_COUNT] = {
+    [IR_ABS] = "fabs",  [IR_POPCOUNT] = "popcount", [IR_CLZ] = "clz",     [IR_FLOOR] = "floor", [IR_CEIL] = "ceil",
+    [IR_RINT] = "rint", [IR_ROUND] = "round",       [IR_TRUNC] = "trunc", [IR_SQRT] = "sqrt",   [IR_RSQRT] = "rsqrt",
+    [IR_EXP] = "exp",   [IR_EXP2] = "exp2",         [IR_EXPM1] = "expm1", [IR_LOG] = "log",     [IR_LOG2] = "log2",
+    [IR_SIN] = "sin",   [IR_LOG1P] = "log1p",       [IR_COS] = "cos",     [IR_TAN] = "tan",     [IR_TANH] = "tanh",
+    [IR_ERF] = "erf",   [IR_MULHI] = "mul_hi",      [IR_REM] = "fmod",    [IR_MIN] = "min",     [IR_MAX] = "max",
+    [IR_FMIN] = "fmin", [IR_FMAX] = "fmax",         [IR_POW] = "pow",     [IR_ATAN2] = "atan2", [IR_HYPOT] = "hypot",
+    [IR_FMA] = "fma"};
+
+/* The comparison alone is one x86 instruction, and yields b if either is NaN. A mask of ones is a NaN too. */
+static const char *extreme_body(ir_op op, int lanes)
+{
+    if (lanes == 1)
+        return op == IR_MIN ? "return (a < b) | (a != a) ? a : b;" : "return (a > b) | (a != a) ? a : b;";
+    return op == IR_MIN ? "return as_$T(as_$S(a < b ? a : b) | (a != a));"
+                        : "return as_$T(as_$S(a > b ? a : b) | (a != a));";
+}
+
+static const char *exact_body(ir_op op, c_type type)
+{
+    if (!ir_type_is_float(type.element))
+        return (ir_type_is_signed(type.element) ? signed_bodies : unsigned_bodies)[op];
+    return op == IR_MIN || op == IR_MAX ? extreme_body(op, type.lanes) : float_bodies[op];
+}
+
+/* Where a CPU driver's library takes many instructions for what the processor does in a few. */
+static void speed_up(c_helper *helper, ir_op op)
+{
+    c_type type = helper->type;
+    if (native_rounding[op]) {
+        helper->words[0] = library_names[op];
+        helper->words[1] = native_rounding[op];
+        helper->body = "return $0(a);";
+        helper->variants[0] = (c_variant){C_NATIVE, "return __builtin_elementwise_$1(a);"};
+    } else if (op == IR_MULHI && ir_type_bytes(type.element) == 4) {
+        helper->words[0] = ir_type_is_signed(type.element) ? "long" : "ulong";
+        helper->body = "return @$t(@$0(a) * @$0(b) >> 32);";
+    }
+}
+
+const char *c_operation(c_program *program, ir_op op, c_type type)
+{
+    bool is_test = op == IR_ISNAN || op == IR_ISINF;
+    c_helper helper = {.name = arena_format(program->pool, "%s_$T", ir_op_name(op)),
+                       .returns = is_test ? "$M" : "$T",
+                       .parameters = op < IR_ADD || is_test ? "$T a" : "$T a, $T b",
+                       .body = exact_body(op, type),
+                       .type = type};
+    if (!helper.body && !program->target->is_gpu)
+        speed_up(&helper, op);
+    if (helper.body)
+        return c_use(program, &helper);
+    if (!library_names[op])
+        arena_fail(program->pool, OCLK_ERROR_INTERNAL, "%s cannot be written as OpenCL C", ir_op_name(op));
+    return library_names[op];
+}
+
+const char *c_shuffle(c_program *program, c_type source, const int64_t *picks, int lanes)
+{
+    text name = {.pool = program->pool}, native = name, parts = name;
+    for (int lane = 0; lane < lanes; lane++) {
+        int pick = (int)picks[lane];
+        text_format(&name, "%c", "0123456789abcdefghijklmnopqrstuv"[pick]);
+        text_format(&native, ", %d", pick);
+        text_format(&parts, "%s%c.s%x", lane > 0 ? ", " : "", pick < source.lanes ? 'a' : 'b', pick % source.lanes);
+    }
+    return c_use(program, &(c_helper){.name = "shuffle_$T_s$1",
+                                      .returns = "$0",
+                                      .parameters = "$T a, $T b",
+                                      .variants = {{C_NATIVE, "return __builtin_shufflevector(a, b$2);"}},
+                                      .body = "return ($0)($3);",
+                                      .type = source,
+                                      .words = {c_type_name(program, (c_type){source.element, lanes}),
+                                                text_string(&name), text_string(&native), text_string(&parts)}});
+}
