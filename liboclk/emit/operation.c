@@ -28,9 +28,11 @@ static const char *const unsigned_bodies[IR_OP_COUNT] = {[IR_DIV] = unsigned_quo
                                                          [IR_MOD] = unsigned_rest};
 
 static const char *const float_bodies[IR_OP_COUNT] = {
-    [IR_FLOORDIV] = "return floor(a / b);",
+    [IR_FLOORDIV] = "const $T rest = fmod(a, b), whole = rint((a - rest) / b);\n"
+                    "const $T down = (rest != ($t)0) & ((rest < ($t)0) != (b < ($t)0)) ? whole - ($t)1 : whole;\n"
+                    "return b == ($t)0 ? a / b : down == ($t)0 ? copysign(down, a / b) : down;",
     [IR_MOD] = "const $T rest = fmod(a, b);\n"
-               "return (rest != ($t)0) & ((rest < ($t)0) != (b < ($t)0)) ? rest + b : rest;",
+               "return rest == ($t)0 ? copysign(rest, b) : (rest < ($t)0) != (b < ($t)0) ? rest + b : rest;",
     [IR_ISNAN] = "return @int(a != a);",
     [IR_ISINF] = "return @int(fabs(a) == ($t)INFINITY);"};
 
