@@ -1,0 +1,2 @@
+subdir('command')
+oclk_command = executable('oclk', command_sources, dependencies: command_support, install: true, build_by_default: false)

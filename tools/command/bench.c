@@ -1,0 +1,74 @@
+/* `oclk bench`: the best time of a whole warm call. */
+#include "runtime/runtime.h"
+#include "tools/command/session.h"
+#include "tools/command/subcommands.h"
+#include "tools/command/work.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdio.h>
+
+enum { FEWEST_CALLS = 3, USUAL_CALLS = 10 };
+static const double shortest_seconds = 0.5, longest_seconds = 3;
+
+typedef struct measurement {
+    double best, flops, bytes;
+    int calls;
+} measurement;
+
+static measurement measure(session *s)
+{
+    measurement m = {INFINITY, work_flops(s->call->pool, s->p), work_bytes(s->call->pool, s->p), 0};
+    session_call(s); /* some drivers finish compiling at the first launch */
+    double start = seconds_now();
+    while (m.calls < FEWEST_CALLS ||
+           seconds_now() - start < (m.calls < USUAL_CALLS ? longest_seconds : shortest_seconds)) {
+        session_restore(s);
+        m.best = fmin(m.best, session_call(s));
+        m.calls++;
+    }
+    return m;
+}
+
+static void print_json(const session *s, measurement m)
+{
+    json_t *result =
+        json_pack("{ss ss* sf ss ss si sI sf}", "kernel", s->p->kernel->name, "device", context_facts(s->context)->name,
+                  "seconds", m.best, "setting", oclk_plan_setting(s->plan), "origin",
+                  origin_name(oclk_plan_origin(s->plan)), "calls", m.calls, "scratch_bytes",
+                  (json_int_t)oclk_plan_scratch_bytes(s->plan), "gbytes_per_second", m.bytes / m.best * 1e-9);
+    if (m.flops > 0)
+        json_object_set_new(result, "gflops", json_real(m.flops / m.best * 1e-9));
+    command_print_json(s->call, result);
+}
+
+static void print_text(const session *s, measurement m)
+{
+    printf("%s on %s\n", problem_title(s->call->pool, s->p), context_facts(s->context)->name);
+    printf("time     %.4f ms, the best of %d calls\nspeed    ", m.best * 1e3, m.calls);
+    if (m.flops > 0)
+        printf("%.4g GFLOP/s, ", m.flops / m.best * 1e-9);
+    printf("%.4g GB/s\n", m.bytes / m.best * 1e-9);
+    printf("scratch  %zu bytes\n", oclk_plan_scratch_bytes(s->plan));
+    printf("setting  %s (%s)\n", oclk_plan_setting(s->plan), origin_name(oclk_plan_origin(s->plan)));
+}
+
+static void bench(invocation *call)
+{
+    session *s = session_open(call, problem_create(call, call->words.items, call->words.count, PROBLEM_MEASURE));
+    session_plan(s, command_option(call, "setting"));
+    (command_option(call, "json") ? print_json : print_text)(s, measure(s));
+}
+
+static const option options[] = {OPTION_DEVICE, OPTION_SETTING, OPTION_JSON, {0}};
+
+const command bench_command = {
+    .name = "bench",
+    .summary = "Time whole warm calls of a kernel, from enqueue to finish.",
+    .words = "KERNEL [NAME=VALUE ...]",
+    .options = options,
+    .takes_kernel = true,
+    .examples = "oclk bench gemm M=1760 N=128 K=1760\n"
+                "oclk bench gemm T=f64 M=512 N=512 K=512 b.order=F --setting layout=blocks --json\n",
+    .run = bench,
+};

@@ -1,0 +1,77 @@
+/* `oclk check`: errors and warnings, with no device. */
+#include "tools/command/problem.h"
+#include "tools/command/subcommands.h"
+
+#include <stdio.h>
+
+typedef struct instance {
+    arena *pool;
+    const oclk_builder *module;
+    const front_kernel *kernel;
+
+    ir_type type; /* of every type parameter */
+} instance;
+
+static void instantiate(void *data)
+{
+    const instance *tried = data;
+    int count = tried->kernel->type_parameters.count;
+    ir_type *types = arena_array(tried->pool, ir_type, count);
+    for (int k = 0; k < count; k++)
+        types[k] = tried->type;
+    front_instantiate(tried->pool, tried->module, tried->kernel, types);
+}
+
+static void report(invocation *call, const oclk_builder *module, const front_kernel *kernel)
+{
+    text warnings = {.pool = call->pool};
+    int count = front_warn(&warnings, module, kernel);
+    fflush(stdout);
+    fputs(text_string(&warnings), stderr);
+    if (count)
+        printf("%s: ok, with %d warning%s\n", kernel->name, count, count == 1 ? "" : "s");
+    else
+        printf("%s: ok\n", kernel->name);
+}
+
+/* A generic kernel is sound if it works for floats, for integers or for complex numbers. */
+static void check_generic(invocation *call, const oclk_builder *module, const front_kernel *kernel)
+{
+    instance tried = {call->pool, module, kernel, IR_F32};
+    oclk_status status = arena_run(call->pool, instantiate, &tried, &call->error);
+    static const ir_type fallbacks[] = {IR_I32, IR_C64};
+    for (int k = 0; k < COUNT_OF(fallbacks) && status && kernel->type_parameters.count; k++) {
+        tried.type = fallbacks[k];
+        if (arena_run(call->pool, instantiate, &tried, NULL) == OCLK_OK)
+            status = OCLK_OK;
+    }
+    command_try(call, status);
+    report(call, module, kernel);
+}
+
+static void check(invocation *call)
+{
+    if (call->words.count != 1) {
+        const problem *p = problem_create(call, call->words.items, call->words.count, PROBLEM_DESCRIBE);
+        report(call, p->module, p->definition);
+        return;
+    }
+    kernel_source source = source_open(call, call->words.items[0]);
+    if (source.name || !front_kernel_at(source.module, 0)) {
+        check_generic(call, source.module, source_kernel(call, source));
+        return;
+    }
+    const front_kernel *kernel;
+    for (int k = 0; (kernel = front_kernel_at(source.module, k)); k++)
+        check_generic(call, source.module, kernel);
+}
+
+const command check_command = {
+    .name = "check",
+    .summary = "Report errors and likely mistakes in a kernel, or in every kernel of a file. Needs no device.",
+    .words = "KERNEL [NAME=VALUE ...]",
+    .takes_kernel = true,
+    .examples = "oclk check mine.oclk\n"
+                "oclk check mine.oclk:dense T=f16 x=x.npy\n",
+    .run = check,
+};

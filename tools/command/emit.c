@@ -1,0 +1,111 @@
+/* `oclk emit` and `oclk explain`: what the compiler makes of a kernel. */
+#include "runtime/runtime.h"
+#include "tools/command/problem.h"
+#include "tools/command/subcommands.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const ir_target *named_target(invocation *call, const char *profile)
+{
+    if (command_option(call, "device"))
+        command_misuse(call, "give --target or --device, not both");
+    const ir_target *target = target_named(profile);
+    if (target)
+        return target;
+    text known = {.pool = call->pool};
+    for (int k = 0; (target = target_at(k)); k++)
+        text_format(&known, " %s", target->profile);
+    command_misuse(call, "unknown target '%s': the targets are %s", profile, text_string(&known) + 1);
+}
+
+static void release_context(void *context)
+{
+    oclk_context_release(context);
+}
+
+static oclk_context *open_device(invocation *call)
+{
+    oclk_context *context;
+    cl_command_queue queue;
+    command_try(call, oclk_context_open(command_option(call, "device"), NULL, &context, &queue, &call->error));
+    clReleaseCommandQueue(queue);
+    command_defer(call, release_context, context);
+    return context;
+}
+
+static compile_request make_request(invocation *call, const problem *p)
+{
+    const char *profile = command_option(call, "target");
+    return (compile_request){.kernel = p->kernel,
+                             .slots = p->slots,
+                             .target = profile ? named_target(call, profile) : context_target(open_device(call)),
+                             .setting = command_option(call, "setting"),
+                             .aligned = true,
+                             .validate = true};
+}
+
+static void emit(invocation *call)
+{
+    const char *stage = command_option(call, "stage") ? command_option(call, "stage") : "opencl";
+    if (strcmp(stage, "array") != 0 && strcmp(stage, "group") != 0 && strcmp(stage, "opencl") != 0)
+        command_misuse(call, "unknown stage '%s': the stages are array, group and opencl", stage);
+    const problem *p = problem_create(call, call->words.items, call->words.count, PROBLEM_DESCRIBE);
+    text out = {.pool = call->pool};
+    if (strcmp(stage, "array") == 0) {
+        /* This stage needs neither, but a mistake in one is still reported. */
+        if (command_option(call, "target") || command_option(call, "setting")) {
+            compile_request request = make_request(call, p);
+            compile_kernel(call->pool, &request);
+        }
+        ir_kernel_print(&out, p->kernel);
+    } else {
+        compile_request request = make_request(call, p);
+        request.group_ir = strcmp(stage, "group") == 0 ? &out : NULL;
+        const launch_list *list = compile_kernel(call->pool, &request);
+        if (!request.group_ir)
+            text_add(&out, list->source);
+    }
+    fputs(text_string(&out), stdout);
+}
+
+static void explain(invocation *call)
+{
+    const problem *p = problem_create(call, call->words.items, call->words.count, PROBLEM_DESCRIBE);
+    text out = {.pool = call->pool};
+    compile_request request = make_request(call, p);
+    request.explanation = &out;
+    compile_kernel(call->pool, &request);
+    printf("%s, for %s\n%s", problem_title(call->pool, p), request.target->profile, text_string(&out));
+}
+
+static const option options[] = {
+    {"stage", "STAGE", "array, group or opencl (the default)"},
+    OPTION_SETTING,
+    {"target", "PROFILE", "a built-in description, such as nvidia-sm90, in place of a device"},
+    OPTION_DEVICE,
+    {0},
+};
+
+const command emit_command = {
+    .name = "emit",
+    .summary = "Print a kernel as array IR, group IR or OpenCL C. Sizes that are left out take typical values.",
+    .words = "KERNEL [NAME=VALUE ...]",
+    .options = options,
+    .takes_kernel = true,
+    .examples = "oclk emit gemm\n"
+                "oclk emit mine.oclk --stage array\n"
+                "oclk emit gemm M=64 N=4096 K=512 --stage group --target nvidia-sm90\n",
+    .run = emit,
+};
+
+const command explain_command = {
+    .name = "explain",
+    .summary = "Say how each statement is scheduled and why. Sizes that are left out take typical values.",
+    .words = "KERNEL [NAME=VALUE ...]",
+    .options = options + 1,
+    .takes_kernel = true,
+    .examples = "oclk explain mine.oclk M=4096 N=128\n"
+                "oclk explain gemm --target amd-gfx1030\n",
+    .run = explain,
+};

@@ -1,0 +1,24 @@
+# What the benchmark and the tests share with the command.
+command_library = static_library(
+  'oclk_command',
+  'command.c',
+  'files.c',
+  'npy.c',
+  'problem.c',
+  'session.c',
+  'source.c',
+  'steering.c',
+  'values.c',
+  'work.c',
+  dependencies: internal,
+)
+command_support = declare_dependency(link_with: command_library, dependencies: internal)
+
+command_sources = files(
+  'bench.c',
+  'check.c',
+  'devices.c',
+  'emit.c',
+  'main.c',
+  'run.c',
+)
