@@ -11,6 +11,7 @@ cc = meson.get_compiler('c')
 add_project_arguments('-Wconversion', '-D_XOPEN_SOURCE=700', '-DCL_TARGET_OPENCL_VERSION=120', language: 'c')
 # The interpreter and the constant folder must round as the language says, whatever the host compiler prefers.
 add_project_arguments('-ffp-contract=off', language: 'c')
+add_project_arguments('-DOCLK_VERSION_TEXT="@0@"'.format(meson.project_version()), language: 'c')
 
 opencl = dependency('OpenCL')
 private_dependencies = [

@@ -71,14 +71,20 @@ static oclk_status bind_array_type(const front_kernel *kernel, const front_param
                   ir_type_name(types[which]));
 }
 
+oclk_status ir_bind_count(const char *kernel_name, int parameters, const oclk_arg *args, size_t count,
+                          oclk_error *error)
+{
+    if (count != (size_t)parameters)
+        return refuse(error, "kernel '%s' takes %d argument%s, but was given %zu", kernel_name, parameters,
+                      parameters == 1 ? "" : "s", count);
+    return count && !args ? refuse(error, "the arguments of kernel '%s' are NULL", kernel_name) : OCLK_OK;
+}
+
 oclk_status ir_bind_types(const front_kernel *kernel, const oclk_arg *args, size_t count, ir_type *types,
                           oclk_error *error)
 {
-    if (count != (size_t)kernel->parameters.count)
-        return refuse(error, "kernel '%s' takes %d argument%s, but was given %zu", kernel->name,
-                      kernel->parameters.count, kernel->parameters.count == 1 ? "" : "s", count);
-    if (count && !args)
-        return refuse(error, "the arguments of kernel '%s' are NULL", kernel->name);
+    if (ir_bind_count(kernel->name, kernel->parameters.count, args, count, error))
+        return OCLK_ERROR_ARGUMENT;
     for (int k = 0; k < kernel->type_parameters.count; k++)
         types[k] = IR_NO_TYPE;
     for (size_t k = 0; k < count; k++) {

@@ -9,6 +9,8 @@
 
 struct front_kernel;
 
+oclk_status ir_bind_count(const char *kernel_name, int parameters, const oclk_arg *args, size_t count,
+                          oclk_error *error);
 /* Checks the arguments' number, kinds, ranks and array types, and gives `types` a type for each type parameter. */
 oclk_status ir_bind_types(const struct front_kernel *kernel, const oclk_arg *args, size_t count, ir_type *types,
                           oclk_error *error);

@@ -14,6 +14,7 @@ ir_value ir_eval(ir_op op, ir_type from, ir_type to, const ir_value *args);
 typedef struct ir_formula ir_formula;
 
 const ir_formula *ir_formula_create(arena *pool, ir_node *node);
+const ir_formula *ir_formula_copy(arena *pool, const ir_formula *formula);
 ir_value ir_formula_run(const ir_formula *formula, const ir_value *slots);
 bool ir_formula_reads(const ir_formula *formula, int slot);
 

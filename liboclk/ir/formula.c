@@ -69,6 +69,14 @@ const ir_formula *ir_formula_create(arena *pool, ir_node *node)
     return formula;
 }
 
+const ir_formula *ir_formula_copy(arena *pool, const ir_formula *formula)
+{
+    ir_formula *copy = arena_new(pool, ir_formula);
+    copy->steps.items = arena_copy(pool, formula->steps.items, (size_t)formula->steps.count, sizeof(step));
+    copy->steps.count = copy->steps.capacity = formula->steps.count;
+    return copy;
+}
+
 static ir_value leaf_value(const step *leaf, const ir_value *slots)
 {
     return leaf->op == IR_VAR ? slots[leaf->value.i] : leaf->value;

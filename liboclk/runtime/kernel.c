@@ -1,0 +1,300 @@
+#include "runtime/kernel.h"
+
+#include "ir/bind.h"
+#include "kernels/standard.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { VARIANTS_KEPT = 1024 };
+
+static oclk_status check_making(const oclk_context *context, const void *origin, const char *origin_name,
+                                oclk_kernel **result, oclk_error *error)
+{
+    if (result)
+        *result = NULL;
+    if (!context || !origin || !result)
+        return error_null(error, !context ? "context" : !origin ? origin_name : "result");
+    return OCLK_OK;
+}
+
+oclk_status oclk_kernel_from_builder(oclk_context *context, struct oclk_builder *builder, const char *name,
+                                     oclk_kernel **result, oclk_error *error)
+{
+    const front_kernel *definition = NULL;
+    oclk_status status = check_making(context, builder, "builder", result, error);
+    if (!status)
+        status = front_finish(builder, error);
+    if (!status)
+        status = front_find(builder, name, &definition, error);
+    if (status)
+        return status;
+    oclk_kernel *kernel = malloc(sizeof *kernel);
+    if (!kernel)
+        return error_memory(error);
+    *kernel = (oclk_kernel){.references = 1,
+                            .context = context,
+                            .module = builder,
+                            .definition = definition,
+                            .making = PTHREAD_MUTEX_INITIALIZER,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    context_retain(context);
+    front_retain(builder);
+    *result = kernel;
+    return OCLK_OK;
+}
+
+static oclk_status adopt_module(oclk_context *context, oclk_builder *module, const char *name, oclk_kernel **result,
+                                oclk_error *error)
+{
+    oclk_status status = oclk_kernel_from_builder(context, module, name, result, error);
+    front_release(module);
+    return status;
+}
+
+oclk_status oclk_kernel_parse(oclk_context *context, const char *source, const char *name, oclk_kernel **result,
+                              oclk_error *error)
+{
+    oclk_builder *module = NULL;
+    oclk_status status = check_making(context, source, "source", result, error);
+    if (!status)
+        status = front_parse(source, strlen(source), "<source>", &module, error);
+    return status ? status : adopt_module(context, module, name, result, error);
+}
+
+oclk_status oclk_kernel_standard(oclk_context *context, const char *name, oclk_kernel **result, oclk_error *error)
+{
+    oclk_builder *module = NULL;
+    oclk_status status = check_making(context, name, "name", result, error);
+    if (!status)
+        status = standard_kernel_parse(name, &module, error);
+    if (!status)
+        status = adopt_module(context, module, name, result, error);
+    if (!status)
+        (*result)->is_standard = true;
+    return status;
+}
+
+void kernel_retain(oclk_kernel *kernel)
+{
+    kernel->references++;
+}
+
+void oclk_kernel_release(oclk_kernel *kernel)
+{
+    if (!kernel || --kernel->references > 0)
+        return;
+    for (int k = 0; k < VARIANT_BUCKETS; k++)
+        for (variant *next, *each = kernel->buckets[k]; each; each = next) {
+            next = each->next;
+            variant_release(kernel->context, each);
+        }
+    for (instance *next, *each = kernel->instances; each; each = next) {
+        next = each->next;
+        arena_release(&each->pool);
+        free(each);
+    }
+    front_release(kernel->module);
+    context_drop(kernel->context);
+    pthread_mutex_destroy(&kernel->making);
+    pthread_mutex_destroy(&kernel->lock);
+    free(kernel);
+}
+
+oclk_context *kernel_context(const oclk_kernel *kernel)
+{
+    return kernel->context;
+}
+
+const oclk_builder *kernel_module(const oclk_kernel *kernel)
+{
+    return kernel->module;
+}
+
+const front_kernel *kernel_definition(const oclk_kernel *kernel)
+{
+    return kernel->definition;
+}
+
+static size_t types_bytes(const oclk_kernel *kernel)
+{
+    return (size_t)kernel->definition->type_parameters.count * sizeof(ir_type);
+}
+
+static const instance *find_instance(oclk_kernel *kernel, const ir_type *types)
+{
+    const instance *found = kernel->instances;
+    while (found && memcmp(found->types, types, types_bytes(kernel)) != 0)
+        found = found->next;
+    return found;
+}
+
+typedef struct instantiation {
+    const oclk_kernel *kernel;
+    instance *made;
+} instantiation;
+
+static void instantiate(void *data)
+{
+    const oclk_kernel *kernel = ((instantiation *)data)->kernel;
+    instance *made = ((instantiation *)data)->made;
+    made->kernel = front_instantiate(&made->pool, kernel->module, kernel->definition, made->types);
+    made->hash = ir_kernel_hash(&made->pool, made->kernel);
+}
+
+static oclk_status add_instance(oclk_kernel *kernel, const ir_type *types, const instance **result, oclk_error *error)
+{
+    instance *made = calloc(1, sizeof *made + types_bytes(kernel));
+    if (!made)
+        return error_memory(error);
+    memcpy(made->types, types, types_bytes(kernel));
+    oclk_status status = arena_run(&made->pool, instantiate, &(instantiation){kernel, made}, error);
+    if (status) {
+        arena_release(&made->pool);
+        free(made);
+        return status;
+    }
+    made->next = kernel->instances;
+    kernel->instances = made;
+    *result = made;
+    return OCLK_OK;
+}
+
+oclk_status kernel_bind(oclk_kernel *kernel, call *bound, const oclk_arg *args, size_t count, bool planning,
+                        const instance **typed, oclk_error *error)
+{
+    ir_type *types = call_allocate(bound, types_bytes(kernel), 1);
+    if (!types)
+        return error_memory(error);
+    oclk_status status = ir_bind_types(kernel->definition, args, count, types, error);
+    if (status)
+        return status;
+    *typed = find_instance(kernel, types);
+    if (!*typed) {
+        pthread_mutex_lock(&kernel->making);
+        *typed = find_instance(kernel, types);
+        if (!*typed)
+            status = add_instance(kernel, types, typed, error);
+        pthread_mutex_unlock(&kernel->making);
+    }
+    return status ? status : call_bind(bound, kernel->context, (*typed)->kernel, args, planning, error);
+}
+
+/* Of everything that a launch list may depend on, besides what its guards test. */
+static bool class_key(const variant_request *request, digest *key)
+{
+    const call *bound = request->bound;
+    const call_shape *shape = &request->shape;
+    size_t most = 3 + (size_t)shape->size_count + (size_t)bound->kernel->parameters.count * IR_MAX_RANK;
+    int64_t *words = call_allocate(request->bound, most, sizeof *words);
+    if (!words)
+        return false;
+    size_t count = 0;
+    words[count++] = (int64_t)(intptr_t)request->typed;
+    words[count++] = bound->aligned;
+    words[count++] = request->setting ? (int64_t)XXH3_64bits(request->setting, strlen(request->setting))
+                                      : settings_generation(&request->context->settings);
+    for (int k = 0; k < shape->size_count; k++)
+        words[count++] = signed_class(shape->sizes[k]);
+    /* A dimension such as N - 2 may be 0 or 1 within one class of N. */
+    for (int k = 0; k < bound->kernel->parameters.count; k++) {
+        const ir_array *array = bound->kernel->parameters.items[k].array;
+        for (int axis = 0; array && axis < bound->args[k].rank; axis++)
+            if (array->extents[axis]->arg_count)
+                words[count++] = size_class(bound->args[k].extents[axis]);
+    }
+    *key = XXH3_128bits_withSeed(words, count * sizeof *words, XXH3_64bits(shape->strides, strlen(shape->strides)));
+    return true;
+}
+
+static variant **bucket_of(oclk_kernel *kernel, digest key)
+{
+    return &kernel->buckets[key.low64 % VARIANT_BUCKETS];
+}
+
+static variant *find_variant(oclk_kernel *kernel, digest key, call *bound)
+{
+    pthread_mutex_lock(&kernel->lock);
+    variant *found = *bucket_of(kernel, key);
+    while (found && !(XXH128_isEqual(found->key, key) && call_reserve_slots(bound, found->list.slot_count, NULL) == 0 &&
+                      call_passes_guards(bound, &found->list)))
+        found = found->next;
+    if (found) {
+        found->references++;
+        found->last_used = ++kernel->clock;
+    }
+    pthread_mutex_unlock(&kernel->lock);
+    return found;
+}
+
+static variant *unlink_least_used(oclk_kernel *kernel)
+{
+    variant **oldest = NULL;
+    for (int k = 0; k < VARIANT_BUCKETS; k++)
+        for (variant **link = &kernel->buckets[k]; *link; link = &(*link)->next)
+            if (!oldest || (*link)->last_used < (*oldest)->last_used)
+                oldest = link;
+    variant *unlinked = oldest ? *oldest : NULL;
+    if (unlinked) {
+        *oldest = unlinked->next;
+        kernel->variant_count--;
+    }
+    return unlinked;
+}
+
+/* At the front of its bucket, where it hides a variant that the device refused. */
+static void add_variant(oclk_kernel *kernel, digest key, variant *added)
+{
+    pthread_mutex_lock(&kernel->lock);
+    variant *evicted = kernel->variant_count >= VARIANTS_KEPT ? unlink_least_used(kernel) : NULL;
+    added->key = key;
+    added->references++;
+    added->last_used = ++kernel->clock;
+    added->next = *bucket_of(kernel, key);
+    *bucket_of(kernel, key) = added;
+    kernel->variant_count++;
+    pthread_mutex_unlock(&kernel->lock);
+    variant_release(kernel->context, evicted);
+}
+
+static oclk_status make_variant(oclk_kernel *kernel, digest key, const variant_request *request, variant **result,
+                                oclk_error *error)
+{
+    variant *found = find_variant(kernel, key, request->bound);
+    if (found && found->refused && variant_replace(request, found, result) == OCLK_OK) {
+        variant_release(kernel->context, found);
+    } else if (found) {
+        /* With nothing smaller to try, the refusal may have been a passing one. */
+        found->refused = false;
+        *result = found;
+        return OCLK_OK;
+    } else {
+        oclk_status status = variant_create(request, result, error);
+        if (status)
+            return status;
+    }
+    add_variant(kernel, key, *result);
+    return OCLK_OK;
+}
+
+oclk_status kernel_variant(oclk_kernel *kernel, const instance *typed, call *bound, const char *setting,
+                           variant **result, oclk_error *error)
+{
+    void *room = call_allocate(bound, shape_room(typed->kernel), 1);
+    if (!room)
+        return error_memory(error);
+    variant_request request = {kernel->context, typed, bound, shape_describe(typed->kernel, bound->slots, room),
+                               setting && *setting ? setting : NULL};
+    digest key;
+    if (!class_key(&request, &key))
+        return error_memory(error);
+    *result = find_variant(kernel, key, bound);
+    if (*result && !(*result)->refused)
+        return OCLK_OK;
+    variant_release(kernel->context, *result);
+    *result = NULL;
+    pthread_mutex_lock(&kernel->making);
+    oclk_status status = make_variant(kernel, key, &request, result, error);
+    pthread_mutex_unlock(&kernel->making);
+    return status;
+}

@@ -1,0 +1,35 @@
+/* The inside of an oclk_kernel: its instances, one for each binding of its types, and its variants, one for each class
+ * of calls. */
+#ifndef OCLK_RUNTIME_KERNEL_H
+#define OCLK_RUNTIME_KERNEL_H
+
+#include "runtime/variant.h"
+
+enum { VARIANT_BUCKETS = 256 };
+
+struct oclk_kernel {
+    atomic_int references;
+    oclk_context *context;
+    oclk_builder *module;
+    const front_kernel *definition;
+    bool is_standard;
+
+    /* Held while an instance or a variant is made, so that threads that want the same one wait for the first. */
+    pthread_mutex_t making;
+    _Atomic(instance *) instances; /* only added to */
+
+    pthread_mutex_t lock; /* guards what follows, and is never held for long */
+    variant *buckets[VARIANT_BUCKETS];
+    int variant_count;
+    uint64_t clock;
+};
+
+void kernel_retain(oclk_kernel *kernel);
+/* Finds or makes the instance for the arguments' types, and binds the call to it. */
+oclk_status kernel_bind(oclk_kernel *kernel, call *bound, const oclk_arg *args, size_t count, bool planning,
+                        const instance **typed, oclk_error *error);
+/* Finds or makes the variant for a call, which the caller then releases. `setting` may be NULL. */
+oclk_status kernel_variant(oclk_kernel *kernel, const instance *typed, call *bound, const char *setting,
+                           variant **result, oclk_error *error);
+
+#endif

@@ -1,0 +1,365 @@
+#include "runtime/settings_file.h"
+
+#include "runtime/context.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LARGEST_FILE = 256 << 20, SLUG_SIZE = 81, KERNEL_DIGITS = 16, MAX_KEPT_COPIES = 1000 };
+
+uint64_t size_classes_add(uint64_t hash, int64_t size)
+{
+    int64_t class = signed_class(size);
+    return XXH3_64bits_withSeed(&class, sizeof class, hash);
+}
+
+bool setting_entry_read(const json_t *json, setting_entry *entry)
+{
+    const char *kernel = json_string_value(json_object_get(json, "kernel"));
+    const char *tried = json_string_value(json_object_get(json, "tried"));
+    *entry = (setting_entry){.strides = json_string_value(json_object_get(json, "strides")),
+                             .sizes = json_object_get(json, "sizes"),
+                             .setting = json_string_value(json_object_get(json, "setting")),
+                             .tried = tried ? tried : "",
+                             .time = json_integer_value(json_object_get(json, "time"))};
+    if (json_object_get(json, "kind") || !kernel || strlen(kernel) != KERNEL_DIGITS ||
+        strspn(kernel, "0123456789abcdefABCDEF") != KERNEL_DIGITS || !entry->strides || !entry->setting ||
+        !json_is_array(entry->sizes))
+        return false;
+    entry->kernel = strtoull(kernel, NULL, 16);
+    for (size_t k = 0; k < json_array_size(entry->sizes); k++) {
+        const json_t *size = json_array_get(entry->sizes, k);
+        if (!json_is_integer(size) || json_integer_value(size) < -IR_MAX_EXTENT ||
+            json_integer_value(size) > IR_MAX_EXTENT)
+            return false;
+        entry->size_classes = size_classes_add(entry->size_classes, json_integer_value(size));
+    }
+    return true;
+}
+
+/* Only ASCII letters, digits and hyphens, so that no name can lead out of the folder. */
+static void make_slug(char slug[SLUG_SIZE], const char *name)
+{
+    size_t length = 0;
+    for (; *name && length < SLUG_SIZE - 1; name++) {
+        char letter = (char)(*name >= 'A' && *name <= 'Z' ? *name - 'A' + 'a' : *name);
+        if ((letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9'))
+            slug[length++] = letter;
+        else if (length && slug[length - 1] != '-')
+            slug[length++] = '-';
+    }
+    slug[length - (length && slug[length - 1] == '-')] = '\0';
+}
+
+void settings_file_path(char path[PATH_SIZE], const char *cache_dir, const char *platform, const char *device)
+{
+    char slug[SLUG_SIZE];
+    make_slug(slug, device);
+    uint64_t hash = XXH3_64bits_withSeed(device, strlen(device), XXH3_64bits(platform, strlen(platform)));
+    path[0] = '\0';
+    if (*cache_dir)
+        path_format(path, "%s/settings/%s%s%08" PRIx32 ".json", cache_dir, slug, *slug ? "-" : "", (uint32_t)hash);
+}
+
+json_t *settings_file_new(const char *platform, const char *device)
+{
+    return json_pack("{s:i, s:s, s:s, s:[]}", "format", SETTINGS_FORMAT, "platform", platform, "device", device,
+                     "entries");
+}
+
+static const char *field(const json_t *root, const char *key)
+{
+    return json_string_value(json_object_get(root, key));
+}
+
+static oclk_status check_device(const json_t *root, const char *name, const char *platform, const char *device,
+                                oclk_error *error)
+{
+    if (strcmp(field(root, "platform"), platform) == 0 && strcmp(field(root, "device"), device) == 0)
+        return OCLK_OK;
+    return error_set(error, OCLK_ERROR_FILE, "%s holds settings for another device: %s (%s), and not %s (%s)", name,
+                     field(root, "device"), field(root, "platform"), device, platform);
+}
+
+static oclk_status validate(const json_t *root, const char *name, const device_facts *facts, oclk_error *error)
+{
+    json_int_t format = json_integer_value(json_object_get(root, "format"));
+    if (format > SETTINGS_FORMAT)
+        return error_set(error, OCLK_ERROR_FILE,
+                         "%s is in format %" JSON_INTEGER_FORMAT ", from a newer oclk; this one reads format %d", name,
+                         format, SETTINGS_FORMAT);
+    const char *missing = format < 1                                         ? "number \"format\""
+                          : !field(root, "platform")                         ? "string \"platform\""
+                          : !field(root, "device")                           ? "string \"device\""
+                          : !json_is_array(json_object_get(root, "entries")) ? "array \"entries\""
+                                                                             : NULL;
+    if (missing)
+        return error_set(error, OCLK_ERROR_FILE, "%s is not a setting cache: it lacks the %s", name, missing);
+    return facts ? check_device(root, name, facts->platform_name, facts->name, error) : OCLK_OK;
+}
+
+oclk_status json_text_start(const char **bytes, size_t *length, const char *name, oclk_error *error)
+{
+    if (*length >= 2 && (memcmp(*bytes, "\xff\xfe", 2) == 0 || memcmp(*bytes, "\xfe\xff", 2) == 0))
+        return error_set(error, OCLK_ERROR_FILE, "%s:1: the file is in UTF-16: save it as UTF-8", name);
+    while (*length >= 3 && memcmp(*bytes, "\xef\xbb\xbf", 3) == 0) {
+        *bytes += 3;
+        *length -= 3;
+    }
+    return OCLK_OK;
+}
+
+oclk_status settings_file_parse(const char *bytes, size_t length, const char *name, const device_facts *facts,
+                                json_t **root, oclk_error *error)
+{
+    *root = NULL;
+    oclk_status status = json_text_start(&bytes, &length, name, error);
+    if (status)
+        return status;
+    json_error_t complaint;
+    json_t *parsed = json_loadb(bytes, length, JSON_REJECT_DUPLICATES, &complaint);
+    /* Jansson does not always say so when memory runs out. */
+    if (!parsed && (!complaint.text[0] || json_error_code(&complaint) == json_error_out_of_memory))
+        return error_memory(error);
+    if (!parsed)
+        return error_set(error, OCLK_ERROR_FILE, "%s:%d: %s", name, complaint.line, complaint.text);
+    status = validate(parsed, name, facts, error);
+    if (status)
+        json_decref(parsed);
+    else
+        *root = parsed;
+    return status;
+}
+
+oclk_status settings_file_read(const char *path, const device_facts *facts, bool optional, json_t **root,
+                               oclk_error *error)
+{
+    *root = NULL;
+    char *bytes;
+    size_t length;
+    int cause = file_read(path, LARGEST_FILE, &bytes, &length);
+    if (cause)
+        return optional && (cause == ENOENT || cause == ENOTDIR) ? OCLK_OK : error_set_file(error, cause, "read", path);
+    oclk_status status = settings_file_parse(bytes, length, path, facts, root, error);
+    free(bytes);
+    return status;
+}
+
+typedef struct printer {
+    char *chars;
+    size_t length, capacity;
+    bool failed;
+} printer;
+
+static int print_bytes(const char *bytes, size_t length, void *data)
+{
+    printer *out = data;
+    if (out->length + length >= out->capacity) {
+        size_t capacity = 2 * (out->length + length) + 1;
+        char *grown = realloc(out->chars, capacity);
+        if (!grown) {
+            out->failed = true;
+            return -1;
+        }
+        out->chars = grown;
+        out->capacity = capacity;
+    }
+    memcpy(out->chars + out->length, bytes, length);
+    out->length += length;
+    out->chars[out->length] = '\0';
+    return 0;
+}
+
+/* `value` may be NULL. */
+static void print(printer *out, const char *before, const json_t *value)
+{
+    print_bytes(before, strlen(before), out);
+    if (value && json_dump_callback(value, print_bytes, out, JSON_ENCODE_ANY) != 0)
+        out->failed = true;
+}
+
+char *settings_file_print(const json_t *root)
+{
+    printer out = {0};
+    const json_t *entries = json_object_get(root, "entries");
+    print(&out, "{", NULL);
+    for (void *at = json_object_iter((json_t *)root); at; at = json_object_iter_next((json_t *)root, at)) {
+        if (strcmp(json_object_iter_key(at), "entries") == 0)
+            continue;
+        json_t *key = json_string(json_object_iter_key(at));
+        out.failed |= !key;
+        print(&out, "\n  ", key);
+        print(&out, ": ", json_object_iter_value(at));
+        print(&out, ",", NULL);
+        json_decref(key);
+    }
+    print(&out, "\n  \"entries\": [", NULL);
+    for (size_t k = 0; k < json_array_size(entries); k++)
+        print(&out, k ? ",\n    " : "\n    ", json_array_get(entries, k));
+    print(&out, "\n  ]\n}\n", NULL);
+    if (!out.failed)
+        return out.chars;
+    free(out.chars);
+    return NULL;
+}
+
+/* Entries are found through a JSON object from their keys, so that merging large files is not quadratic. */
+enum { KEY_SIZE = 33 };
+
+static void entry_key(char key[KEY_SIZE], const setting_entry *entry)
+{
+    snprintf(key, KEY_SIZE, "%016" PRIx64 "%016" PRIx64, entry->kernel,
+             (uint64_t)XXH3_64bits_withSeed(entry->strides, strlen(entry->strides), entry->size_classes));
+}
+
+static bool contains(const json_t *array, const json_t *value)
+{
+    for (size_t k = 0; k < json_array_size(array); k++)
+        if (json_equal(json_array_get(array, k), value))
+            return true;
+    return false;
+}
+
+/* These return false if memory runs out. */
+static bool replace_entry(json_t *old, json_t *incoming)
+{
+    static const char *const measured[] = {"tried", "time", "nanoseconds", "default_nanoseconds", "driver"};
+    for (int k = 0; k < COUNT_OF(measured); k++)
+        json_object_del(old, measured[k]);
+    return json_object_update(old, incoming) == 0;
+}
+
+static bool merge_entry(json_t *entries, json_t *index, json_t *incoming, bool overrule, merge_report *report)
+{
+    setting_entry entry;
+    setting_entry old_entry;
+    char key[KEY_SIZE] = "";
+    if (setting_entry_read(incoming, &entry))
+        entry_key(key, &entry);
+    json_t *old = json_object_get(index, key);
+    if (old ? json_equal(old, incoming) ||
+                  (!overrule && setting_entry_read(old, &old_entry) && old_entry.time > entry.time)
+            : !*key && contains(entries, incoming)) {
+        report->passed_over++;
+        return true;
+    }
+    if (old) {
+        report->replaced++;
+        return replace_entry(old, incoming);
+    }
+    report->added++;
+    json_t *copy = json_deep_copy(incoming);
+    return json_array_append_new(entries, copy) == 0 && (!*key || json_object_set(index, key, copy) == 0);
+}
+
+static bool merge_roots(json_t *root, const json_t *incoming, bool overrule, merge_report *report)
+{
+    json_t *entries = json_object_get(root, "entries");
+    json_t *index = json_object();
+    bool fine = index && json_object_update_missing(root, (json_t *)incoming) == 0;
+    for (size_t k = 0; fine && k < json_array_size(entries); k++) {
+        setting_entry entry;
+        char key[KEY_SIZE];
+        if (!setting_entry_read(json_array_get(entries, k), &entry))
+            continue;
+        entry_key(key, &entry);
+        fine = json_object_set(index, key, json_array_get(entries, k)) == 0;
+    }
+    const json_t *arrivals = json_object_get(incoming, "entries");
+    for (size_t k = 0; fine && k < json_array_size(arrivals); k++)
+        fine = merge_entry(entries, index, json_array_get(arrivals, k), overrule, report);
+    json_decref(index);
+    return fine;
+}
+
+static oclk_status keep_copy(const char *path, const char *bytes, size_t length, char copy[PATH_SIZE],
+                             oclk_error *error)
+{
+    int cause = EEXIST;
+    for (int number = 1; number <= MAX_KEPT_COPIES && cause == EEXIST; number++) {
+        if (!path_format(copy, "%s.kept-%d", path, number))
+            cause = ENAMETOOLONG;
+        else if (access(copy, F_OK) != 0)
+            cause = file_replace(copy, bytes, length, true);
+    }
+    return cause ? error_set_file(error, cause, "keep a copy of", path) : OCLK_OK;
+}
+
+/* What is there; or, once any file that cannot be used has been copied, a new start. */
+static oclk_status read_for_merge(const char *path, const json_t *incoming, json_t **root, merge_report *report,
+                                  oclk_error *error)
+{
+    const char *platform = field(incoming, "platform");
+    const char *device = field(incoming, "device");
+    char *bytes;
+    size_t length;
+    int cause = file_read(path, LARGEST_FILE, &bytes, &length);
+    if (cause && cause != ENOENT)
+        return error_set_file(error, cause, "read", path);
+    oclk_status status = cause ? OCLK_OK : settings_file_parse(bytes, length, path, NULL, root, NULL);
+    if (*root && check_device(*root, path, platform, device, NULL)) {
+        json_decref(*root);
+        *root = NULL;
+    }
+    if (status == OCLK_ERROR_MEMORY)
+        error_memory(error);
+    else if (!cause && !*root)
+        status = keep_copy(path, bytes, length, report->kept_copy, error);
+    free(bytes);
+    if (!status && !*root && !(*root = settings_file_new(platform, device)))
+        return error_memory(error);
+    return status;
+}
+
+static oclk_status lock(const char *path, int *descriptor, oclk_error *error)
+{
+    if (!*path)
+        return error_set(error, OCLK_ERROR_FILE, "there is no folder for the cache: set OCLK_CACHE_DIR or HOME");
+    int cause = file_make_parents(path);
+    if (!cause)
+        cause = file_lock(path, descriptor);
+    return cause ? error_set_file(error, cause, "write", path) : OCLK_OK;
+}
+
+oclk_status settings_file_merge(const char *path, const json_t *incoming, bool overrule, merge_report *report,
+                                oclk_error *error)
+{
+    *report = (merge_report){0};
+    int descriptor = -1;
+    oclk_status status = lock(path, &descriptor, error);
+    if (status)
+        return status;
+    json_t *root = NULL;
+    char *printed = NULL;
+    status = read_for_merge(path, incoming, &root, report, error);
+    if (!status && merge_roots(root, incoming, overrule, report))
+        printed = settings_file_print(root);
+    if (printed) {
+        int cause = file_replace(path, printed, strlen(printed), true);
+        status = cause ? error_set_file(error, cause, "write", path) : OCLK_OK;
+    } else if (!status) {
+        status = error_memory(error);
+    }
+    free(printed);
+    json_decref(root);
+    close(descriptor);
+    return status;
+}
+
+oclk_status settings_file_probe(const char *path, oclk_error *error)
+{
+    int descriptor = -1;
+    oclk_status status = lock(path, &descriptor, error);
+    if (status)
+        return status;
+    char probe[PATH_SIZE];
+    char block[4096] = {0};
+    int cause = path_format(probe, "%s.probe", path) ? file_replace(probe, block, sizeof block, false) : ENAMETOOLONG;
+    if (!cause)
+        unlink(probe);
+    close(descriptor);
+    return cause ? error_set_file(error, cause, "write", path) : OCLK_OK;
+}
