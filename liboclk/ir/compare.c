@@ -3,26 +3,19 @@
 #include "ir/rules.h"
 #include "ir/sum.h"
 
-/* A term such as a loaded subscript, to which nothing can be added without risk of overflow. */
-static bool is_wild(const ir_node *term)
-{
-    const int64_t limit = INT64_C(1) << 62;
-    return term->op != IR_MUL && (term->range.min < -limit || term->range.max > limit);
-}
-
 /* Leaves out the constant. Where one side alone has wild terms, all the others go to the other side. */
 static void split_sides(const ir_sum *difference, ir_sum *left, ir_sum *right)
 {
     bool wild_left = false, wild_right = false;
     for (int k = 0; k < difference->count; k++) {
-        wild_left |= is_wild(difference->terms[k].node) && difference->terms[k].factor > 0;
-        wild_right |= is_wild(difference->terms[k].node) && difference->terms[k].factor < 0;
+        wild_left |= ir_is_wild(difference->terms[k].node) && difference->terms[k].factor > 0;
+        wild_right |= ir_is_wild(difference->terms[k].node) && difference->terms[k].factor < 0;
     }
     sum_start(left, 0);
     sum_start(right, 0);
     for (int k = 0; k < difference->count; k++) {
         ir_term term = difference->terms[k];
-        bool goes_left = wild_left != wild_right && !is_wild(term.node) ? wild_right : term.factor > 0;
+        bool goes_left = wild_left != wild_right && !ir_is_wild(term.node) ? wild_right : term.factor > 0;
         sum_add(goes_left ? left : right, term.node, goes_left ? term.factor : -term.factor);
     }
 }

@@ -5,7 +5,7 @@
 
 enum { MAX_CONSULTED = 48, MAX_RELATED_CLAUSES = 24 };
 
-ir_facts *ir_facts_inside(ir_graph *g, const ir_facts *outer)
+static ir_facts *facts_inside(ir_graph *g, const ir_facts *outer)
 {
     ir_facts *facts = arena_new(g->pool, ir_facts);
     if (outer)
@@ -15,6 +15,11 @@ ir_facts *ir_facts_inside(ir_graph *g, const ir_facts *outer)
     facts->memory = arena_new(g->pool, struct ir_memory);
     facts->memory->simplified.pool = facts->memory->assumed.pool = g->pool;
     return facts;
+}
+
+const ir_facts *ir_no_facts(ir_graph *g)
+{
+    return facts_inside(g, NULL);
 }
 
 static uint64_t mask_of(const ir_sum *sum)
@@ -124,7 +129,7 @@ const ir_facts *ir_assume(ir_graph *g, const ir_facts *known, ir_node *condition
     ir_facts *facts = known ? ir_map_get(&known->memory->assumed, condition) : NULL;
     if (facts)
         return facts;
-    facts = ir_facts_inside(g, known);
+    facts = facts_inside(g, known);
     learn(g, facts, condition, true, &(ir_map){.pool = g->pool});
     spread_news(g, facts);
     if (known)
@@ -237,7 +242,7 @@ static ir_node *simplify(void *data, ir_node *node)
 
 ir_node *ir_simplify(ir_graph *g, const ir_facts *known, ir_node *node)
 {
-    return simplify(&(simplifier){g, known ? known : ir_facts_inside(g, NULL), false}, node);
+    return simplify(&(simplifier){g, known ? known : ir_no_facts(g), false}, node);
 }
 
 bool ir_proves(ir_graph *g, const ir_facts *known, ir_node *condition)

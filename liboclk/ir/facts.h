@@ -38,7 +38,5 @@ struct ir_facts {
 void inequality_sum(const ir_inequality *fact, ir_sum *sum);
 /* Returns `list` with `sum >= 0` on it, and what the definitions of its terms imply. */
 const ir_inequality *inequality_add(ir_graph *g, const ir_inequality *list, const ir_sum *sum);
-/* Facts that know nothing, but unlike NULL let the prover look into the definitions of terms. */
-ir_facts *ir_facts_inside(ir_graph *g, const ir_facts *outer);
 
 #endif

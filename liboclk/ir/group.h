@@ -78,6 +78,7 @@ typedef struct group_kernel {
     LIST(const group_buffer *) buffers; /* the global ones, in this order, are the first kernel arguments */
     ir_nodes parameters;                /* scalar variables: the other arguments. An index is passed as an i64 */
     group_block body;
+    bool hand_written; /* parsed from text, so that what a pass refuses is the user's error */
 } group_kernel;
 
 /* Appends statements to a kernel. Statements that do nothing, such as a store that is gated off, are left out. */

@@ -118,6 +118,17 @@ bool ir_is_multiple(const ir_node *node, int64_t of)
     return of == 0 ? ir_is_int(node, 0) : int_gcd(of, int_gcd(node->modulus, node->residue)) == int_gcd(of, 0);
 }
 
+bool ir_is_wild(const ir_node *node)
+{
+    const int64_t limit = INT64_C(1) << 62;
+    if (node->op != IR_LINEAR)
+        return node->op != IR_MUL && (node->range.min < -limit || node->range.max > limit);
+    for (int k = 0; k < node->arg_count; k++)
+        if (ir_is_wild(node->args[k]))
+            return true;
+    return false;
+}
+
 static void add_clauses(ir_node *condition, ir_map *seen, ir_nodes *clauses)
 {
     condition = ir_unsplat(condition);

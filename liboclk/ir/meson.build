@@ -2,6 +2,7 @@ library_sources += files(
   'bind.c',
   'build.c',
   'compare.c',
+  'cost.c',
   'describe.c',
   'divide.c',
   'eval.c',

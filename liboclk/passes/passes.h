@@ -12,7 +12,7 @@ typedef struct pass_options {
     bool validate;          /* after every pass, as tests do */
 } pass_options;
 
-/* Runs them all, in the order below. */
+/* Runs them all, in the order below, and simplifies before unrolling too. */
 void passes_run(group_kernel *kernel, const pass_options *options);
 
 void pass_bind_width(group_kernel *kernel);
@@ -23,8 +23,11 @@ void pass_lay_out_stages(group_kernel *kernel);
 void pass_unroll(group_kernel *kernel);
 /* Uses the facts of enclosing loops, branches and gates, and removes what is dead. */
 void pass_simplify(group_kernel *kernel);
+/* The second half of that. The kernel keeps its parameters and buffers. */
+void pass_remove_dead(group_kernel *kernel);
 /* Makes base + stride * stepvector a vector access, a broadcast or a gather. */
 void pass_lower_accesses(group_kernel *kernel, const pass_options *options);
+/* Does nothing unless options->coalesce is set. */
 void pass_coalesce(group_kernel *kernel, const pass_options *options);
 
 #endif
