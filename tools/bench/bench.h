@@ -1,0 +1,68 @@
+/* The benchmark program's harness. A suite is a file with a function that runs cases; a case sets up oclk and its
+ * peers, races them, and checks every result. To add a suite, declare it at the end of this file and list it in main.c
+ * and meson.build. Everything here fails through the invocation. */
+#ifndef OCLK_TOOLS_BENCH_H
+#define OCLK_TOOLS_BENCH_H
+
+#include "interpret/interpret.h"
+#include "tools/command/session.h"
+
+enum { MOST_PEERS = 4 };
+
+typedef struct bench {
+    invocation *call; /* inside bench_case(), one whose arena and releases end with the case */
+    oclk_context *context;
+    cl_command_queue queue;
+    const char *setting; /* --setting, or NULL */
+    const char *case_name;
+    struct report *report;
+} bench;
+
+typedef struct suite {
+    const char *name, *summary;
+    void (*run)(bench *b);
+    double mean_target; /* for the geometric mean of its ratios; 0 for none */
+} suite;
+
+/* Calls work(), unless --filter leaves the case out. */
+void bench_case(bench *b, const char *name, void (*work)(bench *b, const void *data), const void *data);
+/* Prints a remark about the peers or the machine, once, and keeps it for the JSON. */
+void bench_note(bench *b, const char *format, ...) PRINTF_LIKE(2, 3);
+
+typedef struct contender {
+    const char *name;
+    double (*run)(void *self); /* makes one whole call, waits for it, and returns the seconds that took */
+    void *self;
+    double work;  /* a call's operations or bytes, in the race's unit; ratios are of work per second */
+    bool spins;   /* its threads stay busy after a call, so a pause must follow */
+    bool is_cold; /* it must not be warmed or batched */
+} contender;
+
+typedef struct race {
+    contender ours, peers[MOST_PEERS]; /* the peers end at one with no name, and there may be none */
+    const char *unit;                  /* "GFLOP/s" or "GB/s"; NULL to show times */
+    double target;                     /* the least ratio to the fastest peer; 0 for none */
+    const char *setting;               /* oclk's, for the JSON */
+} race;
+
+/* Reports the median of paired ratios, from interleaved rounds. A miss is timed once more. */
+void bench_race(bench *b, const race *r);
+/* Reports something counted rather than timed, which must not be more than `limit`. */
+void bench_limit(bench *b, double value, double limit, const char *unit);
+
+/* `kernel` is a standard kernel's name, or kernel text. `assignments` are NAME=VALUE words between spaces. Every input
+ * is random: overwrite p->arrays[k].data to choose another before calling bench_session(). */
+problem *bench_problem(bench *b, const char *kernel, const char *assignments);
+/* Uploads the problem, and plans it with --setting. */
+session *bench_session(bench *b, const problem *p);
+contender bench_contender(session *s, double work);
+
+const reference *bench_reference(bench *b, const problem *p);
+/* Each fails unless the results, by parameter, are right. The second makes a call of its own, from the inputs. */
+void bench_check(bench *b, const reference *expected, const char *who, void *const *results);
+void bench_check_session(bench *b, const reference *expected, session *s);
+
+extern const suite gemm_suite, deepbench_suite, epilogue_suite, clblast_suite, scratch_suite;
+extern const suite startup_suite, compiler_suite;
+
+#endif

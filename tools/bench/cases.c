@@ -1,0 +1,84 @@
+/* Setting up a case, and checking its results. */
+#include "tools/bench/bench.h"
+
+#include <string.h>
+
+typedef struct pending_case {
+    bench inner;
+    void (*work)(bench *b, const void *data);
+    const void *data;
+} pending_case;
+
+static void run_case(invocation *inner, void *data)
+{
+    pending_case *pending = data;
+    pending->inner.call = inner;
+    pending->work(&pending->inner, pending->data);
+}
+
+static bool is_wanted(const bench *b, const char *name)
+{
+    const char *filter = command_option(b->call, "filter");
+    if (!filter)
+        return true;
+    char *rest, *parts = arena_format(b->call->pool, "%s", filter);
+    for (char *part = strtok_r(parts, ",", &rest); part; part = strtok_r(NULL, ",", &rest))
+        if (strstr(name, part))
+            return true;
+    return false;
+}
+
+void bench_case(bench *b, const char *name, void (*work)(bench *b, const void *data), const void *data)
+{
+    pending_case pending = {*b, work, data};
+    pending.inner.case_name = name;
+    if (is_wanted(b, name))
+        command_nest(b->call, run_case, &pending);
+}
+
+problem *bench_problem(bench *b, const char *kernel, const char *assignments)
+{
+    LIST(const char *) words = {0};
+    char *rest, *line = arena_format(b->call->pool, "%s", assignments);
+    for (char *word = strtok_r(line, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
+        list_push(b->call->pool, &words, word);
+    kernel_source source = strchr(kernel, '{') ? source_from_text(b->call, kernel) : source_open(b->call, kernel);
+    return problem_from_source(b->call, source, assignments_parse(b->call, words.items, words.count), PROBLEM_GENERATE);
+}
+
+session *bench_session(bench *b, const problem *p)
+{
+    session *s = session_share(b->call, p, b->context, b->queue);
+    session_plan(s, b->setting);
+    return s;
+}
+
+static double call_session(void *s)
+{
+    return session_call(s);
+}
+
+contender bench_contender(session *s, double work)
+{
+    return (contender){.name = "oclk", .run = call_session, .self = s, .work = work};
+}
+
+const reference *bench_reference(bench *b, const problem *p)
+{
+    arena *pool = b->call->pool;
+    return reference_create(pool, &(interpret_call){p->kernel, p->slots, problem_buffers(pool, p)}, NULL);
+}
+
+void bench_check(bench *b, const reference *expected, const char *who, void *const *results)
+{
+    reference_verdict verdict = reference_compare(expected, results);
+    if (verdict.wrong)
+        arena_fail(b->call->pool, OCLK_ERROR_INTERNAL, "%s is wrong on %s: %s", who, b->case_name, verdict.message);
+}
+
+void bench_check_session(bench *b, const reference *expected, session *s)
+{
+    session_restore(s);
+    session_call(s);
+    bench_check(b, expected, "oclk", session_download(s));
+}

@@ -1,0 +1,85 @@
+/* oclk-bench times oclk beside its peers. */
+#include "runtime/runtime.h"
+#include "tools/bench/report.h"
+#include "tools/bench/startup.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const suite *const suites[] = {
+    &gemm_suite, &deepbench_suite, &epilogue_suite, &clblast_suite, &scratch_suite, &startup_suite, &compiler_suite,
+};
+
+static const suite *find_suite(invocation *call, const char *name)
+{
+    for (int k = 0; k < COUNT_OF(suites); k++)
+        if (strcmp(suites[k]->name, name) == 0)
+            return suites[k];
+    command_misuse(call, "unknown suite '%s': with no arguments, the suites are listed", name);
+}
+
+static void close_device(void *data)
+{
+    bench *b = data;
+    clReleaseCommandQueue(b->queue);
+    oclk_context_release(b->context);
+}
+
+static bench *open_device(invocation *call)
+{
+    bench *b = arena_new(call->pool, bench);
+    *b = (bench){.call = call, .setting = command_option(call, "setting")};
+    oclk_context_options options = {.struct_size = sizeof options,
+                                    .flags = command_option(call, "tuned") ? 0 : OCLK_NO_SETTING_CACHE};
+    command_try(call, oclk_context_open(command_option(call, "device"), &options, &b->context, &b->queue, &call->error));
+    command_defer(call, close_device, b);
+    b->report = report_create(call, context_facts(b->context)->name, command_option(call, "json"));
+    return b;
+}
+
+static void run(invocation *call)
+{
+    LIST(const suite *) chosen = {0};
+    list_each (name, call->words) {
+        bool is_all = strcmp(*name, "all") == 0;
+        for (int k = 0; k < (is_all ? COUNT_OF(suites) : 1); k++)
+            list_push(call->pool, &chosen, is_all ? suites[k] : find_suite(call, *name));
+    }
+    if (chosen.count == 0) {
+        for (int k = 0; k < COUNT_OF(suites); k++)
+            printf("%-12s %s\n", suites[k]->name, suites[k]->summary);
+        return;
+    }
+    bench *b = open_device(call);
+    list_each (each, chosen) {
+        report_start_suite(b->report, *each);
+        (*each)->run(b);
+        report_end_suite(b->report);
+    }
+    report_finish(b->report);
+}
+
+static const option options[] = {
+    {"filter", "TEXT,...", "only the cases whose names contain one of these"},
+    OPTION_DEVICE,
+    OPTION_SETTING,
+    {"tuned", NULL, "use tuned settings where there are any; the default is untuned"},
+    {"json", NULL, "print one JSON object, and send the table to standard error"},
+    {0},
+};
+
+static const command benchmark = {
+    .summary = "Time oclk beside its peers. With no SUITE, list the suites; 'all' runs every one.",
+    .words = "[SUITE ...]",
+    .options = options,
+    .examples = "oclk-bench gemm\n"
+                "oclk-bench gemm deepbench --filter 1001,1760x128 --setting layout=blocks --json\n",
+    .run = run,
+};
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && strcmp(argv[1], STARTUP_PROBE) == 0)
+        return command_main(&startup_probe, "oclk-bench " STARTUP_PROBE, argv[0], argv + 2, argc - 2);
+    return command_main(&benchmark, "oclk-bench", argv[0], argv + 1, argc - 1);
+}

@@ -1,0 +1,11 @@
+bench_sources = files(
+  'baseline.c',
+  'cases.c',
+  'compiler.c',
+  'gemm.c',
+  'main.c',
+  'peers.c',
+  'race.c',
+  'report.c',
+  'startup.c',
+)
