@@ -14,7 +14,8 @@ static void compile_text(invocation *call, void *data)
     const compilation *c = data;
     kernel_source source = source_from_text(call, c->source);
     source.name = c->bound->definition->name;
-    const ir_kernel *kernel = front_instantiate(call->pool, source.module, source_kernel(call, source), c->bound->types);
+    const ir_kernel *kernel =
+        front_instantiate(call->pool, source.module, source_kernel(call, source), c->bound->types);
     compile_kernel(call->pool, &(compile_request){kernel, c->bound->slots, context_target(c->b->context), c->b->setting,
                                                   .aligned = true});
 }

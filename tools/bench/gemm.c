@@ -157,8 +157,8 @@ static void with_epilogue(bench *b, const void *data)
         "}\n";
     const gemm_case *shape = data;
     const char *sizes =
-        arena_format(b->call->pool, "Rows=%d Units=%d Depth=%d input.order=%c weights.order=%c result.order=%c", shape->m,
-                     shape->n, shape->k, order_of(shape, 0), order_of(shape, 1), order_of(shape, 2));
+        arena_format(b->call->pool, "Rows=%d Units=%d Depth=%d input.order=%c weights.order=%c result.order=%c",
+                     shape->m, shape->n, shape->k, order_of(shape, 0), order_of(shape, 1), order_of(shape, 2));
     const problem *own = bench_problem(b, layer, sizes), *standard = standard_problem(b, shape);
     race r = start_race(b, shape, bench_session(b, own), bench_reference(b, own));
     r.peers[0] = start_race(b, shape, bench_session(b, standard), bench_reference(b, standard)).ours;
@@ -189,8 +189,13 @@ static void each_square(bench *b, case_runner work, double target)
 static void each_deepbench(bench *b, case_runner work, double target, int least_side)
 {
     for (int k = 0; k < COUNT_OF(deepbench_gemms); k++) {
-        gemm_case shape = {deepbench_gemms[k].m, deepbench_gemms[k].n, deepbench_gemms[k].k,
-                           deepbench_gemms[k].transposes, true, IR_F32, target};
+        gemm_case shape = {deepbench_gemms[k].m,
+                           deepbench_gemms[k].n,
+                           deepbench_gemms[k].k,
+                           deepbench_gemms[k].transposes,
+                           true,
+                           IR_F32,
+                           target};
         if (shape.m >= least_side && shape.n >= least_side)
             bench_case(b, gemm_case_name(b->call->pool, &shape), work, &shape);
     }
@@ -228,8 +233,10 @@ static void run_scratch(bench *b)
     each_deepbench(b, measure_scratch, 0, 1);
 }
 
-const suite gemm_suite = {"gemm", "f32 squares, and DeepBench from 128 by 128 up, against OpenBLAS and BLIS", run_gemm, 0.9};
+const suite gemm_suite = {"gemm", "f32 squares, and DeepBench from 128 by 128 up, against OpenBLAS and BLIS", run_gemm,
+                          0.9};
 const suite deepbench_suite = {"deepbench", "every DeepBench GEMM, against OpenBLAS and BLIS", run_deepbench, 1};
-const suite epilogue_suite = {"epilogue", "a user's GEMM with a bias and ReLU, against the standard one", run_epilogue, 0.9};
+const suite epilogue_suite = {"epilogue", "a user's GEMM with a bias and ReLU, against the standard one", run_epilogue,
+                              0.9};
 const suite clblast_suite = {"clblast", "the cases of gemm, against CLBlast as shipped", run_clblast_cases, 5};
 const suite scratch_suite = {"scratch", "a GEMM's temporary memory, against the size of its operands", run_scratch, 0};

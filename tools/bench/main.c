@@ -31,7 +31,8 @@ static bench *open_device(invocation *call)
     *b = (bench){.call = call, .setting = command_option(call, "setting")};
     oclk_context_options options = {.struct_size = sizeof options,
                                     .flags = command_option(call, "tuned") ? 0 : OCLK_NO_SETTING_CACHE};
-    command_try(call, oclk_context_open(command_option(call, "device"), &options, &b->context, &b->queue, &call->error));
+    command_try(call,
+                oclk_context_open(command_option(call, "device"), &options, &b->context, &b->queue, &call->error));
     command_defer(call, close_device, b);
     b->report = report_create(call, context_facts(b->context)->name, command_option(call, "json"));
     return b;

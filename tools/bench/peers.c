@@ -84,7 +84,8 @@ static void *prepare_blis(bench *b, void *library)
     }
     ((void (*)(int64_t))find_symbol(b, library, "bli_thread_set_num_threads"))(core_count());
     bench_note(b, "BLIS runs its %s kernels on %d threads%s", name_of(chosen), core_count(),
-               kernel_vector_bits(name_of(chosen)) < cpu_vector_bits() ? ", which are narrower than this CPU allows" : "");
+               kernel_vector_bits(name_of(chosen)) < cpu_vector_bits() ? ", which are narrower than this CPU allows"
+                                                                       : "");
     return library;
 }
 

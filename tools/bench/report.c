@@ -94,8 +94,8 @@ void report_race(report *out, const char *name, const race *r, const race_result
     json_object_set_new(entry, "oclk", add_timing(out, &r->ours, result->seconds, r->unit));
     for (int k = 0; k < result->peer_count; k++)
         json_array_append_new(peers, add_timing(out, &r->peers[k], result->peer_seconds[k], r->unit));
-    json_object_update_new(entry,
-                           json_pack("{so ss* sb}", "peers", peers, "setting", r->setting, "retimed", result->was_retimed));
+    json_object_update_new(
+        entry, json_pack("{so ss* sb}", "peers", peers, "setting", r->setting, "retimed", result->was_retimed));
     fprintf(out->table, " %s", r->unit ? r->unit : "ms");
     if (result->peer_count) {
         fprintf(out->table, "  ratio %5.2f", result->ratio);
@@ -130,7 +130,8 @@ void report_end_suite(report *out)
 void report_finish(report *out)
 {
     if (out->case_count == 0)
-        arena_fail(out->call->pool, OCLK_ERROR_ARGUMENT, "no case ran: check --filter, and that the peers are installed");
+        arena_fail(out->call->pool, OCLK_ERROR_ARGUMENT,
+                   "no case ran: check --filter, and that the peers are installed");
     fprintf(out->table, "\n%d target%s missed\n", out->misses, out->misses == 1 ? "" : "s");
     json_object_set_new(out->all, "missed", json_integer(out->misses));
     if (out->table != stdout)

@@ -102,7 +102,8 @@ static double start_process(void *self)
         arena_format(call->pool, "--oclk-cache=%s", how->warm_cache ? how->warm_cache : empty_folder(call)),
         arena_format(call->pool, "--driver-cache=%s", empty_folder(call)),
         arena_format(call->pool, "--device=%s", device ? device : ""),
-        how->is_baseline ? "--baseline" : arena_format(call->pool, "--setting=%s", how->b->setting ? how->b->setting : ""),
+        how->is_baseline ? "--baseline"
+                         : arena_format(call->pool, "--setting=%s", how->b->setting ? how->b->setting : ""),
         NULL,
     };
     return spawn_for_number(call, words);
@@ -157,4 +158,5 @@ static void run_startup(bench *b)
     bench_case(b, "a new size in the same class", count_new_size, NULL);
 }
 
-const suite startup_suite = {"startup", "from a GEMM's plan to its first finished launch, in a new process", run_startup, 0};
+const suite startup_suite = {"startup", "from a GEMM's plan to its first finished launch, in a new process",
+                             run_startup, 0};
