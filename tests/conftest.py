@@ -1,0 +1,18 @@
+"""Fixtures for the tests that drive the built programs. OCLK_BUILD_DIR says where those are."""
+
+import os
+
+import pytest
+from programs import Oclk
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """No test sees the user's tuned settings, or the user's choice of what to record."""
+    os.environ["OCLK_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.pop("OCLK_RECORD", None)
+
+
+@pytest.fixture
+def oclk(tmp_path):
+    return Oclk(tmp_path)

@@ -1,0 +1,53 @@
+"""Running the built programs."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("OCLK_BUILD_DIR", ROOT / "build")).resolve()
+
+
+class Oclk:
+    """The `oclk` command, run in a folder of its own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *words, status=0, env=None, prefix=(), **options):
+        """Runs it, checks its exit status, and returns the finished process."""
+        done = subprocess.run(
+            [*prefix, BUILD / "tools" / "oclk", *map(str, words)],
+            cwd=self.folder,
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            text=True,
+            timeout=600,
+            **options,
+        )
+        assert done.returncode == status, f"oclk {words} gave {done.returncode}:\n{done.stdout}{done.stderr}"
+        return done
+
+    def kernel(self, source, name="kernel.oclk"):
+        (self.folder / name).write_text(source)
+        return name
+
+    def save(self, **values):
+        """Saves the arrays among `values`, and returns NAME=VALUE words for all of them."""
+        words = []
+        for name, value in values.items():
+            if isinstance(value, np.ndarray):
+                np.save(self.folder / f"{name}.npy", value)
+                value = f"{name}.npy"
+            words.append(f"{name}={value}")
+        return words
+
+    def load(self, folder):
+        return {path.stem: np.load(path) for path in (self.folder / folder).glob("*.npy")}
+
+    def run(self, source, *words, **values):
+        """Runs kernel text on the device, checked by the interpreter, and returns its outputs by name."""
+        self("run", self.kernel(source), *self.save(**values), *words, "--check", "--out", "results")
+        return self.load("results")
