@@ -1,0 +1,237 @@
+/* Elaboration turns one definition's syntax into array IR: it resolves names, applies the typing rules, inlines fns
+ * and ops, and splits complex numbers into pairs.
+ *
+ * The same code checks a module before any type parameter is bound. A value whose type depends on one is then
+ * VALUE_UNKNOWN, which every rule accepts, and the IR that results is thrown away. */
+#ifndef OCLK_FRONT_ELABORATE_H
+#define OCLK_FRONT_ELABORATE_H
+
+#include "front/syntax.h"
+#include "ir/walk.h"
+
+/* More stated limits. These are measured with fns and ops inlined. */
+enum {
+    MAX_CALL_NESTING = 64,
+    MAX_INLINED_DEPTH = 1500,
+    MAX_DEFINITION_OPERATIONS = 500000,
+    MAX_MODULE_OPERATIONS = 4 * MAX_DEFINITION_OPERATIONS
+};
+
+typedef enum value_kind {
+    VALUE_TYPED,
+    VALUE_INTEGER_LITERAL,
+    VALUE_FLOAT_LITERAL,
+    VALUE_TUPLE,
+    VALUE_UNKNOWN
+} value_kind;
+
+typedef struct elab_literal {
+    const syntax *origin;
+    bool negative;
+    uint64_t magnitude;    /* of an integer */
+    double as_f64, as_f32; /* a float's magnitude, rounded once to each */
+} elab_literal;
+
+typedef struct elab_value {
+    value_kind kind;
+    ir_type type; /* bool, a 32- or 64-bit integer, f32, f64, c64 or c128 */
+    ir_node *node, *imaginary;
+    /* What a load or a cast held before it was widened. A loaded bool stays a bool here, and this marks it as the i32
+     * that the language says it is. */
+    ir_node *stored;
+    const elab_literal *literal;
+    LIST(const struct elab_value *) parts;
+} elab_value;
+
+typedef LIST(const elab_value *) elab_values;
+
+/* How early a value is known. */
+typedef enum elab_stage { KNOWN_AT_LAUNCH, KNOWN_EACH_ROUND, KNOWN_ON_DEVICE } elab_stage;
+
+typedef struct elab_array {
+    ir_role role;
+    ir_type type; /* as the language sees it: may be complex, or IR_NO_TYPE if unknown */
+    int rank;
+    ir_array *real, *imaginary;      /* only a complex let has the second */
+    ir_node *origins[OCLK_MAX_RANK]; /* of a let: where each axis starts */
+    /* An `out` or a `var` starts with `fill`, whose value its first statement decides. A complex one that does not
+     * start with equal parts also needs `real_fill`, which is otherwise left empty and dropped. */
+    ir_statement *fill, *real_fill;
+    const syntax *first_statement;
+    const elab_value *start;
+} elab_array;
+
+typedef enum symbol_kind {
+    SYMBOL_TYPE,
+    SYMBOL_SIZE,
+    SYMBOL_PARAMETER,
+    SYMBOL_LET, /* a scalar; with an array if it needs storage */
+    SYMBOL_INDEX,
+    SYMBOL_VAR,
+    SYMBOL_ARRAY
+} symbol_kind;
+
+typedef struct elab_symbol {
+    symbol_kind kind;
+    const syntax *declaration; /* has its name */
+    const elab_value *value;
+    elab_array *array;
+    ir_type type; /* of a type parameter */
+    elab_stage stage;
+} elab_symbol;
+
+/* The names of one kernel, or of one call of a fn or an op. None hides another, so one table serves all its scopes. */
+typedef struct elab_frame {
+    const struct elab_frame *caller;
+    const syntax_definition *definition;
+    name_table names;
+    LIST(const char *) declared;
+    ir_type default_float;
+} elab_frame;
+
+typedef struct elaborator {
+    arena *pool;
+    ir_graph *g;
+    const oclk_builder *module;
+    ir_kernel *kernel;
+    elab_frame *frame;
+    const syntax *at; /* what is being elaborated, for limits that are met in passing */
+
+    bool types_unknown;
+    const char *binding; /* " (with T = f32)", for messages */
+    bool in_dimension;
+    int depth, operations, operation_limit;
+
+    elab_stage stage;      /* the latest of all that was used since it was last reset */
+    const syntax *culprit; /* what made it so */
+    int binders;           /* folds and loops so far */
+    name_table calls;
+    ir_map reads; /* of the current statement */
+} elaborator;
+
+/* ---- instantiate.c ---- */
+
+/* Checks all that does not depend on a type parameter. `operations` counts for the whole module. */
+void elab_check(arena *pool, const oclk_builder *module, const syntax_definition *definition, int *operations);
+/* An array of the kernel, with no extents yet. */
+ir_array *elab_add_array(elaborator *e, const char *name, ir_role role, ir_type type, int rank);
+/* Makes the array that a parameter or a `var` declares, and appends its first value to `body` if it has one. */
+elab_array *elab_create_array(elaborator *e, const syntax *declaration, ir_statements *body);
+void elab_set_dimensions(elaborator *e, const syntax *declaration, elab_array *array);
+
+/* ---- scope.c ---- */
+
+_Noreturn void elab_fail(const elaborator *e, source_place place, const char *format, ...) PRINTF_LIKE(3, 4);
+void elab_spend(elaborator *e, int operations);
+void elab_use(elaborator *e, elab_stage stage, const syntax *culprit);
+
+void elab_enter(elaborator *e, elab_frame *frame, const syntax_definition *definition);
+void elab_leave(elaborator *e);
+/* `declaration` has the name and the place. Declaring `_` does nothing. */
+elab_symbol *elab_declare(elaborator *e, symbol_kind kind, const syntax *declaration, const elab_value *value);
+/* A scope ends by forgetting all that was declared since its mark. */
+int elab_mark(const elaborator *e);
+void elab_forget(elaborator *e, int mark);
+elab_symbol *elab_local(const elaborator *e, const char *name);
+const syntax_definition *elab_function(const elaborator *e, const char *name);
+/* Whether this is a bare name that a dimension or a target's subscript would declare. */
+bool elab_is_new_name(const elaborator *e, const syntax *node);
+/* "an array", "an index", "a fn" and so on; NULL if the user has not declared it. */
+const char *elab_describe_name(const elaborator *e, const char *name);
+/* The type that node->type names; IR_NO_TYPE for a type parameter that is not bound. */
+ir_type elab_type(const elaborator *e, const syntax *node);
+/* Offers the built-in types to a guess. */
+void elab_offer_types(name_guess *guess);
+
+/* ---- value.c ---- */
+
+const elab_value *elab_unknown(void);
+const elab_value *elab_real(elaborator *e, ir_node *node);
+const elab_value *elab_complex(elaborator *e, ir_node *real, ir_node *imaginary);
+/* From what memory of `type` holds: one node, or two for a complex type. */
+const elab_value *elab_load(elaborator *e, ir_type type, ir_node *const *nodes);
+const elab_value *elab_tuple(elaborator *e, elab_values parts); /* a single part stands for itself */
+const elab_value *elab_literal_value(elaborator *e, value_kind kind, elab_literal literal);
+
+bool elab_is_complex(ir_type type);
+bool elab_is_inexact(const elab_value *value); /* a float or a complex number, literal or not */
+/* "f32", "a tuple of 2" and so on. */
+const char *elab_describe(const elaborator *e, const elab_value *value);
+/* Appends the nodes of a typed value, or the types of those nodes. */
+void elab_flatten(elaborator *e, const elab_value *value, ir_nodes *nodes);
+typedef LIST(ir_type) elab_types;
+void elab_flatten_type(elaborator *e, ir_type type, elab_types *types);
+
+const elab_value *elab_single(const elaborator *e, const elab_value *value, const syntax *at);
+/* The parts of a value that must have `count` of them, for `what`. */
+elab_values elab_parts(elaborator *e, const elab_value *value, int count, const syntax *at, const char *what);
+/* Gives a literal the type that it has alone, and forgets a narrow storage type. */
+const elab_value *elab_settle(elaborator *e, const elab_value *value);
+/* A store into `type`, which may be any, and a load back. */
+const elab_value *elab_convert(elaborator *e, const elab_value *value, ir_type type, const syntax *at);
+/* What that store would put in memory. */
+void elab_store(elaborator *e, const elab_value *value, ir_type type, const syntax *at, ir_nodes *nodes);
+/* The usual conversions; IR_NO_TYPE if a value is unknown. */
+ir_type elab_common_type(const elaborator *e, const elab_value *const *values, int count, bool needs_float);
+ir_node *elab_truth(elaborator *e, const elab_value *value);
+/* Refuses a float where an integer `type` is updated. */
+void elab_refuse_truncation(const elaborator *e, const elab_value *value, ir_type type, const syntax *at);
+
+/* ---- operators.c and functions.c ---- */
+
+const elab_value *elab_operator(elaborator *e, const syntax *node, const elab_value *const *operands);
+/* `op` is ADD, SUB, MUL, DIV, REM, MIN or MAX, and `symbol` is its name in messages. */
+const elab_value *elab_arithmetic(elaborator *e, ir_op op, const char *symbol, const elab_value *a, const elab_value *b,
+                                  const syntax *at);
+/* The common type of the operands of `symbol`, which takes no complex number, and perhaps no float. */
+ir_type elab_real_type(const elaborator *e, const elab_value *const *operands, int count, bool needs_integers,
+                       const char *symbol, const syntax *at);
+const elab_value *elab_call(elaborator *e, const syntax *call);
+const elab_value *elab_bitcast(elaborator *e, const syntax *node);
+
+/* ---- expression.c ---- */
+
+const elab_value *elab_expression(elaborator *e, const syntax *node);
+const elab_value *elab_scalar(elaborator *e, const syntax *node); /* not a tuple */
+ir_node *elab_condition(elaborator *e, const syntax *node);       /* true for NULL */
+ir_node *elab_index(elaborator *e, const syntax *node, const char *what);
+/* A range's bounds and a new variable for its index, which is not yet declared. */
+ir_range elab_bounds(elaborator *e, const syntax *range);
+void elab_declare_index(elaborator *e, const syntax *declaration, ir_node *value, elab_stage stage);
+/* Declares each index in turn, and appends its range. */
+void elab_ranges(elaborator *e, const syntax_list *ranges, ir_ranges *result);
+/* The array that an element names, which has that many axes. */
+elab_array *elab_array_of(const elaborator *e, const syntax *element);
+/* Around what must be known by the `latest` stage; `rule` says so in the message. */
+void elab_begin_early(elaborator *e);
+void elab_end_early(const elaborator *e, elab_stage latest, const char *rule);
+
+/* ---- folds.c ---- */
+
+const elab_value *elab_fold(elaborator *e, const syntax *fold);
+bool elab_is_builtin_fold(const char *name);
+/* Joins values of `types`, complex ones too, part by part. */
+const ir_operator *elab_builtin_operator(elaborator *e, const char *name, ir_op op, elab_types types);
+/* What an `OP=` applies: a commutative op, or else ADD, SUB, MUL, MIN or MAX in `op`. */
+const syntax_definition *elab_update(const elaborator *e, const syntax *assignment, ir_op *op);
+
+/* ---- inline.c ---- */
+
+/* `arguments` have a value for each parameter, and `at` the syntax of each, or of the whole if it has no items. */
+const elab_value *elab_inline(elaborator *e, const syntax_definition *definition, elab_values arguments,
+                              const syntax *at);
+/* The declared type of a parameter of a fn or an op. */
+ir_type elab_parameter_type(const elaborator *e, const syntax_definition *definition, int position);
+/* An op as an operator on its parameters' load types. */
+const ir_operator *elab_user_operator(elaborator *e, const syntax_definition *op, const syntax *at);
+/* `value` as an operand of that operator. */
+void elab_user_operand(elaborator *e, const syntax_definition *op, const elab_value *value, const syntax *at,
+                       ir_nodes *nodes);
+
+/* ---- statement.c and assignment.c ---- */
+
+void elab_statements(elaborator *e, const syntax_list *statements, ir_statements *body);
+ir_statement *elab_add_statement(elaborator *e, ir_statement_kind kind, const syntax *at, ir_statements *body);
+void elab_assignment(elaborator *e, const syntax *node, ir_statements *body);
+
+#endif

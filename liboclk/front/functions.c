@@ -1,0 +1,201 @@
+/* All that is written as a call: built-in functions, casts, bitcasts and the user's fns. */
+#include "front/elaborate.h"
+
+#include <string.h>
+
+typedef enum function_class {
+    KEEPS_INTEGERS,
+    NEEDS_INTEGERS,
+    OF_FLOATS,
+    MAGNITUDE,
+    CLAMP,
+    MAKE_COMPLEX,
+    REAL_PART,
+    IMAGINARY_PART,
+    CONJUGATE
+} function_class;
+
+typedef struct builtin {
+    const char *name;
+    int arity;
+    function_class class;
+    ir_op op;
+} builtin;
+
+static const builtin builtins[] = {
+    {"abs", 1, MAGNITUDE, IR_ABS},
+    {"min", 2, KEEPS_INTEGERS, IR_MIN},
+    {"max", 2, KEEPS_INTEGERS, IR_MAX},
+    {"floordiv", 2, KEEPS_INTEGERS, IR_FLOORDIV},
+    {"mod", 2, KEEPS_INTEGERS, IR_MOD},
+    {"clamp", 3, CLAMP, IR_MIN},
+    {"popcount", 1, NEEDS_INTEGERS, IR_POPCOUNT},
+    {"clz", 1, NEEDS_INTEGERS, IR_CLZ},
+    {"mulhi", 2, NEEDS_INTEGERS, IR_MULHI},
+    {"fmin", 2, OF_FLOATS, IR_FMIN},
+    {"fmax", 2, OF_FLOATS, IR_FMAX},
+    {"floor", 1, OF_FLOATS, IR_FLOOR},
+    {"ceil", 1, OF_FLOATS, IR_CEIL},
+    {"round", 1, OF_FLOATS, IR_ROUND},
+    {"rint", 1, OF_FLOATS, IR_RINT},
+    {"trunc", 1, OF_FLOATS, IR_TRUNC},
+    {"sqrt", 1, OF_FLOATS, IR_SQRT},
+    {"rsqrt", 1, OF_FLOATS, IR_RSQRT},
+    {"exp", 1, OF_FLOATS, IR_EXP},
+    {"exp2", 1, OF_FLOATS, IR_EXP2},
+    {"expm1", 1, OF_FLOATS, IR_EXPM1},
+    {"log", 1, OF_FLOATS, IR_LOG},
+    {"log2", 1, OF_FLOATS, IR_LOG2},
+    {"log1p", 1, OF_FLOATS, IR_LOG1P},
+    {"pow", 2, OF_FLOATS, IR_POW},
+    {"sin", 1, OF_FLOATS, IR_SIN},
+    {"cos", 1, OF_FLOATS, IR_COS},
+    {"tan", 1, OF_FLOATS, IR_TAN},
+    {"tanh", 1, OF_FLOATS, IR_TANH},
+    {"atan2", 2, OF_FLOATS, IR_ATAN2},
+    {"erf", 1, OF_FLOATS, IR_ERF},
+    {"fma", 3, OF_FLOATS, IR_FMA},
+    {"isnan", 1, OF_FLOATS, IR_ISNAN},
+    {"isinf", 1, OF_FLOATS, IR_ISINF},
+    {.name = "complex", 2, MAKE_COMPLEX},
+    {.name = "real", 1, REAL_PART},
+    {.name = "imag", 1, IMAGINARY_PART},
+    {.name = "conj", 1, CONJUGATE},
+};
+
+static const builtin *find_builtin(const char *name)
+{
+    for (int k = 0; k < COUNT_OF(builtins); k++)
+        if (strcmp(builtins[k].name, name) == 0)
+            return &builtins[k];
+    return NULL;
+}
+
+static elab_values arguments_of(elaborator *e, const syntax *call, int arity)
+{
+    if (call->items.count != arity)
+        elab_fail(e, call->at.main, "`%s` expected %d argument%s, but was given %d%s", call->name, arity,
+                  arity == 1 ? "" : "s", call->items.count,
+                  call->items.count == 1 && elab_is_builtin_fold(call->name) ? "; a fold needs `for` and a range" : "");
+    elab_values arguments = {0};
+    list_each (argument, call->items)
+        list_push(e->pool, &arguments, elab_scalar(e, *argument));
+    e->at = call;
+    return arguments;
+}
+
+static const elab_value *of_complex(elaborator *e, const builtin *function, const elab_value *z)
+{
+    switch (function->class) {
+    case MAGNITUDE: return elab_real(e, ir_binary(e->g, IR_HYPOT, z->node, z->imaginary));
+    case REAL_PART: return elab_real(e, z->node);
+    case IMAGINARY_PART: return elab_real(e, z->imaginary);
+    default: return elab_complex(e, z->node, ir_unary(e->g, IR_NEG, z->imaginary));
+    }
+}
+
+static const elab_value *of_reals(elaborator *e, const builtin *function, ir_node *const *x)
+{
+    ir_graph *g = e->g;
+    switch (function->class) {
+    case CLAMP: return elab_real(e, ir_min(g, ir_max(g, x[0], x[1]), x[2]));
+    case MAKE_COMPLEX: return elab_complex(e, x[0], x[1]);
+    case REAL_PART:
+    case CONJUGATE: return elab_real(e, x[0]);
+    case IMAGINARY_PART: return elab_real(e, ir_int(g, x[0]->type, 0));
+    default: break;
+    }
+    if (function->arity == 3)
+        return elab_real(e, ir_fma(g, x[0], x[1], x[2]));
+    return elab_real(e,
+                     function->arity == 2 ? ir_binary(g, function->op, x[0], x[1]) : ir_unary(g, function->op, x[0]));
+}
+
+static const elab_value *call_builtin(elaborator *e, const syntax *call, const builtin *function)
+{
+    elab_values arguments = arguments_of(e, call, function->arity);
+    function_class class = function->class;
+    if ((class == MAGNITUDE || class >= REAL_PART) && arguments.items[0]->imaginary)
+        return of_complex(e, function, arguments.items[0]);
+    ir_type type = elab_real_type(e, arguments.items, arguments.count, class == NEEDS_INTEGERS, call->name, call);
+    if (type == IR_NO_TYPE)
+        return elab_unknown();
+    if (class == OF_FLOATS || class >= MAKE_COMPLEX)
+        type = elab_common_type(e, arguments.items, arguments.count, true);
+    ir_nodes nodes = {0};
+    list_each (argument, arguments)
+        elab_store(e, *argument, type, call, &nodes);
+    return of_reals(e, function, nodes.items);
+}
+
+static _Noreturn void fail_to_call(const elaborator *e, const syntax *call)
+{
+    const char *name = call->name, *what = elab_describe_name(e, name);
+    if (what && elab_function(e, name))
+        elab_fail(e, call->at.main, "`%s` is an op, which is used only in a fold or an `OP=`", name);
+    if (what)
+        elab_fail(e, call->at.main, "`%s` is %s here%s: expected a function", name, what,
+                  find_builtin(name) ? ", which hides the built-in" : "");
+    if (elab_is_builtin_fold(name))
+        elab_fail(e, call->at.main, "`%s` is a fold: expected `%s(value for i in N)`", name, name);
+    if (strcmp(name, "bitcast") == 0)
+        elab_fail(e, call->at.main, "expected a type after `bitcast`, as in `bitcast<u32>(x)`");
+    name_guess guess = {.wanted = name};
+    names_offer_all(&guess, &e->module->functions);
+    elab_offer_types(&guess);
+    for (int k = 0; k < COUNT_OF(builtins); k++)
+        names_offer(&guess, builtins[k].name);
+    elab_fail(e, call->at.main, "unknown function `%s`%s", name, names_hint(e->pool, &guess));
+}
+
+const elab_value *elab_call(elaborator *e, const syntax *call)
+{
+    const elab_symbol *local = elab_local(e, call->name);
+    const syntax_definition *fn = elab_function(e, call->name);
+    if (local && local->kind == SYMBOL_TYPE)
+        return elab_convert(e, arguments_of(e, call, 1).items[0], local->type, call);
+    if (fn && fn->kind == DEFINITION_FN)
+        return elab_inline(e, fn, arguments_of(e, call, fn->parameters.count), call);
+    if (local || fn)
+        fail_to_call(e, call);
+    const builtin *function = find_builtin(call->name);
+    if (function)
+        return call_builtin(e, call, function);
+    ir_type type = ir_type_named(call->name, strlen(call->name));
+    if (type == IR_NO_TYPE || type > IR_C128)
+        fail_to_call(e, call);
+    return elab_convert(e, arguments_of(e, call, 1).items[0], type, call);
+}
+
+/* A bool's bits are those of a u8 that is 0 or 1. */
+static ir_node *reinterpret(ir_graph *g, ir_node *bits, ir_type type)
+{
+    if (bits->type == IR_BOOL)
+        bits = ir_cast(g, IR_U8, bits);
+    ir_type wanted = type == IR_BOOL ? IR_U8 : type;
+    if (bits->type != wanted)
+        bits = ir_bitcast(g, wanted, bits);
+    return type == IR_BOOL ? ir_cast(g, IR_BOOL, bits) : bits;
+}
+
+const elab_value *elab_bitcast(elaborator *e, const syntax *node)
+{
+    if (elab_describe_name(e, "bitcast"))
+        elab_fail(e, node->at.main, "`bitcast` is %s here, which hides the built-in", elab_describe_name(e, "bitcast"));
+    ir_type type = elab_type(e, node);
+    const elab_value *value = elab_scalar(e, node->value);
+    if (value->imaginary || elab_is_complex(type))
+        elab_fail(e, node->at.main, "`bitcast` does not take or give complex numbers: expected real types");
+    if (value->literal)
+        value = elab_settle(e, value);
+    /* A type parameter may also decide the width of the default float. */
+    bool may_widen = e->types_unknown && value->type == IR_F32 && !value->stored;
+    if (type == IR_NO_TYPE || value->kind == VALUE_UNKNOWN || (may_widen && ir_type_bytes(type) == 8))
+        return elab_convert(e, elab_unknown(), type, node);
+    ir_node *bits = value->stored ? value->stored : value->node;
+    if (ir_type_bytes(bits->type) != ir_type_bytes(type))
+        elab_fail(e, node->at.main, "`bitcast` expected equal widths, but %s has %d bits and %s has %d",
+                  ir_type_name(bits->type), 8 * ir_type_bytes(bits->type), ir_type_name(type), 8 * ir_type_bytes(type));
+    bits = reinterpret(e->g, bits, type);
+    return elab_load(e, type, &bits);
+}

@@ -1,0 +1,160 @@
+/* A kernel's statements, other than assignments. */
+#include "front/elaborate.h"
+
+ir_statement *elab_add_statement(elaborator *e, ir_statement_kind kind, const syntax *at, ir_statements *body)
+{
+    ir_statement *statement = arena_new(e->pool, ir_statement);
+    *statement = (ir_statement){.kind = kind, .line = at->at.main.line, .condition = ir_bool(e->g, true)};
+    list_push(e->pool, body, statement);
+    return statement;
+}
+
+static ir_range early_bounds(elaborator *e, const syntax *range, const char *owner)
+{
+    elab_begin_early(e);
+    ir_range bounds = elab_bounds(e, range);
+    if (e->stage > KNOWN_EACH_ROUND)
+        elab_end_early(
+            e, KNOWN_EACH_ROUND,
+            arena_format(e->pool, "the bounds of a `%s` use only sizes, scalars and outer `repeat` indices", owner));
+    return bounds;
+}
+
+static bool is_size(const elaborator *e, const ir_node *node)
+{
+    const elab_symbol *symbol = node->op == IR_VAR ? elab_local(e, node->name) : NULL;
+    return symbol && symbol->kind == SYMBOL_SIZE && symbol->value->node == node;
+}
+
+/* The axis of a `let` starts at 0, and the name of its index stands for that plus the lower bound. */
+static void add_let_axis(elaborator *e, const syntax *range, elab_array *shape, ir_ranges *axes)
+{
+    ir_range bounds = early_bounds(e, range, "let");
+    ir_node *zero = ir_int(e->g, IR_I64, 0), *extent = bounds.hi, *index = bounds.index;
+    if (bounds.lo != zero) {
+        shape->origins[axes->count] = bounds.lo;
+        index = ir_add(e->g, index, bounds.lo);
+        extent = ir_sub(e->g, ir_max(e->g, bounds.hi, bounds.lo), bounds.lo);
+    } else if (!is_size(e, extent)) {
+        extent = ir_max(e->g, extent, zero);
+    }
+    elab_declare_index(e, range, index, KNOWN_ON_DEVICE);
+    list_push(e->pool, axes, (ir_range){bounds.index, zero, extent});
+}
+
+static ir_array *store_let_part(elaborator *e, const char *name, ir_node *value, ir_statement *statement)
+{
+    ir_array *array = elab_add_array(e, name, IR_ROLE_LET, value->type, statement->ranges.count);
+    ir_store store = {.array = array, .value = value};
+    for (int axis = 0; axis < array->rank; axis++) {
+        array->extents[axis] = statement->ranges.items[axis].hi;
+        store.subscripts[axis] = statement->ranges.items[axis].index;
+    }
+    list_push(e->pool, &statement->stores, store);
+    return array;
+}
+
+static elab_array *store_let(elaborator *e, const char *name, const elab_value *value, const elab_array *shape,
+                             ir_statement *statement)
+{
+    elab_array *array = arena_copy(e->pool, shape, 1, sizeof *shape);
+    array->type = value->type;
+    if (value->imaginary) {
+        array->real = store_let_part(e, arena_format(e->pool, "%s_real", name), value->node, statement);
+        array->imaginary = store_let_part(e, arena_format(e->pool, "%s_imag", name), value->imaginary, statement);
+    } else if (value->kind != VALUE_UNKNOWN) {
+        array->real = store_let_part(e, name, value->node, statement);
+    }
+    return array;
+}
+
+static void let(elaborator *e, const syntax *node, ir_statements *body)
+{
+    ir_statement *statement = elab_add_statement(e, IR_ASSIGN, node, body);
+    elab_array shape = {.role = IR_ROLE_LET, .rank = node->items.count};
+    int mark = elab_mark(e), count = syntax_part_count(node->target);
+    list_each (range, node->items)
+        add_let_axis(e, *range, &shape, &statement->ranges);
+    elab_begin_early(e);
+    elab_values parts = elab_parts(e, elab_expression(e, node->value), count, node->value,
+                                   count == 1 ? "one name, since a tuple needs a name for each part" : "these names");
+    elab_forget(e, mark);
+
+    for (int k = 0; k < count; k++) {
+        const syntax *name = syntax_part(node->target, k);
+        if (syntax_is_name(name, "_"))
+            continue;
+        const elab_value *value = elab_settle(e, parts.items[k]);
+        elab_symbol *symbol = elab_declare(e, shape.rank ? SYMBOL_ARRAY : SYMBOL_LET, name, NULL);
+        symbol->stage = e->stage;
+        if (shape.rank || e->stage == KNOWN_ON_DEVICE)
+            symbol->array = store_let(e, name->name, value, &shape, statement);
+        else
+            symbol->value = value;
+    }
+}
+
+static void var(elaborator *e, const syntax *node, ir_statements *body)
+{
+    elab_array *array = elab_create_array(e, node, body);
+    elab_set_dimensions(e, node, array);
+    elab_declare(e, SYMBOL_ARRAY, node, NULL)->array = array;
+}
+
+static void repeat(elaborator *e, const syntax *node, ir_statements *body)
+{
+    ir_statement *statement = elab_add_statement(e, IR_REPEAT, node, body);
+    ir_range range = early_bounds(e, node->items.items[0], "repeat");
+    ir_in_slot(range.index, e->kernel->slot_count++);
+    list_push(e->pool, &statement->ranges, range);
+    int mark = elab_mark(e);
+    elab_declare_index(e, node->items.items[0], range.index, KNOWN_EACH_ROUND);
+    elab_statements(e, &node->body, &statement->body);
+    elab_forget(e, mark);
+}
+
+/* The condition as it was written, on one line. */
+static const char *requirement_text(const elaborator *e, const syntax *node)
+{
+    char *line = arena_alloc(e->pool, (size_t)(node->at.end - node->at.start) + 1, 1);
+    size_t length = 0;
+    for (int k = node->at.start; k < node->at.end; k++) {
+        char c = e->module->file.chars[k];
+        if ((unsigned char)c > ' ')
+            line[length++] = c;
+        else if (line[length - 1] != ' ')
+            line[length++] = ' ';
+    }
+    return line;
+}
+
+static void require(elaborator *e, const syntax *node)
+{
+    elab_begin_early(e);
+    ir_node *condition = elab_condition(e, node->value);
+    elab_end_early(e, KNOWN_AT_LAUNCH, "`require` uses only sizes and scalars");
+    if (e->types_unknown)
+        return;
+    ir_requirement requirement = {node->at.main.line, requirement_text(e, node), ir_formula_create(e->pool, condition)};
+    list_push(e->pool, &e->kernel->requirements, requirement);
+}
+
+void elab_statements(elaborator *e, const syntax_list *statements, ir_statements *body)
+{
+    list_each (item, *statements) {
+        e->at = *item;
+        e->reads = (ir_map){.pool = e->pool};
+        switch ((*item)->kind) {
+        case SYNTAX_LET: let(e, *item, body); break;
+        case SYNTAX_ARRAY: var(e, *item, body); break;
+        case SYNTAX_REPEAT: repeat(e, *item, body); break;
+        case SYNTAX_REQUIRE: require(e, *item); break;
+        default: elab_assignment(e, *item, body);
+        }
+    }
+    int kept = 0;
+    list_each (statement, *body)
+        if ((*statement)->kind != IR_ASSIGN || (*statement)->stores.count)
+            body->items[kept++] = *statement;
+    body->count = kept;
+}
