@@ -2,6 +2,7 @@ library_sources += files(
   'estimate.c',
   'evaluate.c',
   'fold.c',
+  'generate.c',
   'reference.c',
   'runner.c',
   'sample.c',

@@ -21,6 +21,7 @@ library_sources += files(
   'node.c',
   'op.c',
   'prove.c',
+  'steering.c',
   'sum.c',
   'type.c',
   'walk.c',

@@ -7,7 +7,6 @@ command_library = static_library(
   'problem.c',
   'session.c',
   'source.c',
-  'steering.c',
   'values.c',
   'work.c',
   dependencies: internal,

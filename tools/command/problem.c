@@ -2,8 +2,8 @@
 #include "tools/command/problem.h"
 
 #include "ir/bind.h"
+#include "ir/steering.h"
 #include "tools/command/files.h"
-#include "tools/command/steering.h"
 #include "tools/command/values.h"
 
 #include <inttypes.h>

@@ -2,11 +2,9 @@
 #ifndef OCLK_TOOLS_VALUES_H
 #define OCLK_TOOLS_VALUES_H
 
-#include "ir/type.h"
+#include "interpret/generate.h"
 
 /* Writes one element. Integers are decimal or 0x hexadecimal and must fit; a complex number is written as 1.5-2j. */
 bool value_parse(const char *string, ir_type type, void *element);
-/* Floats are uniform in [-1, 1), signed integers in [-100, 100], and unsigned ones in [0, 255]. */
-void values_generate(ir_type type, void *elements, size_t count, uint64_t seed);
 
 #endif

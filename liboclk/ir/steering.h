@@ -1,6 +1,6 @@
 /* Which parameters steer a kernel: their values reach a subscript, a bound or a dimension. */
-#ifndef OCLK_TOOLS_STEERING_H
-#define OCLK_TOOLS_STEERING_H
+#ifndef OCLK_IR_STEERING_H
+#define OCLK_IR_STEERING_H
 
 #include "ir/kernel.h"
 

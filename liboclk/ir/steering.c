@@ -1,5 +1,5 @@
 /* Follows values backwards from subscripts and bounds, through the arrays that hold them on the way. */
-#include "tools/command/steering.h"
+#include "ir/steering.h"
 
 #include "ir/walk.h"
 
