@@ -30,6 +30,25 @@ static uint64_t mask_of(const ir_sum *sum)
     return mask;
 }
 
+/* Where a product of sizes is positive, so is each of them. */
+static void learn_factors(ir_graph *g, ir_facts *facts, ir_node *product)
+{
+    if (product->op != IR_MUL || product->args[0]->range.min < 0 || product->args[1]->range.min < 0)
+        return;
+    ir_sum sum;
+    sum_of(&sum, product);
+    if (!sum_at_least(g, facts, &sum, 1))
+        return;
+    for (int k = 0; k < 2; k++) {
+        if (product->args[k]->range.min > 0)
+            continue;
+        sum_of(&sum, product->args[k]);
+        sum_add_constant(&sum, 1, -1);
+        facts->inequalities = inequality_add(g, facts->inequalities, &sum);
+        learn_factors(g, facts, product->args[k]);
+    }
+}
+
 static void learn_nonnegative(ir_graph *g, ir_facts *facts, const ir_sum *sum)
 {
     if (sum_at_most(g, facts, sum, 0)) {
@@ -38,6 +57,9 @@ static void learn_nonnegative(ir_graph *g, ir_facts *facts, const ir_sum *sum)
     }
     facts->inequalities = inequality_add(g, facts->inequalities, sum);
     facts->news |= mask_of(sum);
+    for (int k = 0; k < sum->count && !sum->overflowed; k++)
+        if (sum->terms[k].factor > 0)
+            learn_factors(g, facts, sum->terms[k].node);
 }
 
 static void learn_comparison(ir_graph *g, ir_facts *facts, ir_node *test, bool holds)

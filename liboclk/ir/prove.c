@@ -48,8 +48,36 @@ static const ir_inequality *define_extremum(ir_graph *g, const ir_inequality *li
     return list;
 }
 
+/* x < n * d gives x / d < n, as when the number of a group is split into a row and a column. */
+static const ir_inequality *bound_quotient(ir_graph *g, const ir_inequality *list, ir_node *term, int nesting)
+{
+    int consulted = 0;
+    for (const ir_inequality *fact = list; fact && consulted++ < MAX_CONSULTED; fact = fact->next) {
+        ir_sum count, divisor, room;
+        sum_start(&count, 0);
+        for (int k = 0; k < fact->count && !fact->about; k++) {
+            ir_node *others = ir_cancel_atoms(g, fact->terms[k].node, term->args[1]);
+            if (others && fact->terms[k].factor > 0)
+                sum_add(&count, others, fact->terms[k].factor);
+        }
+        if (count.count == 0)
+            continue;
+        sum_of(&divisor, term->args[1]);
+        sum_start(&room, 0);
+        sum_add(&room, term->args[0], -1);
+        sum_add_product(g, &room, &count, &divisor);
+        if (!bounded_below(list, &room, 1))
+            continue;
+        list = define_terms(g, list, &count, nesting + 1);
+        sum_add(&count, term, -1);
+        sum_add_constant(&count, 1, -1);
+        return prepend(g, list, &count, term);
+    }
+    return list;
+}
+
 /* For a positive divisor d, both x % d and x - d * (x / d) lie in 0 up to d. */
-static const ir_inequality *define_division(ir_graph *g, const ir_inequality *list, ir_node *term)
+static const ir_inequality *define_division(ir_graph *g, const ir_inequality *list, ir_node *term, int nesting)
 {
     ir_sum divisor, rest, room;
     sum_of(&divisor, term->args[1]);
@@ -61,6 +89,8 @@ static const ir_inequality *define_division(ir_graph *g, const ir_inequality *li
         sum_start(&negated, 0);
         sum_add(&negated, term, -1);
         sum_add_product(g, &rest, &negated, &divisor);
+        if (divisor.count > 0)
+            list = bound_quotient(g, list, term, nesting);
     }
     room = divisor;
     sum_add_sum(&room, &rest, -1);
@@ -107,7 +137,7 @@ static const ir_inequality *define(ir_graph *g, const ir_inequality *list, ir_no
         sum_of(&operand, term->args[k]);
         list = define_terms(g, list, &operand, nesting + 1);
     }
-    return divides ? define_division(g, list, term) : define_extremum(g, list, term);
+    return divides ? define_division(g, list, term, nesting) : define_extremum(g, list, term);
 }
 
 static const ir_inequality *define_terms(ir_graph *g, const ir_inequality *list, const ir_sum *sum, int nesting)
