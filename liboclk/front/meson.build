@@ -1,6 +1,9 @@
 library_sources += files(
   'assignment.c',
   'builder.c',
+  'einsum.c',
+  'einsum_order.c',
+  'einsum_read.c',
   'expression.c',
   'folds.c',
   'functions.c',
