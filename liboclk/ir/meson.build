@@ -23,6 +23,7 @@ library_sources += files(
   'prove.c',
   'steering.c',
   'sum.c',
+  'target.c',
   'type.c',
   'walk.c',
 )

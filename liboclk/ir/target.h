@@ -22,6 +22,7 @@ typedef struct ir_target {
     int warp_size;         /* work-items that access memory together */
     int64_t private_bytes; /* allowed to a whole work-group */
     int64_t cache_bytes;   /* of the cache that a CPU core has to itself */
+    int group_run;         /* consecutive groups that a CPU driver deals to a thread at once */
     bool has_half8;        /* writes vectors of eight 16-bit floats */
     bool has_native_mma;   /* `mma.sync`; the run-time clears it unless the device passes a self-check */
 } ir_target;

@@ -1,0 +1,396 @@
+#include "schedule/contraction.h"
+
+#include "ir/index.h"
+#include "schedule/fill.h"
+#include "schedule/interior.h"
+
+enum { MOST_READS = 64, MOST_OPERANDS = 12, MOST_ACCUMULATORS = 8 };
+
+typedef uint64_t read_set;
+
+typedef struct analysis {
+    call *c;
+    contraction *form;
+    ir_nodes reads; /* those that vary with the fold */
+    ir_map seen;
+    const char *problem;
+} analysis;
+
+/* The fold that holds most of the step's work. */
+static ir_node *main_fold(call *c, step *work)
+{
+    ir_nodes folds = step_outer_folds(c, work);
+    ir_node *best = NULL;
+    double most = -1;
+    list_each (node, folds) {
+        ir_fold fold = ir_fold_of(c->pool, *node);
+        double points = call_estimate_points(c, fold.ranges.items, fold.ranges.count);
+        list_each (range, work->ranges)
+            if (ir_depends(c->graph, *node, range->index))
+                points *= call_estimate_points(c, range, 1);
+        if (points >= most) {
+            best = *node;
+            most = points;
+        }
+    }
+    return best;
+}
+
+static read_set reads_varying_with(const analysis *a, const ir_node *index)
+{
+    read_set set = 0;
+    for (int k = 0; k < a->reads.count; k++)
+        if (ir_depends(a->c->graph, a->reads.items[k], index))
+            set |= (read_set)1 << k;
+    return set;
+}
+
+static void sort_into_sides(analysis *a, int position)
+{
+    contraction *form = a->form;
+    const ir_ranges *ranges = &form->work->ranges;
+    read_set wide = position < 0 ? 0 : reads_varying_with(a, ranges->items[position].index);
+    for (int k = 0; k < ranges->count; k++) {
+        read_set own = reads_varying_with(a, ranges->items[k].index);
+        ir_ranges *to = &form->batch;
+        if (k == position || (own && !(own & ~wide)))
+            to = &form->sides[SIDE_COLUMNS];
+        else if (!(own & wide))
+            to = &form->sides[SIDE_ROWS];
+        list_push(a->c->pool, to, ranges->items[k]);
+    }
+}
+
+/* Moves the rows that vary with other reads than the last row does to the planes, if no read varies with both. */
+static bool split_planes(analysis *a)
+{
+    contraction *form = a->form;
+    ir_ranges all = form->sides[SIDE_ROWS];
+    ir_ranges groups[2] = {{0}};
+    read_set sets[2] = {0};
+    list_each (range, all) {
+        read_set own = reads_varying_with(a, range->index);
+        int group = sets[0] && own && !(own & sets[0]);
+        sets[group] |= own;
+        list_push(a->c->pool, &groups[group], *range);
+    }
+    if (!sets[0] || !sets[1] || (sets[0] & sets[1]))
+        return false;
+    /* Rows are the longer side, since a tile has many of them and few planes. */
+    int rows = call_estimate_points(a->c, groups[1].items, groups[1].count) >=
+               call_estimate_points(a->c, groups[0].items, groups[0].count);
+    form->sides[SIDE_ROWS] = groups[rows];
+    form->sides[SIDE_PLANES] = groups[!rows];
+    return true;
+}
+
+static unsigned sides_of(const analysis *a, const ir_node *node)
+{
+    unsigned sides = 0;
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (step_varies(a->c, node, a->form->sides[side].items, a->form->sides[side].count))
+            sides |= 1U << side;
+    return sides;
+}
+
+static void add_operand(analysis *a, ir_node *value, unsigned sides)
+{
+    ir_nodes fetches = nodes_of(a->c, value, IR_FETCH);
+    contraction_operand operand = {value, SIDE_ROWS, "test"};
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (sides == 1U << side)
+            operand.side = (contraction_side)side;
+    if (fetches.count)
+        operand.name = ((const step_array *)fetches.items[0]->ref)->name;
+    list_push(a->c->pool, &a->form->operands, operand);
+}
+
+static void find_operands(analysis *a, ir_node *node)
+{
+    if (ir_map_get(&a->seen, node))
+        return;
+    ir_map_put(&a->seen, node, node);
+    const ir_ranges *depth = &a->form->fold.ranges;
+    unsigned sides = sides_of(a, node);
+    bool one_side = !(sides & (sides - 1));
+    if (!sides && !step_varies(a->c, node, depth->items, depth->count))
+        return;
+    if (one_side && node->type != IR_INDEX) {
+        add_operand(a, node, sides);
+        return;
+    }
+    if (node->type == IR_INDEX || node->op >= IR_READ) {
+        a->problem = node->op == IR_FETCH ? arena_format(a->c->pool, "%s varies with rows and columns at once",
+                                                         ((const step_array *)node->ref)->name)
+                                          : "the fold's value mixes rows and columns in an index or an inner loop";
+        return;
+    }
+    a->form->operations += node->op != IR_SELECT;
+    for (int k = 0; k < node->arg_count; k++)
+        find_operands(a, node->args[k]);
+}
+
+static void count_joins(contraction *form)
+{
+    for (int k = 0; k < form->fold.op->count; k++) {
+        const ir_node *value = form->fold.values[k];
+        while (value->op == IR_SELECT)
+            value = value->args[value->args[1]->op == IR_CONST ? 2 : 1];
+        if (step_simple_join(form->fold.op, k) != IR_ADD)
+            form->operations += 2;
+        else if (value->op != IR_MUL)
+            form->operations += value->op == IR_ADD || value->op == IR_SUB ? -1 : 1;
+    }
+    if (form->operations < 1)
+        form->operations = 1;
+}
+
+/* Bounds that vary within a tile are widened to their extremes, and tested by the fold's condition instead. */
+static const char *square_ranges(analysis *a)
+{
+    call *c = a->c;
+    contraction *form = a->form;
+    ir_ranges tiled = {0};
+    for (int side = 0; side < SIDE_COUNT; side++)
+        list_each (range, form->sides[side])
+            list_push(c->pool, &tiled, *range);
+    list_each (range, form->fold.ranges) {
+        if (form->fold.ranges.count > 1 && !step_range_is_plain(c, range))
+            return "the fold has several ranges, and the bounds of one vary";
+        ir_node *lo = step_extreme(c, range->lo, &tiled, false);
+        ir_node *hi = step_extreme(c, range->hi, &tiled, true);
+        if (!lo || !hi || lo->range.min < -IR_MAX_EXTENT || hi->range.max > IR_MAX_EXTENT << 8)
+            return "the bounds of the fold are not linear in the indices";
+        if (lo != range->lo)
+            form->fold.condition = ir_and(c->graph, form->fold.condition, ir_le(c->graph, range->lo, range->index));
+        if (hi != range->hi)
+            form->fold.condition = ir_and(c->graph, form->fold.condition, ir_lt(c->graph, range->index, range->hi));
+        *range = (ir_range){range->index, lo, hi};
+    }
+    return NULL;
+}
+
+static void push_margins(call *c, ir_node *condition, ir_nodes *margins)
+{
+    ir_nodes clauses = {0};
+    ir_clauses(c->graph, condition, &clauses);
+    list_each (clause, clauses) {
+        ir_node *margin = interior_margin(c, *clause);
+        if (margin && !nodes_of(c, margin, IR_FETCH).count && !nodes_of(c, margin, IR_PART).count)
+            list_push(c->pool, margins, margin);
+    }
+}
+
+static bool uses_fold(call *c, ir_node *value, const ir_node *fold)
+{
+    ir_nodes folds = nodes_of(c, value, IR_FOLD);
+    list_each (node, folds)
+        if (*node == fold)
+            return true;
+    return false;
+}
+
+/* A result is not needed where the step's condition fails, or where a lone store selects something else. */
+static void find_triangles(call *c, contraction *form)
+{
+    const ir_fold *fold = &form->fold;
+    push_margins(c, fold->condition, &form->limits);
+    if (fold->op->count == 1 && fold->values[0]->op == IR_SELECT && fold->values[0]->args[2] == fold->op->neutral[0])
+        push_margins(c, fold->values[0]->args[0], &form->limits);
+
+    push_margins(c, form->work->condition, &form->needed);
+    ir_node *value = form->work->stores.items[0].value;
+    while (value->op == IR_CAST)
+        value = value->args[0];
+    if (form->work->stores.count > 1 || value->op != IR_SELECT ||
+        uses_fold(c, form->work->stores.items[0].offset, form->node))
+        return;
+    if (!uses_fold(c, value->args[2], form->node))
+        push_margins(c, value->args[0], &form->needed);
+    else if (!uses_fold(c, value->args[1], form->node))
+        push_margins(c, ir_not(c->graph, value->args[0]), &form->needed);
+}
+
+static int64_t side_stride(call *c, const contraction *form, contraction_side side, ir_node *index)
+{
+    int64_t least = CALL_IRREGULAR;
+    list_each (operand, form->operands) {
+        int64_t stride = operand->side == side ? fill_stride(c, operand->value, index) : 0;
+        if (stride && stride < least)
+            least = stride;
+    }
+    return least;
+}
+
+static void sort_by_keys(ir_ranges *ranges, int64_t *keys)
+{
+    for (int k = 1; k < ranges->count; k++) {
+        for (int at = k; at > 0 && keys[at - 1] < keys[at]; at--) {
+            ir_range range = ranges->items[at];
+            int64_t key = keys[at];
+            ranges->items[at] = ranges->items[at - 1];
+            keys[at] = keys[at - 1];
+            ranges->items[at - 1] = range;
+            keys[at - 1] = key;
+        }
+    }
+}
+
+/* Innermost go the indices that take the shortest steps through the target or the side's own arrays, so that a tile
+ * uses whole cache lines of both. */
+static void order_side(call *c, contraction *form, contraction_side side, const ir_node *innermost)
+{
+    ir_ranges *ranges = &form->sides[side];
+    int64_t *keys = arena_array(c->pool, int64_t, ranges->count);
+    for (int k = 0; k < ranges->count; k++) {
+        ir_node *index = ranges->items[k].index;
+        int64_t target = call_estimate_stride(c, form->work->stores.items[0].offset, index);
+        int64_t own = side_stride(c, form, side, index);
+        keys[k] = index == innermost ? -1 : target <= own ? target : own < CALL_IRREGULAR ? own + 1 : own;
+    }
+    sort_by_keys(ranges, keys);
+}
+
+/* The fold follows the columns' memory if they are contiguous along it and not along themselves, else the rows'. */
+static void order_depth(call *c, contraction *form)
+{
+    ir_ranges *ranges = &form->fold.ranges;
+    const ir_ranges *columns = &form->sides[SIDE_COLUMNS];
+    if (!form->fold.op->commutative || ranges->count < 2)
+        return;
+    bool copied = columns->count && side_stride(c, form, SIDE_COLUMNS, columns->items[columns->count - 1].index) <= 2;
+    bool transposable = false;
+    list_each (range, *ranges)
+        transposable = transposable || side_stride(c, form, SIDE_COLUMNS, range->index) <= 2;
+    contraction_side leader = !copied && transposable ? SIDE_COLUMNS : SIDE_ROWS;
+    int64_t *keys = arena_array(c->pool, int64_t, ranges->count);
+    for (int k = 0; k < ranges->count; k++) {
+        ir_node *index = ranges->items[k].index;
+        int64_t other = side_stride(c, form, leader == SIDE_ROWS ? SIDE_COLUMNS : SIDE_ROWS, index);
+        keys[k] = side_stride(c, form, leader, index);
+        if (!copied && keys[k] > 2 && other <= 2)
+            keys[k] = 3;
+    }
+    sort_by_keys(ranges, keys);
+}
+
+static const char *find_reads(analysis *a)
+{
+    call *c = a->c;
+    contraction *form = a->form;
+    if (form->fold.op->count > MOST_ACCUMULATORS || step_operator_has_loop(c, form->fold.op))
+        return "the fold's operator is too large for a register tile";
+    ir_ranges inner = step_inner_ranges(c, form->work);
+    list_each (range, inner)
+        if (step_range_position(&form->fold.ranges, range->index) < 0 &&
+            !(call_is_uniform(c, range->lo) && call_is_uniform(c, range->hi)))
+            return "the bounds of another loop vary";
+    ir_nodes folds = step_nodes_of(c, form->work, IR_FOLD);
+    list_each (fold, folds)
+        if (step_operator_has_loop(c, (*fold)->ref))
+            return "the operator of another fold holds a loop";
+    ir_nodes fetches = nodes_of(c, form->node, IR_FETCH);
+    list_each (fetch, fetches)
+        if (step_varies(c, *fetch, form->fold.ranges.items, form->fold.ranges.count))
+            list_push(c->pool, &a->reads, *fetch);
+    return a->reads.count > MOST_READS ? "the fold has too many reads" : NULL;
+}
+
+const char *contraction_analyse(call *c, step *work, int position, bool planes, contraction *form)
+{
+    const char *problem = family_needs_plain_nest(c, work);
+    if (problem)
+        return problem;
+    *form = (contraction){.work = work, .node = main_fold(c, work)};
+    if (!form->node)
+        return "it has no fold";
+    if (step_scan_index(c, work, form->node))
+        return "its fold is a scan";
+    form->fold = ir_fold_of(c->pool, form->node);
+    analysis a = {c, form, .seen = {.pool = c->pool}};
+    problem = find_reads(&a);
+    if (problem)
+        return problem;
+    sort_into_sides(&a, position);
+    if (planes && !split_planes(&a))
+        return contraction_lacks_planes(c, form);
+    problem = square_ranges(&a);
+    if (problem)
+        return problem;
+
+    find_operands(&a, form->fold.condition);
+    for (int k = 0; k < form->fold.op->count; k++)
+        find_operands(&a, form->fold.values[k]);
+    if (a.problem || form->operands.count > MOST_OPERANDS)
+        return a.problem ? a.problem : "the fold's value has too many operands to stage";
+    count_joins(form);
+    find_triangles(c, form);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        order_side(c, form, (contraction_side)side, position < 0 ? NULL : work->ranges.items[position].index);
+    order_depth(c, form);
+    return NULL;
+}
+
+static bool side_has_reads(call *c, const contraction *form, contraction_side side)
+{
+    const ir_ranges *ranges = &form->sides[side];
+    list_each (operand, form->operands) {
+        ir_nodes fetches = operand->side == side ? nodes_of(c, operand->value, IR_FETCH) : (ir_nodes){0};
+        list_each (fetch, fetches)
+            if (step_varies(c, *fetch, ranges->items, ranges->count))
+                return true;
+    }
+    return false;
+}
+
+bool contraction_has_reuse(call *c, const contraction *form)
+{
+    return side_has_reads(c, form, SIDE_COLUMNS) && side_has_reads(c, form, SIDE_ROWS);
+}
+
+const char *contraction_lacks_planes(call *c, const contraction *form)
+{
+    if (form->work->ranges.count < SIDE_COUNT)
+        return "it has fewer than three parallel dimensions";
+    contraction trial = *form;
+    analysis a = {.c = c, .form = &trial};
+    find_reads(&a);
+    if (form->sides[SIDE_PLANES].count || split_planes(&a))
+        return NULL;
+    list_each (range, form->work->ranges)
+        if (!reads_varying_with(&a, range->index))
+            return arena_format(c->pool, "no streamed array varies with %s", range->index->name);
+    list_each (read, a.reads) {
+        int count = 0;
+        list_each (range, form->work->ranges)
+            count += ir_depends(c->graph, *read, range->index);
+        if (count > 1)
+            return arena_format(c->pool, "%s varies with more than one parallel dimension",
+                                ((const step_array *)(*read)->ref)->name);
+    }
+    return "its streamed arrays do not fall into three groups";
+}
+
+double contraction_extent(call *c, const contraction *form, contraction_side side)
+{
+    return call_estimate_points(c, form->sides[side].items, form->sides[side].count);
+}
+
+void contraction_narrow(call *c, const contraction *form, const ir_ranges *box, ir_node **lo, ir_node **hi)
+{
+    ir_graph *g = c->graph;
+    for (int k = 0; k < form->limits.count && form->fold.ranges.count == 1; k++) {
+        ir_node *least = step_extreme(c, form->limits.items[k], box, false);
+        bool is_upper = false;
+        ir_node *bound = least ? interior_solve(c, least, form->fold.ranges.items[0].index, &is_upper) : NULL;
+        if (bound && is_upper)
+            *hi = ir_min(g, *hi, bound);
+        else if (bound)
+            *lo = ir_max(g, *lo, bound);
+    }
+    list_each (margin, form->needed) {
+        ir_node *least = step_extreme(c, *margin, box, false);
+        if (least)
+            *hi = ir_select(g, ir_lt(g, least, ir_index(g, 0)), *hi, *lo);
+    }
+}

@@ -1,0 +1,44 @@
+/* The normal form of a contraction, which both styles schedule. A step is one if it has a fold whose reads fall into
+ * sides that vary with different parallel indices, so that a tile of results reuses each of them. */
+#ifndef OCLK_SCHEDULE_CONTRACTION_H
+#define OCLK_SCHEDULE_CONTRACTION_H
+
+#include "schedule/family.h"
+
+/* Columns hold the index that vectors run along. Only 3-D register tiling has planes. */
+typedef enum contraction_side { SIDE_COLUMNS, SIDE_ROWS, SIDE_PLANES, SIDE_COUNT } contraction_side;
+
+/* A largest part of the fold's value that varies with one side alone: what a stage holds. */
+typedef struct contraction_operand {
+    ir_node *value;
+    contraction_side side;
+    const char *name; /* of the first array that it reads */
+} contraction_operand;
+
+typedef struct contraction {
+    step *work;
+    ir_node *node; /* the fold, as the step's stores use it */
+    /* The same fold, whose ranges vary only with the batch: a triangle is its whole square, and a condition. */
+    ir_fold fold;
+    ir_ranges batch, sides[SIDE_COUNT]; /* each outermost first; a side may be empty */
+    LIST(contraction_operand) operands;
+    int operations;  /* for each result and each point of the fold, a fused multiply-add counting as one */
+    ir_nodes limits; /* margins, negative at every point that the fold takes: see interior_margin() */
+    ir_nodes needed; /* margins over the parallel indices, negative wherever the fold's result is used */
+} contraction;
+
+/* Analyses a step with vectors along its range at `position`; -1 asks for no columns at all. With `planes`, two
+ * independent groups of rows become planes and rows. Returns why that cannot be done, or NULL. */
+const char *contraction_analyse(call *c, step *work, int position, bool planes, contraction *form);
+/* Whether the form reuses reads on two sides, which is what makes tiling pay. */
+bool contraction_has_reuse(call *c, const contraction *form);
+/* Why 3-D register tiling does not apply to a 2-D form, or NULL. */
+const char *contraction_lacks_planes(call *c, const contraction *form);
+/* The typical number of points of a side. */
+double contraction_extent(call *c, const contraction *form, contraction_side side);
+
+/* Narrows [*lo, *hi), a stretch of the fold's flattened ranges, to what results in `box` can need. The box bounds every
+ * index of the sides; the nodes that come back are over the batch, and still to be lowered. */
+void contraction_narrow(call *c, const contraction *form, const ir_ranges *box, ir_node **lo, ir_node **hi);
+
+#endif

@@ -1,0 +1,194 @@
+/* Choosing a family for a step, and what the families share. */
+#include "schedule/family.h"
+
+#include <string.h>
+
+static const char *const style_names[] = {"cpu", "gpu", NULL};
+static const char *const shared_keys[] = {"style", "coalesce", "layout", NULL};
+enum { COALESCE_ON, COALESCE_ALIGNED, COALESCE_OFF };
+static const char *const coalesce_names[] = {"on", "aligned", "off", NULL};
+
+const family *family_at(int position)
+{
+    static const family *const families[] = {&contract_family, &map_family, &general_family};
+    return position < COUNT_OF(families) ? families[position] : NULL;
+}
+
+static const family *family_named(arena *pool, const char *name)
+{
+    text known = {.pool = pool};
+    for (int k = 0; family_at(k); k++) {
+        if (strcmp(family_at(k)->name, name) == 0)
+            return family_at(k);
+        text_format(&known, "%s%s", k ? ", " : "", family_at(k)->name);
+    }
+    arena_fail(pool, OCLK_ERROR_SETTING, "setting: there is no family %.60s; there are %s", name, text_string(&known));
+}
+
+typedef LIST(const char *) key_list;
+
+static bool has_key(const key_list *keys, const char *key, size_t length)
+{
+    list_each (known, *keys)
+        if (strlen(*known) == length && strncmp(*known, key, length) == 0)
+            return true;
+    return false;
+}
+
+static void add_keys(arena *pool, key_list *keys, const char *const *more)
+{
+    for (; *more; more++)
+        if (!has_key(keys, *more, strlen(*more)))
+            list_push(pool, keys, *more);
+}
+
+/* These keys may be followed by a dot and an operand. */
+static bool is_stage_key(const char *key, size_t length)
+{
+    key_list keys = {.items = (const char *[]){"layout", "chunk", "stage"}, .count = 3};
+    return has_key(&keys, key, length);
+}
+
+static void check_part(arena *pool, const given_part *part)
+{
+    key_list keys = {0};
+    add_keys(pool, &keys, shared_keys);
+    const family *named = part->family ? family_named(pool, part->family) : NULL;
+    for (int k = 0; family_at(k); k++)
+        if (!named || named == family_at(k))
+            add_keys(pool, &keys, family_at(k)->keys);
+
+    knobs scratch = {.pool = pool, .given = part};
+    knob_choice(&scratch, "style", style_names, 0, 0);
+    knob_choice(&scratch, "coalesce", coalesce_names, 0, 0);
+    list_each (pair, part->pairs) {
+        size_t length = strcspn(pair->key, ".");
+        if (strncmp(pair->key, "layout", length) == 0 && length == strlen("layout"))
+            knob_choice(&scratch, pair->key, layout_names, 0, 0);
+        if (has_key(&keys, pair->key, length) && (pair->key[length] == '\0' || is_stage_key(pair->key, length)))
+            continue;
+        text known = {.pool = pool};
+        list_each (key, keys)
+            text_format(&known, "%s%s", key == keys.items ? "" : ", ", *key);
+        knob_fail(&scratch, "unknown key %.60s; %s has %s", pair->key, named ? named->name : "oclk",
+                  text_string(&known));
+    }
+}
+
+void family_check_setting(arena *pool, const given_setting *setting)
+{
+    check_part(pool, &setting->overrides);
+    list_each (part, setting->parts)
+        check_part(pool, part);
+}
+
+static verdict judge(call *c, const family *candidate, step *work)
+{
+    if (!candidate->styles[c->style].judge)
+        return VERDICT_REFUSES("it has no schedule in this style");
+    return candidate->styles[c->style].judge(c, work);
+}
+
+static const family *first_taker(call *c, step *work, setting_part *part)
+{
+    const family *taker = NULL;
+    for (int k = 0; family_at(k); k++) {
+        verdict said = judge(c, family_at(k), work);
+        if (!said.refuses)
+            list_push(c->pool, &part->other_families, family_at(k)->name);
+        if (!taker && said.objection)
+            call_explain(c, "  not %s: %s", family_at(k)->name, said.objection);
+        if (!taker && !said.objection)
+            taker = family_at(k);
+    }
+    return taker;
+}
+
+/* The general family is left out too: it is only ever a last resort, and may take minutes over a large call. */
+static void keep_rivals(setting_part *part)
+{
+    int kept = 0;
+    list_each (name, part->other_families)
+        if (*name != part->family && *name != general_family.name)
+            part->other_families.items[kept++] = *name;
+    part->other_families.count = kept;
+}
+
+setting_part family_schedule(call *c, step *work, const given_part *given, bool lenient)
+{
+    static const given_part defaults = {.defaults = true};
+    knobs k = {.pool = c->pool, .given = given};
+    c->style = knob_choice(&k, "style", style_names, STYLE_CPU, c->target->is_gpu ? STYLE_GPU : STYLE_CPU);
+    int coalesce = knob_choice(&k, "coalesce", coalesce_names, COALESCE_ON, COALESCE_ON);
+    c->coalesce = coalesce != COALESCE_OFF;
+    c->unaligned_vectors = coalesce == COALESCE_ON;
+    if (c->style == STYLE_CPU)
+        knob_offer(&k, "coalesce", NULL);
+
+    const family *chosen = first_taker(c, work, &k.used);
+    if (given->family) {
+        const family *named = family_named(c->pool, given->family);
+        verdict said = judge(c, named, work);
+        if (said.refuses && !lenient)
+            knob_fail(&k, "%s cannot take line %d: %s", named->name, work->line, said.objection);
+        if (said.refuses)
+            k.given = &defaults;
+        else
+            chosen = named;
+    }
+    k.used.family = chosen->name;
+    keep_rivals(&k.used);
+    call_explain(c, "  family %s, style %s", chosen->name, style_names[c->style]);
+    chosen->styles[c->style].lower(c, work, &k);
+    return k.used;
+}
+
+void family_schedule_helper(call *c, step *work)
+{
+    given_part given = {.defaults = true};
+    list_push(c->pool, &given.pairs, (setting_pair){"style", style_names[c->style]});
+    int coalesce = !c->coalesce ? COALESCE_OFF : c->unaligned_vectors ? COALESCE_ON : COALESCE_ALIGNED;
+    list_push(c->pool, &given.pairs, (setting_pair){"coalesce", coalesce_names[coalesce]});
+    call_explain(c, "  with a step of its own:");
+    family_schedule(c, work, &given, false);
+}
+
+const char *family_needs_plain_nest(call *c, step *work)
+{
+    if (work->update)
+        return "it updates elements that several points may share";
+    if (work->may_collide && work->stores.count > 1)
+        return "several points may store parts of one tuple";
+    list_each (range, work->ranges)
+        if (!step_range_is_plain(c, range))
+            return arena_format(c->pool, "the range of %s depends on other indices or on memory", range->index->name);
+    return NULL;
+}
+
+bool family_can_vectorize(call *c, step *work, const ir_node *index)
+{
+    ir_nodes nodes = step_nodes(c, work);
+    list_each (each, nodes) {
+        const ir_node *node = *each;
+        int ranges = node->op == IR_FOLD ? (int)node->value.i : node->op == IR_LOOP;
+        /* A bound that rests on an inner loop's state or on memory may come to differ between lanes too. */
+        for (int k = 0; k < 3 * ranges; k++)
+            if (k % 3 && (ir_depends(c->graph, node->args[k], index) || step_uses_loop_state(c, node->args[k])))
+                return false;
+        if (node->op == IR_FOLD && step_operator_has_loop(c, node->ref))
+            return false;
+    }
+    return true;
+}
+
+int family_natural_width(call *c, step *work)
+{
+    enum { GPU_ACCESS_BYTES = 16 };
+    int bytes = 4;
+    ir_nodes nodes = step_nodes(c, work);
+    list_each (node, nodes)
+        if ((*node)->type == IR_F64 || ((*node)->op == IR_FETCH && ir_type_bytes((*node)->type) == 8))
+            bytes = 8;
+    int width = (c->target->vector_bytes ? c->target->vector_bytes : GPU_ACCESS_BYTES) / bytes;
+    return width < 1 ? 1 : width > IR_MAX_LANES ? IR_MAX_LANES : width;
+}

@@ -1,0 +1,48 @@
+/* A family schedules the steps that have a certain structure: it says whether a step is one of its own, reads its
+ * settings, and writes the launches. */
+#ifndef OCLK_SCHEDULE_FAMILY_H
+#define OCLK_SCHEDULE_FAMILY_H
+
+#include "schedule/setting.h"
+#include "schedule/step.h"
+
+typedef enum schedule_style { STYLE_CPU, STYLE_GPU, STYLE_COUNT } schedule_style;
+
+typedef struct verdict {
+    const char *objection; /* why the family is not the default for a step; NULL if it is */
+    bool refuses;          /* it cannot take the step even when a setting asks it to */
+} verdict;
+
+#define VERDICT_TAKES ((verdict){NULL, false})
+#define VERDICT_PREFERS_NOT(why) ((verdict){(why), false})
+#define VERDICT_REFUSES(why) ((verdict){(why), true})
+
+typedef struct family {
+    const char *name;
+    const char *const *keys; /* of its settings in either style, then NULL */
+    /* The step is flat. A style that the family does not have is left NULL. */
+    struct {
+        verdict (*judge)(call *c, step *work);
+        void (*lower)(call *c, step *work, knobs *k);
+    } styles[STYLE_COUNT];
+} family;
+
+extern const family contract_family, map_family, general_family;
+
+/* The families in the order in which they are asked; NULL past the last. */
+const family *family_at(int position);
+/* Fails unless every family and key of the setting exists, and the keys that all families share have valid values. */
+void family_check_setting(arena *pool, const given_setting *setting);
+/* Schedules a flat step with the family that `given` names, or else the first that takes it. */
+setting_part family_schedule(call *c, step *work, const given_part *given, bool lenient);
+/* Schedules, with the defaults of the current style, a flat step that a family has split off from its own. */
+void family_schedule_helper(call *c, step *work);
+
+/* Why a step is not a plain nest of independent points, or NULL. */
+const char *family_needs_plain_nest(call *c, step *work);
+/* Whether the lanes of a vector can take different values of `index`: no inner loop's bounds may depend on it. */
+bool family_can_vectorize(call *c, step *work, const ir_node *index);
+/* Lanes of the target's vector register for the widest type that the step computes in. */
+int family_natural_width(call *c, step *work);
+
+#endif

@@ -1,0 +1,19 @@
+/* Filling a stage in CPU style: the only code of a tiled schedule that sees an operand's strides and gates. */
+#ifndef OCLK_SCHEDULE_FILL_H
+#define OCLK_SCHEDULE_FILL_H
+
+#include "schedule/axis.h"
+
+/* The typical distance in memory between a value's reads at neighbouring values of `index`: the greatest over its
+ * reads, and 0 if none depends on it. A factor that is a scalar argument counts as 1, for which a fill has a path. */
+int64_t fill_stride(call *c, ir_node *value, ir_node *index);
+/* Whether a fill reads along the stage's rows and transposes in registers, rather than along its columns. */
+bool fill_transposes(call *c, ir_node *value, const ir_ranges *rows, const ir_ranges *columns);
+
+/* stage[row, column] = value, over the stretches of two axes. Columns are written in whole vectors. */
+void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis *rows, const axis *columns, int lanes);
+
+/* Transposes a square of `lanes` vectors in place. */
+void transpose_vectors(ir_graph *g, ir_node **vectors, int lanes);
+
+#endif

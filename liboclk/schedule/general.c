@@ -1,0 +1,71 @@
+/* The general family takes any step. Its leading plain ranges run in parallel where that is safe, one point to a
+ * work-item, and everything else is a loop in scalars. */
+#include "schedule/family.h"
+#include "schedule/lower.h"
+
+enum { DEFAULT_GROUP = 64, TASK_OPERATIONS = 1 << 16 };
+
+static verdict judge(call *c, step *work)
+{
+    (void)c;
+    (void)work;
+    return VERDICT_TAKES;
+}
+
+static void lower_point(scope *s, void *data)
+{
+    const step *work = data;
+    if (work->update)
+        lower_update(s, work);
+    else
+        lower_stores(s, work);
+}
+
+static int parallel_ranges(call *c, const step *work)
+{
+    if (work->update || (work->may_collide && work->stores.count > 1))
+        return 0;
+    int count = 0;
+    while (count < work->ranges.count && step_range_is_plain(c, &work->ranges.items[count]))
+        count++;
+    return count;
+}
+
+static void lower_cpu(call *c, step *work, knobs *k)
+{
+    ir_graph *g = c->graph;
+    int parallel = parallel_ranges(c, work);
+    double cost =
+        step_cost(c, work) * call_estimate_points(c, work->ranges.items + parallel, work->ranges.count - parallel);
+    int64_t chunk = knob_number(k, "points", 1, (int64_t)(TASK_OPERATIONS / (cost + 1)), (ir_interval){1, 1 << 30});
+    ir_node *points = ranges_points(g, work->ranges.items, parallel);
+
+    launch *l = launch_begin_tasks(c, "general", ir_ceildiv(g, points, ir_index(g, chunk)));
+    group_statement *loop = lower_task_loop(l, "point", chunk, points);
+    scope *s = scope_root(l);
+    scope_bind_flat(s, work->ranges.items, parallel, loop->range.index);
+    lower_nest(s, work->ranges.items + parallel, work->ranges.count - parallel, lower_point, work);
+    lower_end_loop(l, loop);
+    launch_end(l);
+}
+
+static void lower_gpu(call *c, step *work, knobs *k)
+{
+    ir_graph *g = c->graph;
+    int parallel = parallel_ranges(c, work);
+    int64_t preferred = parallel ? clamp(DEFAULT_GROUP, 1, c->target->max_group_size) : 1;
+    int64_t group = knob_number(k, "group", 1, preferred, (ir_interval){1, 1 << 20});
+    ir_node *points = ranges_points(g, work->ranges.items, parallel);
+
+    launch *l = launch_begin(c, "general", (int)group, ir_ceildiv(g, points, ir_index(g, group)));
+    ir_node *point = ir_add(g, ir_times(g, l->b->kernel->group_id, group), l->b->kernel->local_id);
+    group_statement *inside = group_if(l->b, ir_lt(g, point, launch_uniform(l, "points", points)));
+    scope *s = scope_root(l);
+    scope_bind_flat(s, work->ranges.items, parallel, point);
+    lower_nest(s, work->ranges.items + parallel, work->ranges.count - parallel, lower_point, work);
+    group_end_if(l->b, inside, NULL);
+    launch_end(l);
+}
+
+static const char *const keys[] = {"points", "group", NULL};
+const family general_family = {"general", keys, {{judge, lower_cpu}, {judge, lower_gpu}}};

@@ -1,0 +1,56 @@
+/* One launch under construction: a group kernel, the arrays that it is passed, and what the host computes for it. */
+#ifndef OCLK_SCHEDULE_LAUNCH_H
+#define OCLK_SCHEDULE_LAUNCH_H
+
+#include "ir/group.h"
+#include "schedule/step.h"
+
+typedef struct launch_array {
+    const step_array *array;
+    group_buffer *buffer;
+} launch_array;
+
+typedef struct launch {
+    call *c;
+    ir_graph *g;
+    group_builder *b;
+    LIST(launch_array) arrays;
+    ir_map computed;   /* from a parameter to what the host computes for it */
+    ir_map parameters; /* and back */
+    ir_nodes made;     /* those parameters, each after the ones that it is computed from */
+    ir_node *groups;
+    group_statement *active; /* open until the end, where some groups have no task */
+    ir_node *task;           /* see launch_begin_tasks() */
+} launch;
+
+/* `groups` is uniform. `name` is the family's own word, never a user's. */
+launch *launch_begin(call *c, const char *name, int group_size, ir_node *groups);
+/* In CPU style: groups of one item, each with a different `task` below `tasks`. */
+launch *launch_begin_tasks(call *c, const char *name, ir_node *tasks);
+/* Runs the passes, checks the device's limits, and adds the launch to the list. */
+void launch_end(launch *l);
+
+group_buffer *launch_buffer_of(launch *l, const step_array *array);
+/* A uniform index as a kernel parameter, so that the host computes it once and the source does not depend on how. */
+ir_node *launch_uniform(launch *l, const char *name, ir_node *index);
+/* A positive number as a kernel parameter, so that settings that differ only in it share a program. */
+ir_node *launch_setting(launch *l, const char *name, int64_t value);
+/* Takes the innermost digit, in base `extent`, off `*flat`. The extent is positive wherever this runs. */
+ir_node *launch_take_digit(launch *l, ir_node **flat, ir_node *extent);
+
+/* The product of some plain ranges' extents. */
+ir_node *ranges_points(ir_graph *g, const ir_range *ranges, int count);
+/* The least multiple of `unit` that is not below `index`. */
+ir_node *index_round_up(ir_graph *g, ir_node *index, int64_t unit);
+
+static inline int64_t round_up(int64_t value, int64_t unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+static inline int64_t clamp(int64_t value, int64_t least, int64_t most)
+{
+    return value < least ? least : value > most ? most : value;
+}
+
+#endif
