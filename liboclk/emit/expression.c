@@ -163,12 +163,12 @@ static c_value linear(c_writer *w, const ir_node *node, c_type type)
 static c_value division(c_writer *w, const ir_node *node, c_type type)
 {
     ir_node *a = node->args[0], *b = node->args[1];
-    const ir_node *divisor = b->op == IR_SPLAT ? b->args[0] : b;
+
     bool quotient = node->op == IR_DIV || node->op == IR_FLOORDIV,
          floors = node->op == IR_FLOORDIV || node->op == IR_MOD;
     if (ir_type_is_float(type.element))
         return node->op == IR_DIV ? binary(w, node, type, "/") : function(w, node, type);
-    int64_t constant = divisor->op == IR_CONST ? divisor->value.i : 0;
+    int64_t constant = b->op == IR_CONST ? b->value.i : 0;
     if (floors && constant > 0 && (constant & (constant - 1)) == 0) {
         ir_value bits = {.i = quotient ? __builtin_ctzll((uint64_t)constant) : constant - 1};
         c_value dividend = c_value_as(w, a, type);
@@ -240,17 +240,38 @@ static c_value bitcast(c_writer *w, const ir_node *node, c_type type)
     return c_convert(w, VALUE(w, C_PRIMARY, whole, "as_%s(%s)", c_type_name(w->program, whole), value.text), type);
 }
 
+static c_value swizzle(c_writer *w, c_value from, const int64_t *picks, int lanes)
+{
+    text digits = {.pool = w->pool};
+    for (int lane = 0; lane < lanes; lane++)
+        text_format(&digits, "%x", (int)(picks[lane] % from.type.lanes));
+    c_type type = {from.type.element, lanes};
+    return VALUE(w, C_PRIMARY, type, "%s.s%s", c_bound(w, from, C_PRIMARY), text_string(&digits));
+}
+
+/* Its lanes, repeated to fill the type. */
+static c_value widened(c_writer *w, ir_node *node, c_type type)
+{
+    static const int64_t in_order[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    if (node->lanes == 1 || node->lanes == type.lanes)
+        return c_value_as(w, node, type);
+    return swizzle(w, c_value_as(w, node, (c_type){type.element, node->lanes}), in_order, type.lanes);
+}
+
 static c_value shuffle(c_writer *w, const ir_node *node, c_type type)
 {
-    c_type source = {type.element, node->args[0]->lanes};
-    if (type.lanes > 1 && node->arg_count == 2)
-        return listed(w, type, c_shuffle(w->program, source, node->factors, type.lanes), node, source);
-    c_value from = c_value_as(w, node->args[node->factors[0] / source.lanes], source);
-    text swizzle = {.pool = w->pool};
+    if (node->arg_count == 1) {
+        c_value from = c_value_as(w, node->args[0], (c_type){type.element, node->args[0]->lanes});
+        c_value picked = swizzle(w, from, node->factors, type.lanes);
+        return type.element == IR_BOOL && type.lanes == 1 ? prefix(w, "-", picked) : picked;
+    }
+    int first = node->args[0]->lanes, second = node->args[1]->lanes;
+    c_type source = {type.element, first > second ? first : second};
+    int64_t picks[IR_MAX_LANES];
     for (int lane = 0; lane < type.lanes; lane++)
-        text_format(&swizzle, "%x", (int)(node->factors[lane] % source.lanes));
-    c_value picked = VALUE(w, C_PRIMARY, type, "%s.s%s", c_bound(w, from, C_PRIMARY), text_string(&swizzle));
-    return type.element == IR_BOOL && type.lanes == 1 ? prefix(w, "-", picked) : picked;
+        picks[lane] = node->factors[lane] + (node->factors[lane] < first ? 0 : source.lanes - first);
+    c_value a = widened(w, node->args[0], source), b = widened(w, node->args[1], source);
+    return VALUE(w, C_PRIMARY, type, "%s(%s, %s)", c_shuffle(w->program, source, picks, type.lanes), a.text, b.text);
 }
 
 static c_value pack(c_writer *w, const ir_node *node, c_type type)
@@ -322,11 +343,6 @@ static c_value named(c_writer *w, c_node *info, c_value value)
     return value;
 }
 
-static bool is_constant(const ir_node *node)
-{
-    return (node->op == IR_SPLAT ? node->args[0] : node)->op == IR_CONST;
-}
-
 c_value c_value_of(c_writer *w, ir_node *node)
 {
     c_node *info = c_node_of(w, node);
@@ -335,7 +351,7 @@ c_value c_value_of(c_writer *w, ir_node *node)
         return (c_value){info->name, C_PRIMARY, info->type};
     c_value value = compute(w, info);
     size_t longest = info->node->op == IR_MUL ? LONGEST_PRODUCT : LONGEST_INLINE;
-    if (is_constant(info->node) || (info->uses == 1 && !info->hoisted && strlen(value.text) <= longest))
+    if (ir_unsplat(info->node)->op == IR_CONST || (info->uses == 1 && !info->hoisted && strlen(value.text) <= longest))
         return value;
     return named(w, info, value);
 }

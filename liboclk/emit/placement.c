@@ -27,18 +27,13 @@ static bool is_small(ir_interval range)
     return range.min >= -SMALL_INDEX && range.max <= SMALL_INDEX;
 }
 
-static ir_node *unsplat(ir_node *node)
-{
-    return node->op == IR_SPLAT ? node->args[0] : node;
-}
-
 /* An index as the sum of what is the same in every lane, and the rest. */
 static void split_lanes(ir_graph *g, ir_node *index, ir_node **common, ir_node **rest)
 {
     *common = ir_index(g, index->op == IR_LINEAR ? index->value.i : 0);
     *rest = ir_index(g, 0);
     for (int k = 0; k < (index->op == IR_LINEAR ? index->arg_count : 1); k++) {
-        ir_node *term = unsplat(index->op == IR_LINEAR ? index->args[k] : index);
+        ir_node *term = ir_unsplat(index->op == IR_LINEAR ? index->args[k] : index);
         ir_node **sum = term->lanes == 1 ? common : rest;
         *sum = ir_add(g, *sum, ir_times(g, term, index->op == IR_LINEAR ? index->factors[k] : 1));
     }
@@ -94,8 +89,8 @@ c_address c_address_of(c_writer *w, const group_access *access)
 {
     ir_graph *g = w->graph;
     c_address address = {.base = access->subscripts[0]};
-    if (access->gate && !ir_is_true(unsplat(access->gate)))
-        address.gate = unsplat(access->gate);
+    if (access->gate && !ir_is_true(ir_unsplat(access->gate)))
+        address.gate = ir_unsplat(access->gate);
     if (address.base->lanes == 1)
         return address;
 
@@ -104,10 +99,10 @@ c_address c_address_of(c_writer *w, const group_access *access)
     if (offsets == step)
         return address;
     bool masked = address.gate && address.gate->lanes > 1;
-    bool strided = !masked && ir_split_linear(g, offsets, step, &stride, &rest) && ir_is_int(unsplat(rest), 0) &&
-                   unsplat(stride)->lanes == 1;
+    bool strided = !masked && ir_split_linear(g, offsets, step, &stride, &rest) && ir_is_int(ir_unsplat(rest), 0) &&
+                   ir_unsplat(stride)->lanes == 1;
     address.pattern = strided ? C_STRIDED : C_SCATTERED;
-    address.spread = strided ? unsplat(stride) : offsets;
+    address.spread = strided ? ir_unsplat(stride) : offsets;
     return address;
 }
 

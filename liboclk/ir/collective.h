@@ -13,7 +13,7 @@ typedef struct group_collective {
     LIST(const group_buffer *) arrays; /* COMBINE, GEN_REDUCE: where the values go */
     ir_nodes indices;                  /* COMBINE: the variables of its body */
     ir_nodes extents;                  /* COMBINE, GEN_REDUCE: one for each axis of the arrays */
-    ir_nodes bucket;                   /* GEN_REDUCE */
+    ir_nodes bucket, placement;        /* GEN_REDUCE */
     ir_nodes values;                   /* REDUCE, SCAN, GEN_REDUCE: the item's operand. ATOMIC: what it expects */
     const ir_operator *op;             /* REDUCE, SCAN, GEN_REDUCE */
     ir_node *width;                    /* REDUCE, SCAN */
@@ -71,6 +71,10 @@ typedef struct group_update {
     int array_count;
     ir_node *const *bucket;  /* a scalar index for each axis; outside `extents` the update is dropped */
     ir_node *const *extents; /* NULL for a local or private array's own */
+    /* NULL if the bucket's axes are the arrays' own. Otherwise it has `rank` axes, the arrays have one, and this holds
+     * an offset and `rank` strides for each array in turn. */
+    ir_node *const *placement;
+    int rank;
     ir_node *const *values;
     ir_node *gate; /* NULL is true */
     /* 0 updates the arrays directly, by a native atomic where there is one, and else by compare-and-swap. Otherwise
@@ -84,6 +88,9 @@ void group_gen_reduce(group_builder *b, const group_update *update);
 
 /* u32 or u64, whichever first holds all of the operator's components; IR_NO_TYPE if neither does. */
 ir_type group_word_type(const ir_operator *op);
+/* A value as the unsigned integer of its width. */
+ir_type group_bits_type(ir_type type);
+ir_node *group_bits(ir_graph *g, ir_node *value);
 ir_node *group_pack_word(ir_graph *g, const ir_operator *op, ir_node *const *values);
 ir_node **group_unpack_word(ir_graph *g, const ir_operator *op, ir_node *word);
 /* Whether each component of the result is made of the same component of the operands alone. */

@@ -1,6 +1,7 @@
 /* The builder of group IR. A loop or an `if` joins its block when it is closed, by when it is known whether it does
  * anything. */
 #include "ir/group_walk.h"
+#include "ir/interval.h"
 
 enum { ARRAY_ALIGN = 64 }; /* the widest vector register */
 
@@ -9,12 +10,18 @@ group_builder *group_begin(ir_graph *g, const char *name, int group_size)
     group_kernel *kernel = arena_new(g->pool, group_kernel);
     kernel->name = name;
     kernel->graph = g;
-    kernel->group_size = group_size;
+
     kernel->width = 1;
     kernel->group_id = ir_index_var(g, "group_id", (ir_interval){0, IR_MAX_EXTENT}, 1);
-    kernel->local_id =
-        group_size == 1 ? ir_index(g, 0) : ir_index_var(g, "local_id", (ir_interval){0, group_size - 1}, 1);
+    group_set_size(kernel, group_size);
     return group_builder_at(kernel, &kernel->body);
+}
+
+void group_set_size(group_kernel *kernel, int size)
+{
+    ir_graph *g = kernel->graph;
+    kernel->group_size = size;
+    kernel->local_id = size == 1 ? ir_index(g, 0) : ir_index_var(g, "local_id", (ir_interval){0, size - 1}, 1);
 }
 
 group_builder *group_builder_at(group_kernel *kernel, group_block *block)
@@ -26,14 +33,21 @@ group_builder *group_builder_at(group_kernel *kernel, group_block *block)
     return b;
 }
 
+int group_default_align(const group_buffer *buffer)
+{
+    return buffer->layout                  ? LAYOUT_BANK_BYTES
+           : buffer->space == GROUP_GLOBAL ? ir_type_bytes(buffer->type)
+                                           : ARRAY_ALIGN;
+}
+
 group_buffer *group_add_buffer(group_builder *b, const char *name, group_space space, ir_type type, int rank,
                                const int64_t *extents)
 {
     group_buffer *buffer = arena_new(b->graph->pool, group_buffer);
-    *buffer = (group_buffer){.name = name, .space = space, .type = type, .rank = 1, .align = ir_type_bytes(type)};
+    *buffer = (group_buffer){.name = name, .space = space, .type = type, .rank = 1};
+    buffer->align = group_default_align(buffer);
     if (space != GROUP_GLOBAL) {
         buffer->rank = rank;
-        buffer->align = ARRAY_ALIGN;
         for (int axis = 0; axis < rank; axis++)
             buffer->extents[axis] = extents[axis];
     }
@@ -45,7 +59,7 @@ group_buffer *group_add_stage(group_builder *b, const char *name, ir_type type, 
 {
     group_buffer *stage = group_add_buffer(b, name, GROUP_LOCAL, type, 2, (int64_t[]){layout->rows, layout->columns});
     stage->layout = arena_copy(b->graph->pool, layout, 1, sizeof *layout);
-    stage->align = LAYOUT_BANK_BYTES;
+    stage->align = group_default_align(stage);
     return stage;
 }
 
@@ -74,6 +88,7 @@ group_statement *group_new_statement(group_builder *b, group_kind kind)
 {
     group_statement *statement = arena_new(b->graph->pool, group_statement);
     statement->kind = kind;
+    statement->line = b->line;
     return statement;
 }
 
@@ -153,20 +168,10 @@ void group_barrier(group_builder *b)
         group_append(b, group_new_statement(b, GROUP_BARRIER));
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    while (b != 0) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a < 0 ? -a : a;
-}
-
 ir_node *group_loop_index(ir_graph *g, const char *name, const ir_node *lo, const ir_node *hi, int64_t step)
 {
-    int64_t lo_multiple = lo->op == IR_CONST ? lo->value.i % step : common_divisor(lo->modulus, lo->residue);
-    int64_t multiple = common_divisor(step, lo_multiple);
+    int64_t lo_multiple = lo->op == IR_CONST ? lo->value.i % step : int_gcd(lo->modulus, lo->residue);
+    int64_t multiple = int_gcd(step, lo_multiple);
     ir_interval range = {lo->range.min, hi->range.max};
     if (range.max <= range.min)
         range.max = range.min;

@@ -17,7 +17,8 @@ typedef struct group_buffer {
     const stage_layout *layout;   /* of a stage's last two axes; NULL is row-major */
     int align, phase;             /* the address of element 0 is `phase` modulo `align`, in bytes */
     bool is_volatile;
-    bool streamed; /* a hint: written once and too large to cache, so stores may go around the cache */
+    bool hand_synchronised; /* its barriers are all written out, so pass_place_barriers() adds none for it */
+    bool streamed;          /* a hint: written once and too large to cache, so stores may go around the cache */
 } group_buffer;
 
 typedef enum group_kind {
@@ -55,6 +56,7 @@ typedef struct group_access {
 
 struct group_statement {
     group_kind kind;
+    int line;            /* in the text that it was parsed from, or 0 */
     group_access access; /* LOAD, STORE, PREFETCH, ATOMIC */
 
     ir_range range;     /* LOOP: lo, lo + step, ... below hi */
@@ -87,13 +89,18 @@ typedef struct group_builder {
     group_kernel *kernel;
     group_block *block;
     LIST(group_block *) outer; /* the blocks around it */
+    int line;                  /* given to new statements */
 } group_builder;
 
 group_builder *group_begin(ir_graph *g, const char *name, int group_size);
+/* Before anything uses the local id, which it replaces. */
+void group_set_size(group_kernel *kernel, int size);
 /* Global buffers are element-aligned until the caller says more, and take rank 1 and no extents. */
 group_buffer *group_add_buffer(group_builder *b, const char *name, group_space space, ir_type type, int rank,
                                const int64_t *extents);
 group_buffer *group_add_stage(group_builder *b, const char *name, ir_type type, const stage_layout *layout);
+/* The alignment that those two give it. */
+int group_default_align(const group_buffer *buffer);
 /* Elements of a local or private buffer, padding included. */
 int64_t group_buffer_storage(const group_buffer *buffer);
 /* Bytes that a group's local buffers, or one item's private ones, take. The group operations add to the first when they
@@ -118,7 +125,11 @@ group_statement *group_if(group_builder *b, ir_node *condition);
 void group_else(group_builder *b, group_statement *branch, ir_node *const *yields, int count);
 ir_node **group_end_if(group_builder *b, group_statement *branch, ir_node *const *yields);
 
+/* Writes text that group_parse() reads. */
 void group_print(text *out, const group_kernel *kernel);
+/* Fails through the graph's arena, with a message that shows the statement. */
+_Noreturn void group_fail(const group_kernel *kernel, const group_statement *statement, oclk_status status,
+                          const char *format, ...) PRINTF_LIKE(4, 5);
 /* Fails through the graph's arena, with `status` and a message that shows the statement at fault. */
 void group_validate(const group_kernel *kernel, oclk_status status);
 

@@ -45,6 +45,7 @@ void group_visit_inputs(group_statement *statement, group_node_visitor *visit, v
     if (statement->collective) {
         visit_list(&statement->collective->extents, visit, data);
         visit_list(&statement->collective->bucket, visit, data);
+        visit_list(&statement->collective->placement, visit, data);
         visit_list(&statement->collective->values, visit, data);
         visit_one(&statement->collective->width, visit, data);
     }
@@ -101,10 +102,7 @@ static void renew_variable(ir_node **node, void *data)
 {
     const rewriter *r = data;
     const ir_node *old = *node;
-    if (old->type == IR_INDEX && old->lanes == 1)
-        *node = ir_index_var(r->graph, old->name, old->range, 1);
-    else
-        *node = ir_var(r->graph, old->name, old->type, old->lanes);
+    *node = ir_var_like(r->graph, old, old->lanes);
     ir_map_put(r->map, old, *node);
 }
 
@@ -131,6 +129,7 @@ static group_statement *copy_shell(arena *pool, const group_statement *statement
         unshare(pool, &copy->collective->indices);
         unshare(pool, &copy->collective->extents);
         unshare(pool, &copy->collective->bucket);
+        unshare(pool, &copy->collective->placement);
         unshare(pool, &copy->collective->values);
     }
     return copy;

@@ -5,6 +5,23 @@
 const char *const layout_names[LAYOUT_COUNT + 1] = {"strided",       "padded-rows",     "blocks",
                                                     "padded-blocks", "swizzled-blocks", NULL};
 
+static bool is_tiled(layout_kind kind)
+{
+    return kind != LAYOUT_STRIDED && kind != LAYOUT_PADDED_ROWS;
+}
+
+const char *layout_fault(const stage_layout *layout)
+{
+    if (layout->rows < 1 || layout->columns < 1)
+        return "there are no elements";
+    if (layout->chunk_bytes < layout->element_bytes || (layout->chunk_bytes & (layout->chunk_bytes - 1)) != 0)
+        return "the chunk's bytes are not a power of two that holds an element";
+    if (is_tiled(layout->kind) && (layout->tile_rows < 1 || layout->rows % layout->tile_rows != 0 ||
+                                   layout->tile_columns < 1 || layout->columns % layout->tile_columns != 0))
+        return "the tile does not divide the rows and the columns";
+    return NULL;
+}
+
 typedef struct tiling {
     int64_t rows, columns;      /* of a tile */
     int64_t pitch;              /* from one of its rows to the next */
@@ -14,7 +31,7 @@ typedef struct tiling {
 
 static tiling tiling_of(const stage_layout *layout)
 {
-    bool tiled = layout->kind != LAYOUT_STRIDED && layout->kind != LAYOUT_PADDED_ROWS;
+    bool tiled = is_tiled(layout->kind);
     tiling tile = {.rows = tiled ? layout->tile_rows : layout->rows,
                    .columns = tiled ? layout->tile_columns : layout->columns,
                    .chunk = layout->chunk_bytes / layout->element_bytes,

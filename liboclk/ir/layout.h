@@ -26,6 +26,8 @@ typedef struct stage_layout {
 /* As settings spell them: "strided", "padded-rows" and so on, then NULL. */
 extern const char *const layout_names[LAYOUT_COUNT + 1];
 
+/* Why the other functions cannot take it, or NULL. */
+const char *layout_fault(const stage_layout *layout);
 /* Elements of storage, padding included. */
 int64_t layout_storage(const stage_layout *layout);
 /* Columns lie side by side in memory from each multiple of this many up to the next. */

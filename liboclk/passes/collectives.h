@@ -1,0 +1,34 @@
+/* What the lowerings of the group operations share. */
+#ifndef OCLK_PASSES_COLLECTIVES_H
+#define OCLK_PASSES_COLLECTIVES_H
+
+#include "ir/collective.h"
+#include "ir/group_walk.h"
+#include "ir/target.h"
+
+/* Local memory that reductions and scans of one shape take turns to use. */
+typedef struct fold_scratch {
+    int segment, level, component;
+    const group_buffer *buffer;
+} fold_scratch;
+
+typedef LIST(fold_scratch) fold_scratches;
+
+/* Appends a GROUP_REDUCE or a GROUP_SCAN as plain statements, and returns what its results become. */
+ir_node **lower_fold(group_builder *b, fold_scratches *scratches, const group_statement *statement);
+
+/* A loop in which the items share out the cells of a space, and the cell that this item has in this round. */
+typedef struct cell_loop {
+    group_statement *loop;
+    ir_node *subscripts[IR_MAX_RANK], *flat, *inside;
+} cell_loop;
+
+cell_loop open_cell_loop(group_builder *b, const ir_nodes *extents);
+
+/* Appends a GROUP_GEN_REDUCE as plain statements and atomics. */
+void lower_update(group_builder *b, const ir_target *target, const group_statement *statement);
+/* The same for one with copies, which `before` clears and `after` joins to its arrays. */
+void lower_copied_update(group_builder *before, group_builder *b, group_builder *after, const ir_target *target,
+                         const group_statement *statement);
+
+#endif
