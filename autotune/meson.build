@@ -1,2 +1,10 @@
 library_sources += files(
+  'explore.c',
+  'job.c',
+  'race.c',
+  'rig.c',
+  'search.c',
+  'space.c',
+  'store.c',
+  'tune.c',
 )

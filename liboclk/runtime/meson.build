@@ -17,6 +17,7 @@ library_sources += files(
   'settings.c',
   'settings_file.c',
   'shape.c',
+  'shipped.c',
   'status.c',
   'variant.c',
 )

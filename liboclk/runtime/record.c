@@ -7,18 +7,6 @@
 /* No more of an offset than this can matter to a launch list. */
 enum { OFFSET_PERIOD = 256 };
 
-static json_t *integers(const int64_t *values, int count)
-{
-    json_t *array = json_array();
-    for (int k = 0; array && k < count; k++) {
-        if (json_array_append_new(array, json_integer(values[k])) != 0) {
-            json_decref(array);
-            return NULL;
-        }
-    }
-    return array;
-}
-
 /* JSON has no infinity or NaN, and neither changes how long a kernel takes. */
 static json_t *scalar_part(ir_type type, const unsigned char *bytes)
 {
@@ -35,8 +23,8 @@ static json_t *describe_arg(const oclk_arg *arg)
     ir_type part = ir_part_type(type);
     if (arg->kind == OCLK_ARG_ARRAY)
         return json_pack("{s:s, s:o, s:o, s:I}", "type", ir_type_name(type), "extents",
-                         integers(arg->extents, arg->rank), "strides", integers(arg->strides, arg->rank), "offset",
-                         (json_int_t)(arg->offset & (OFFSET_PERIOD - 1)));
+                         json_integers(arg->extents, arg->rank), "strides", json_integers(arg->strides, arg->rank),
+                         "offset", (json_int_t)(arg->offset & (OFFSET_PERIOD - 1)));
     json_t *value = scalar_part(part, arg->value);
     if (part != type)
         value = json_pack("[o, o]", value, scalar_part(part, arg->value + ir_type_bytes(part)));

@@ -222,7 +222,7 @@ const char *settings_tried(setting_store *store, uint64_t kernel, const call_sha
 {
     lock_and_read(store);
     const stored_setting *exact = find_exact(store, kernel, shape);
-    const char *tried = exact ? exact->tried : "";
+    const char *tried = exact ? exact->tried : NULL;
     pthread_mutex_unlock(&store->lock);
     return tried;
 }

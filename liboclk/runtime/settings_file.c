@@ -64,6 +64,18 @@ void settings_file_path(char path[PATH_SIZE], const char *cache_dir, const char 
         path_format(path, "%s/settings/%s%s%08" PRIx32 ".json", cache_dir, slug, *slug ? "-" : "", (uint32_t)hash);
 }
 
+json_t *json_integers(const int64_t *values, int count)
+{
+    json_t *array = json_array();
+    for (int k = 0; array && k < count; k++) {
+        if (json_array_append_new(array, json_integer(values[k])) != 0) {
+            json_decref(array);
+            return NULL;
+        }
+    }
+    return array;
+}
+
 json_t *settings_file_new(const char *platform, const char *device)
 {
     return json_pack("{s:i, s:s, s:s, s:[]}", "format", SETTINGS_FORMAT, "platform", platform, "device", device,

@@ -51,6 +51,8 @@ oclk_status settings_file_merge(const char *path, const json_t *incoming, bool o
 /* Fails if a merge into `path` could not be written. Changes no setting. */
 oclk_status settings_file_probe(const char *path, oclk_error *error);
 
+/* NULL if memory runs out. */
+json_t *json_integers(const int64_t *values, int count);
 /* Skips a byte-order mark. Fails, with a message that says so, on UTF-16. */
 oclk_status json_text_start(const char **bytes, size_t *length, const char *name, oclk_error *error);
 

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 static const char kernel_help[] =
     "KERNEL is file.oclk, file.oclk:name, the name of a standard kernel such as gemm, or einsum:ij,jk->ik.\n"
@@ -103,13 +102,6 @@ void command_print_json(invocation *call, json_t *value)
     json_dumpf(value, stdout, JSON_REAL_PRECISION(6));
     json_decref(value);
     putchar('\n');
-}
-
-double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 typedef struct command_line {

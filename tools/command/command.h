@@ -4,6 +4,7 @@
 #define OCLK_TOOLS_COMMAND_H
 
 #include "base/arena.h"
+#include "base/clock.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -71,8 +72,5 @@ void command_nest(invocation *call, void (*work)(invocation *inner, void *data),
 /* Prints a JSON value on a line of its own, and releases it. */
 struct json_t;
 void command_print_json(invocation *call, struct json_t *value);
-
-/* On a monotonic clock. */
-double seconds_now(void);
 
 #endif

@@ -1,0 +1,116 @@
+/* Costs are logarithms of times, so 0.1 is about 10%. The move that is expected to end cheapest goes first, and not
+ * knowing counts in a move's favour, so every key is tried before any is tried again. */
+#include "autotune/explore.h"
+
+#include "base/random.h"
+
+#include <math.h>
+#include <string.h>
+
+/* After so many moves with no gain, one proposal in three is a jump of a few moves at once. */
+enum { PATIENT_STEPS = 12 };
+
+static const double failure_effect = 0.7, hopeless = 0.5;
+
+typedef struct base {
+    const candidate_trial *trial;
+    moves untried;
+} base;
+
+typedef struct lesson {
+    const char *family;
+    move change;
+    double effect;
+} lesson;
+
+void explorer_add(explorer *e, const candidate_trial *trial)
+{
+    moves untried = space_moves(e->settings, trial->at);
+    list_push(e->settings->pool, &e->bases, (base){trial, untried});
+}
+
+static bool is_same_key(const lesson *learnt, const char *family, move change)
+{
+    return learnt->change.part == change.part && strcmp(learnt->family, family) == 0 &&
+           strcmp(learnt->change.key ? learnt->change.key : "", change.key ? change.key : "") == 0;
+}
+
+static double expected_effect(const explorer *e, const char *family, move change)
+{
+    double same = 0;
+    double best_of_key = INFINITY;
+    int same_count = 0;
+    int key_count = 0;
+    list_each (learnt, e->lessons) {
+        if (!is_same_key(learnt, family, change))
+            continue;
+        key_count++;
+        best_of_key = fmin(best_of_key, learnt->effect);
+        if (strcmp(learnt->change.value, change.value) == 0) {
+            same += learnt->effect;
+            same_count++;
+        }
+    }
+    /* A move that did nothing elsewhere is worth less than one never made. */
+    if (same_count)
+        return same / same_count + 0.06 * same_count;
+    if (!key_count)
+        return -0.05;
+    return 0.015 * key_count + (best_of_key < 0 ? best_of_key : 0.1 * fmin(best_of_key, failure_effect));
+}
+
+static const base *cheapest_base(const explorer *e)
+{
+    const base *cheapest = e->bases.items;
+    list_each (each, e->bases)
+        if (each->trial->cost < cheapest->trial->cost)
+            cheapest = each;
+    return cheapest;
+}
+
+static bool take_best_move(explorer *e)
+{
+    const base *cheapest = cheapest_base(e);
+    base *chosen_base = NULL;
+    move *chosen = NULL;
+    double least = hopeless;
+    list_each (each, e->bases) {
+        double handicap = each == cheapest ? 0 : 0.1 + log(each->trial->cost / cheapest->trial->cost);
+        list_each (change, each->untried) {
+            /* Among equals, the launches are tuned in their order. */
+            double expected = handicap + expected_effect(e, each->trial->at->parts[change->part].family, *change) +
+                              0.01 * fmin(change->part, 3) + 0.01 * random_unit(&e->seed);
+            if (expected < least) {
+                least = expected;
+                chosen_base = each;
+                chosen = change;
+            }
+        }
+    }
+    if (!chosen)
+        return false;
+    e->from = chosen_base->trial;
+    e->change = *chosen;
+    *chosen = chosen_base->untried.items[--chosen_base->untried.count];
+    return true;
+}
+
+const point *explorer_propose(explorer *e)
+{
+    e->from = NULL;
+    if (!e->bases.count)
+        return NULL;
+    bool jumps = e->steps_since_gain >= PATIENT_STEPS && random_below(&e->seed, 3) == 0;
+    if (!jumps && take_best_move(e))
+        return space_point(e->settings, space_apply(e->settings, e->from->at, e->change), NULL);
+    return space_wander(e->settings, cheapest_base(e)->trial->at, 2 + (int)random_below(&e->seed, 3), &e->seed);
+}
+
+void explorer_learn(explorer *e, const candidate_trial *trial, bool is_new_best)
+{
+    e->steps_since_gain = is_new_best ? 0 : e->steps_since_gain + 1;
+    if (!e->from)
+        return;
+    double effect = trial->failure ? failure_effect : log(trial->cost / e->from->cost);
+    list_push(e->settings->pool, &e->lessons, (lesson){e->from->at->parts[e->change.part].family, e->change, effect});
+}

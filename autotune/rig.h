@@ -1,0 +1,44 @@
+/* A job set up on a device, with buffers of its own and the results to expect: a judge in this process. It goes through
+ * the public interface, in a context of its own that has no caches, so that no candidate is ever saved. */
+#ifndef OCLK_AUTOTUNE_RIG_H
+#define OCLK_AUTOTUNE_RIG_H
+
+#include "autotune/job.h"
+#include "autotune/judge.h"
+#include "interpret/interpret.h"
+
+typedef struct rig {
+    arena pool;
+    const tune_job *job;
+    oclk_context *context;
+    cl_command_queue queue;
+    oclk_kernel *kernel;
+    oclk_plan *default_plan;
+
+    /* By parameter. */
+    oclk_arg *args;
+    void **inputs, **results;
+    cl_mem *originals; /* of the `inout` arrays */
+
+    bool has_inout;
+    double reference_seconds;
+    const reference *expected; /* NULL where the interpreter would take too long */
+    void **default_results;    /* which then stand in for it */
+} rig;
+
+/* `reference_seconds` is roughly what may be spent on working out the results. Close it even if this fails. */
+oclk_status rig_open(rig *opened, cl_context context, cl_device_id device, const tune_job *job,
+                     double reference_seconds, oclk_error *error);
+void rig_close(rig *closed);
+judge rig_judge(rig *opened);
+/* The setting that an untuned call gets, after any stepping down. */
+oclk_status rig_default(rig *opened, const char **setting, oclk_error *error);
+
+/* For race.c. Each waits for the device. */
+oclk_status rig_plan(rig *opened, const char *setting, oclk_plan **plan, oclk_error *error);
+oclk_status rig_restore(rig *opened, oclk_error *error);
+oclk_status rig_call(rig *opened, oclk_plan *plan, cl_mem scratch, int times, oclk_error *error);
+trial_outcome rig_race(void *opened, const char *const *settings, int count, race_rules rules, double patience,
+                       timing *times, oclk_error *why);
+
+#endif
