@@ -41,6 +41,7 @@ internal = declare_dependency(
   dependencies: [opencl, private_dependencies],
 )
 
+subdir('liboclk/install')
 subdir('tools')
 if get_option('tests')
   subdir('tests')

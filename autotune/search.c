@@ -11,8 +11,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-const char *const layout_names[LAYOUT_COUNT] = {"strided", "padded-rows", "blocks", "padded-blocks", "swizzled-blocks"};
-
 enum { FINALISTS = 4, FINAL_ROUNDS = 3, FRUITLESS_PROPOSALS = 300, STYLES_AFTER = 14 };
 
 /* A gain smaller than this is noise, and the default keeps its place. */

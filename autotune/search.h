@@ -4,14 +4,13 @@
 
 #include "autotune/judge.h"
 #include "autotune/space.h"
+#include "ir/layout.h"
 
 #include <oclk/tune.h>
 
-enum { LAYOUT_COUNT = 5, MAX_NEIGHBOURS = 3, DEFAULT_BUDGET_SECONDS = 60 };
+enum { MAX_NEIGHBOURS = 3, DEFAULT_BUDGET_SECONDS = 60 };
 /* Of the budget, for working out the results to expect. */
 #define REFERENCE_SHARE 0.15
-
-extern const char *const layout_names[LAYOUT_COUNT];
 
 typedef struct candidate_trial {
     const point *at;

@@ -1,5 +1,5 @@
 subdir('command')
-oclk_command = executable('oclk', command_sources, dependencies: command_support, install: true, build_by_default: false)
+oclk_command = executable('oclk', command_sources, dependencies: command_support, install: true)
 
 subdir('bench')
-bench_program = executable('oclk-bench', bench_sources, dependencies: [command_support, dependency('dl')], build_by_default: false)
+bench_program = executable('oclk-bench', bench_sources, dependencies: [command_support, dependency('dl')])

@@ -183,26 +183,17 @@ oclk_status kernel_bind(oclk_kernel *kernel, call *bound, const oclk_arg *args, 
 /* Of everything that a launch list may depend on, besides what its guards test. */
 static bool class_key(const variant_request *request, digest *key)
 {
-    const call *bound = request->bound;
     const call_shape *shape = &request->shape;
-    size_t most = 3 + (size_t)shape->size_count + (size_t)bound->kernel->parameters.count * IR_MAX_RANK;
-    int64_t *words = call_allocate(request->bound, most, sizeof *words);
+    int64_t *words = call_allocate(request->bound, 3 + (size_t)shape->size_count, sizeof *words);
     if (!words)
         return false;
     size_t count = 0;
     words[count++] = (int64_t)(intptr_t)request->typed;
-    words[count++] = bound->aligned;
+    words[count++] = request->bound->aligned;
     words[count++] = request->setting ? (int64_t)XXH3_64bits(request->setting, strlen(request->setting))
                                       : settings_generation(&request->context->settings);
     for (int k = 0; k < shape->size_count; k++)
         words[count++] = signed_class(shape->sizes[k]);
-    /* A dimension such as N - 2 may be 0 or 1 within one class of N. */
-    for (int k = 0; k < bound->kernel->parameters.count; k++) {
-        const ir_array *array = bound->kernel->parameters.items[k].array;
-        for (int axis = 0; array && axis < bound->args[k].rank; axis++)
-            if (array->extents[axis]->arg_count)
-                words[count++] = size_class(bound->args[k].extents[axis]);
-    }
     *key = XXH3_128bits_withSeed(words, count * sizeof *words, XXH3_64bits(shape->strides, strlen(shape->strides)));
     return true;
 }

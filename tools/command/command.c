@@ -95,6 +95,19 @@ void command_nest(invocation *call, void (*work)(invocation *inner, void *data),
     command_try(call, status);
 }
 
+static void release_json(void *value)
+{
+    json_decref(value);
+}
+
+json_t *command_keep_json(invocation *call, json_t *value)
+{
+    if (!value)
+        arena_fail(call->pool, OCLK_ERROR_MEMORY, "out of host memory");
+    command_defer(call, release_json, value);
+    return value;
+}
+
 void command_print_json(invocation *call, json_t *value)
 {
     if (!value)

@@ -72,5 +72,7 @@ void command_nest(invocation *call, void (*work)(invocation *inner, void *data),
 /* Prints a JSON value on a line of its own, and releases it. */
 struct json_t;
 void command_print_json(invocation *call, struct json_t *value);
+/* Returns a new JSON value, to be released when the subcommand ends. Fails if it is NULL. */
+struct json_t *command_keep_json(invocation *call, struct json_t *value);
 
 #endif

@@ -8,7 +8,8 @@
 #include <string.h>
 
 static const command *const subcommands[] = {
-    &devices_command, &check_command, &emit_command, &explain_command, &run_command, &bench_command,
+    &devices_command, &check_command, &emit_command,  &explain_command, &run_command,
+    &bench_command,   &tune_command,  &cache_command, &worker_command,
 };
 
 static void print_overview(FILE *out)
@@ -16,7 +17,8 @@ static void print_overview(FILE *out)
     fprintf(out, "oclk compiles kernels written in index notation, and runs them on OpenCL devices.\n\n"
                  "usage: oclk COMMAND [ARGUMENTS]\n\n");
     for (int k = 0; k < COUNT_OF(subcommands); k++)
-        fprintf(out, "  %-8s %s\n", subcommands[k]->name, subcommands[k]->summary);
+        if (*subcommands[k]->summary)
+            fprintf(out, "  %-8s %s\n", subcommands[k]->name, subcommands[k]->summary);
     fprintf(out, "\nexamples:\n"
                  "  oclk bench gemm M=1760 N=128 K=1760\n"
                  "  oclk run mine.oclk a=a.npy b=b.npy --out results --check\n\n"

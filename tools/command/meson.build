@@ -15,9 +15,15 @@ command_support = declare_dependency(link_with: command_library, dependencies: i
 
 command_sources = files(
   'bench.c',
+  'cache.c',
   'check.c',
   'devices.c',
   'emit.c',
   'main.c',
   'run.c',
+  'tune.c',
+  'tune_report.c',
+  'worker.c',
+  'worker_main.c',
+  'workload.c',
 )

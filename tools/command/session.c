@@ -3,6 +3,8 @@
 
 #include "runtime/runtime.h"
 
+#include <oclk/tune.h>
+#include <stdio.h>
 #include <string.h>
 
 void session_close(session *s)
@@ -54,10 +56,33 @@ static session *load_problem(session *s)
     return s;
 }
 
+static oclk_context *open_device(invocation *call, cl_command_queue *queue)
+{
+    oclk_context *context;
+    command_try(call, oclk_context_open(command_option(call, "device"), NULL, &context, queue, &call->error));
+    if (oclk_cache_check(context, &call->error))
+        fprintf(stderr, "warning: the tuned settings are not used: %s\n", call->error.message);
+    return context;
+}
+
+static void release_context(void *context)
+{
+    oclk_context_release(context);
+}
+
+oclk_context *session_open_context(invocation *call)
+{
+    cl_command_queue queue;
+    oclk_context *context = open_device(call, &queue);
+    clReleaseCommandQueue(queue);
+    command_defer(call, release_context, context);
+    return context;
+}
+
 session *session_open(invocation *call, const problem *p)
 {
     session *s = new_session(call, p);
-    command_try(call, oclk_context_open(command_option(call, "device"), NULL, &s->context, &s->queue, &call->error));
+    s->context = open_device(call, &s->queue);
     s->owns_device = true;
     return load_problem(s);
 }

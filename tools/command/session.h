@@ -17,6 +17,8 @@ typedef struct session {
     oclk_arg *args; /* the problem's, with buffers */
 } session;
 
+/* The device that --device names, with no problem on it. It is released when the subcommand ends. */
+oclk_context *session_open_context(invocation *call);
 /* Opens the device that --device names, and uploads the inputs. All is released when the subcommand ends. */
 session *session_open(invocation *call, const problem *p);
 /* The same on a device that is open, and stays so. */

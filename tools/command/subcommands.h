@@ -10,5 +10,8 @@ extern const command emit_command;
 extern const command explain_command;
 extern const command run_command;
 extern const command bench_command;
+extern const command tune_command;
+extern const command cache_command;
+extern const command worker_command;
 
 #endif

@@ -1,0 +1,53 @@
+# What applications link: a shared and a static library, which both export only the oclk_ functions.
+
+shared = shared_library(
+  'oclk',
+  link_whole: internal_library,
+  dependencies: [opencl, private_dependencies],
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+
+# Hidden symbols of an archive still clash with an application's. So where the toolchain can, the objects are linked
+# into one, in which those symbols are then made local.
+objcopy = find_program('objcopy', required: false)
+can_localize = (
+  objcopy.found()
+  and cc.get_linker_id() in ['ld.bfd', 'ld.gold', 'ld.lld', 'ld.mold']
+  and host_machine.system() != 'windows'
+  and not get_option('b_lto')
+)
+if can_localize
+  prelinked = custom_target(
+    input: internal_library,
+    output: 'prelinked.o',
+    command: [cc.cmd_array(), '-r', '-nostdlib', '-Wl,--whole-archive', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+  localized = custom_target(
+    input: prelinked,
+    output: 'oclk.o',
+    command: [objcopy, '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+  )
+  static = static_library('oclk', localized, link_language: 'c', install: true)
+else
+  static = static_library('oclk', objects: internal_library.extract_all_objects(recursive: true), install: true)
+endif
+
+install_subdir('../include/oclk', install_dir: get_option('includedir'))
+
+import('pkgconfig').generate(
+  name: 'oclk',
+  description: 'Kernels in index notation, compiled and tuned for OpenCL devices',
+  libraries: ['-L${libdir}', '-loclk'],
+  requires: 'OpenCL',
+  requires_private: ['jansson', 'libxxhash'],
+  libraries_private: ['-pthread', '-lm'],
+)
+
+oclk_dep = declare_dependency(
+  link_with: get_option('default_library') == 'static' ? static : shared,
+  include_directories: public_includes,
+  dependencies: get_option('default_library') == 'static' ? [opencl, private_dependencies] : opencl,
+)
+meson.override_dependency('oclk', oclk_dep)

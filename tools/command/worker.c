@@ -1,0 +1,225 @@
+/* The command's end of the worker. */
+#include "tools/command/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+extern char **environ;
+
+enum { POLL_MILLISECONDS = 200 };
+
+/* For opening a device, and for building a default. */
+static const double start_patience = 120;
+
+bool channel_send(int channel, const void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t count = send(channel, (const char *)bytes + done, length - done, MSG_NOSIGNAL);
+        if (count < 0 && errno != EINTR)
+            return false;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
+}
+
+bool channel_send_text(int channel, const void *bytes, size_t length)
+{
+    return channel_send(channel, &length, sizeof length) && channel_send(channel, bytes, length);
+}
+
+bool channel_receive(int channel, void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t count = recv(channel, (char *)bytes + done, length - done, 0);
+        if (count == 0 || (count < 0 && errno != EINTR))
+            return false;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
+}
+
+char *channel_receive_text(arena *pool, int channel, size_t *length)
+{
+    size_t count;
+    if (!channel_receive(channel, &count, sizeof count) || count == SIZE_MAX)
+        return NULL;
+    char *chars = arena_alloc(pool, count + 1, 1);
+    if (length)
+        *length = count;
+    return channel_receive(channel, chars, count) ? chars : NULL;
+}
+
+static bool send_string(const worker *helper, const char *string)
+{
+    return channel_send_text(helper->channel, string ? string : "", string ? strlen(string) : 0);
+}
+
+/* It has nothing to save, so it is simply killed. Returns its wait status, which tells if it had died already. */
+static int stop(worker *helper)
+{
+    int status = 0;
+    if (!helper->process)
+        return status;
+    kill(helper->process, SIGKILL);
+    close(helper->channel);
+    while (waitpid(helper->process, &status, 0) < 0 && errno == EINTR)
+        continue;
+    helper->process = 0;
+    return status;
+}
+
+static void release_worker(void *helper)
+{
+    stop(helper);
+}
+
+/* In a process group of its own, which Ctrl-C does not reach, and with a driver's chatter kept out of the results. */
+static int spawn_on(worker *helper, int channel)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, channel, WORKER_CHANNEL);
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    char *words[] = {(char *)helper->call->program, WORKER_COMMAND, NULL};
+    const char *program = access("/proc/self/exe", X_OK) == 0 ? "/proc/self/exe" : helper->call->program;
+    int cause = posix_spawnp(&helper->process, program, &actions, &attributes, words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return cause;
+}
+
+static void spawn(worker *helper)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+        arena_fail(helper->call->pool, OCLK_ERROR_FILE, "cannot make a channel to a worker: %s", strerror(errno));
+    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
+    int cause = spawn_on(helper, ends[1]);
+    close(ends[1]);
+    helper->channel = ends[0];
+    if (cause) {
+        close(ends[0]);
+        helper->process = 0;
+        arena_fail(helper->call->pool, OCLK_ERROR_FILE, "cannot start a worker: %s", strerror(cause));
+    }
+}
+
+static trial_outcome report_loss(worker *helper, oclk_error *why)
+{
+    int status = stop(helper);
+    if (WIFSIGNALED(status))
+        error_set(why, OCLK_ERROR_OPENCL, "signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
+    else
+        error_set(why, OCLK_ERROR_OPENCL, "exit status %d", WEXITSTATUS(status));
+    return TRIAL_CRASHED;
+}
+
+static trial_outcome await_reply(worker *helper, double patience, timing *times, oclk_error *why)
+{
+    double start = seconds_now();
+    struct pollfd channel = {.fd = helper->channel, .events = POLLIN};
+    while (*helper->is_cancelled || poll(&channel, 1, POLL_MILLISECONDS) <= 0) {
+        if (*helper->is_cancelled || seconds_now() - start > patience) {
+            stop(helper);
+            error_set(why, OCLK_ERROR_OPENCL, "no answer in %d seconds", (int)(seconds_now() - start));
+            return *helper->is_cancelled ? TRIAL_STOPPED : TRIAL_HUNG;
+        }
+        helper->waiting(helper->waiting_data);
+    }
+    worker_reply reply;
+    if (!channel_receive(helper->channel, &reply, sizeof reply) ||
+        !(helper->reply_text = channel_receive_text(helper->call->pool, helper->channel, NULL)))
+        return report_loss(helper, why);
+    *why = reply.why;
+    memcpy(times, reply.times, sizeof reply.times);
+    /* A driver that has failed once may be in no state for the next candidate, and a wrong one may have written
+     * anywhere, which on a CPU includes the worker. */
+    if (reply.outcome == TRIAL_WRONG || (reply.outcome == TRIAL_REFUSED && why->status == OCLK_ERROR_OPENCL &&
+                                         why->opencl_code != CL_BUILD_PROGRAM_FAILURE))
+        stop(helper);
+    return reply.outcome;
+}
+
+static bool send_job(const worker *helper)
+{
+    const tune_job *job = helper->job;
+    text source = {.pool = helper->call->pool};
+    front_print(&source, job->module);
+    worker_greeting greeting = {job->count, helper->reference_seconds};
+    bool sent = channel_send(helper->channel, &greeting, sizeof greeting) &&
+                send_string(helper, command_option(helper->call, "device")) &&
+                send_string(helper, job->definition->name) && send_string(helper, text_string(&source));
+    for (int k = 0; sent && k < job->count; k++)
+        sent = channel_send(helper->channel, &job->args[k], sizeof job->args[k]) &&
+               channel_send_text(helper->channel, job->data[k], job->data[k] ? job->bytes[k] : 0);
+    return sent;
+}
+
+static trial_outcome start(worker *helper, oclk_error *why)
+{
+    if (helper->process)
+        return TRIAL_FINE;
+    spawn(helper);
+    timing unused[MAX_RACERS];
+    trial_outcome outcome = send_job(helper)
+                                ? await_reply(helper, start_patience + 10 * helper->reference_seconds, unused, why)
+                                : report_loss(helper, why);
+    if (outcome != TRIAL_FINE)
+        stop(helper);
+    return outcome;
+}
+
+static trial_outcome ask(worker *helper, worker_request request, const char *const *settings, double patience,
+                         timing *times, oclk_error *why)
+{
+    trial_outcome outcome = start(helper, why);
+    if (outcome != TRIAL_FINE)
+        return outcome;
+    bool sent = channel_send(helper->channel, &request, sizeof request);
+    for (int k = 0; sent && k < request.setting_count; k++)
+        sent = send_string(helper, settings[k]);
+    timing all_times[MAX_RACERS];
+    outcome = sent ? await_reply(helper, patience, all_times, why) : report_loss(helper, why);
+    if (outcome == TRIAL_FINE && times)
+        memcpy(times, all_times, (size_t)request.setting_count * sizeof *times);
+    return outcome;
+}
+
+const char *worker_begin(worker *helper)
+{
+    invocation *call = helper->call;
+    command_defer(call, release_worker, helper);
+    trial_outcome outcome = start(helper, &call->error);
+    if (outcome == TRIAL_CRASHED || outcome == TRIAL_HUNG)
+        arena_fail(call->pool, call->error.status, "the worker was lost while setting up: %s", call->error.message);
+    if (outcome == TRIAL_FINE)
+        outcome = ask(helper, (worker_request){.task = WORKER_DEFAULT}, NULL, start_patience, NULL, &call->error);
+    if (outcome == TRIAL_REFUSED)
+        arena_fail_with(call->pool, &call->error);
+    return outcome == TRIAL_FINE ? helper->reply_text : NULL;
+}
+
+static trial_outcome admit(void *helper, const char *setting, double patience, oclk_error *why)
+{
+    return ask(helper, (worker_request){.task = WORKER_ADMIT, .setting_count = 1}, &setting, patience, NULL, why);
+}
+
+static trial_outcome race(void *helper, const char *const *settings, int count, race_rules rules, double patience,
+                          timing *times, oclk_error *why)
+{
+    return ask(helper, (worker_request){WORKER_RACE, count, rules}, settings, patience, times, why);
+}
+
+judge worker_judge(worker *helper)
+{
+    return (judge){admit, race, helper};
+}

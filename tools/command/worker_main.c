@@ -1,0 +1,119 @@
+/* The worker's end: sets up the job that it is sent, and then does as it is asked until the channel closes. */
+#include "autotune/rig.h"
+#include "tools/command/source.h"
+#include "tools/command/subcommands.h"
+#include "tools/command/worker.h"
+
+#include <string.h>
+#include <sys/resource.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
+static _Noreturn void abandon(invocation *call)
+{
+    arena_fail(call->pool, OCLK_ERROR_FILE, "this is for 'oclk tune' to start, and it has gone");
+}
+
+static void receive(invocation *call, void *bytes, size_t length)
+{
+    if (!channel_receive(WORKER_CHANNEL, bytes, length))
+        abandon(call);
+}
+
+static char *receive_text(invocation *call, size_t *length)
+{
+    char *chars = channel_receive_text(call->pool, WORKER_CHANNEL, length);
+    if (!chars)
+        abandon(call);
+    return chars;
+}
+
+static void send_reply(invocation *call, const worker_reply *reply, const char *string)
+{
+    if (!channel_send(WORKER_CHANNEL, reply, sizeof *reply) ||
+        !channel_send_text(WORKER_CHANNEL, string, strlen(string)))
+        abandon(call);
+}
+
+static const tune_job *receive_job(invocation *call, int count)
+{
+    const char *name = receive_text(call, NULL);
+    kernel_source source = source_from_text(call, receive_text(call, NULL));
+    source.name = name;
+    oclk_arg *args = arena_array(call->pool, oclk_arg, count);
+    void **data = arena_array(call->pool, void *, count);
+    for (int k = 0; k < count; k++) {
+        size_t length;
+        receive(call, &args[k], sizeof args[k]);
+        char *bytes = receive_text(call, &length);
+        data[k] = length ? bytes : NULL;
+    }
+    tune_job *job = job_create(call->pool, source.module, source_kernel(call, source), args, (size_t)count);
+    job->data = data;
+    return job;
+}
+
+static void close_rig(void *opened)
+{
+    rig_close(opened);
+}
+
+static oclk_status set_up(invocation *call, rig *device, oclk_error *error)
+{
+    worker_greeting greeting;
+    receive(call, &greeting, sizeof greeting);
+    const char *choice = receive_text(call, NULL);
+    const tune_job *job = receive_job(call, greeting.parameter_count);
+    oclk_context *context;
+    cl_command_queue queue;
+    oclk_status status = oclk_context_open(choice, NULL, &context, &queue, error);
+    if (status)
+        return status;
+    command_defer(call, close_rig, device);
+    status = rig_open(device, oclk_context_opencl(context), oclk_context_device(context), job,
+                      greeting.reference_seconds, error);
+    clReleaseCommandQueue(queue);
+    oclk_context_release(context);
+    return status;
+}
+
+static void answer(invocation *call, rig *device, const worker_request *request)
+{
+    const char *settings[MAX_RACERS] = {0};
+    for (int k = 0; k < request->setting_count && k < MAX_RACERS; k++)
+        settings[k] = receive_text(call, NULL);
+    judge referee = rig_judge(device);
+    worker_reply reply = {0};
+    const char *default_setting = "";
+    if (request->task == WORKER_DEFAULT)
+        reply.outcome = rig_default(device, &default_setting, &reply.why) ? TRIAL_REFUSED : TRIAL_FINE;
+    else if (request->task == WORKER_ADMIT)
+        reply.outcome = referee.admit(device, settings[0], 0, &reply.why);
+    else
+        reply.outcome =
+            referee.race(device, settings, request->setting_count, request->rules, 0, reply.times, &reply.why);
+    send_reply(call, &reply, default_setting);
+}
+
+static void serve(invocation *call)
+{
+    /* A crash here is expected and reported, a hung worker must not outlive a killed command, and a driver's message
+     * must not stop it for being in the background. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+#ifdef __linux__
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
+    signal(SIGTTOU, SIG_IGN);
+
+    rig *device = arena_new(call->pool, rig);
+    worker_reply ready = {0};
+    ready.outcome = set_up(call, device, &ready.why) ? TRIAL_REFUSED : TRIAL_FINE;
+    send_reply(call, &ready, "");
+    worker_request request;
+    while (ready.outcome == TRIAL_FINE && channel_receive(WORKER_CHANNEL, &request, sizeof request))
+        answer(call, device, &request);
+}
+
+/* With no summary, it is not listed. */
+const command worker_command = {.name = WORKER_COMMAND, .summary = "", .words = "", .examples = "", .run = serve};
