@@ -26,7 +26,7 @@ typedef struct cell_loop {
 cell_loop open_cell_loop(group_builder *b, const ir_nodes *extents);
 
 /* Appends a GROUP_GEN_REDUCE as plain statements and atomics. */
-void lower_update(group_builder *b, const ir_target *target, const group_statement *statement);
+void lower_atomic_update(group_builder *b, const ir_target *target, const group_statement *statement);
 /* The same for one with copies, which `before` clears and `after` joins to its arrays. */
 void lower_copied_update(group_builder *before, group_builder *b, group_builder *after, const ir_target *target,
                          const group_statement *statement);

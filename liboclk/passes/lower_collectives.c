@@ -131,7 +131,7 @@ static void lower_statement(lowering *l, frame *own)
     } else if (statement->kind != GROUP_GEN_REDUCE) {
         group_append(b, statement);
     } else if (statement->collective->copies == 0) {
-        lower_update(b, l->target, statement);
+        lower_atomic_update(b, l->target, statement);
     } else {
         frame *span = span_of_copies(l, own);
         lower_copied_update(span->before, b, group_builder_at(l->kernel, &span->after), l->target, statement);

@@ -134,7 +134,7 @@ static ir_node *bucket_gate(ir_graph *g, const group_statement *statement)
     return gate;
 }
 
-void lower_update(group_builder *b, const ir_target *target, const group_statement *statement)
+void lower_atomic_update(group_builder *b, const ir_target *target, const group_statement *statement)
 {
     const group_collective *update = statement->collective;
     cell c = destination(b, update, update->bucket.items, bucket_gate(b->graph, statement));
