@@ -279,6 +279,7 @@ void group_parse_body(group_builder *b, group_host *host, const char *source)
     group_parser p = {.pool = pool, .graph = b->graph, .b = b, .host = host, .symbols = {.pool = pool}};
     p.file = source_load(pool, host ? host->file : "group IR", source, strlen(source));
     p.lex = (lexer){.pool = pool, .file = &p.file, .place = {.line = 1}};
+    b->kernel->hand_written = true;
     oclk_error error;
     oclk_status status = arena_run(pool, kernel_text, &p, &error);
     b->line = 0;

@@ -341,5 +341,5 @@ ir_node *ir_rebuild(ir_graph *g, const ir_node *model, ir_node *const *args)
     }
     if (ir_op_is_opaque(model->op))
         return ir_opaque(g, model->op, model->type, model->ref, model->value.i, args, model->arg_count);
-    return model->arg_count == 1 ? ir_unary(g, model->op, args[0]) : ir_binary(g, model->op, args[0], args[1]);
+    return model->arg_count < 2 ? ir_unary(g, model->op, args[0]) : ir_binary(g, model->op, args[0], args[1]);
 }

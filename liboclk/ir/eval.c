@@ -138,7 +138,7 @@ static uint64_t integer_unary(ir_op op, ir_type type, ir_value a)
     case IR_NOT: return type == IR_BOOL ? !a.u : ~a.u;
     case IR_ABS: return ir_type_is_signed(type) && a.i < 0 ? 0 - a.u : a.u;
     case IR_POPCOUNT: return (uint64_t)__builtin_popcountll(bits);
-    default: return (uint64_t)((bits ? __builtin_clzll(bits) : 64) - 64 + 8 * ir_type_bytes(type));
+    default: return 8 * (uint64_t)ir_type_bytes(type) - (bits ? 64 - (uint64_t)__builtin_clzll(bits) : 0);
     }
 }
 

@@ -3,7 +3,7 @@
 
 #include "ir/rules.h"
 
-enum { MAX_CONSULTED = 48, MAX_RELATED_CLAUSES = 24 };
+enum { MAX_RELATED_CLAUSES = 24 };
 
 static ir_facts *facts_inside(ir_graph *g, const ir_facts *outer)
 {

@@ -5,6 +5,8 @@
 #include "ir/sum.h"
 #include "ir/walk.h"
 
+enum { MAX_CONSULTED = 48 }; /* only the innermost facts are used, which bounds the cost of a question */
+
 /* constant + the terms >= 0. */
 typedef struct ir_inequality {
     const struct ir_inequality *next;

@@ -207,7 +207,7 @@ ir_node *ir_fold_constants(ir_graph *g, ir_op op, ir_type type, ir_node *const *
             return NULL;
     int lanes = ir_common_lanes(g, args, count);
     /* Subscripts and gates keep their stepvector, which is what the index rules and the passes recognise. */
-    if (lanes != 1 && (type == IR_INDEX || (type == IR_BOOL && args[0]->type == IR_INDEX)))
+    if (lanes > 1 && (type == IR_INDEX || (type == IR_BOOL && args[0]->type == IR_INDEX)))
         return NULL;
     ir_node *results[IR_MAX_LANES] = {NULL};
     for (int l = 0; l < lanes; l++) {
@@ -216,5 +216,5 @@ ir_node *ir_fold_constants(ir_graph *g, ir_op op, ir_type type, ir_node *const *
             values[k] = ir_lane(g, args[k], l)->value;
         results[l] = ir_const(g, type, ir_eval(op, args[0]->type, type, values));
     }
-    return lanes == 1 ? results[0] : ir_pack(g, results, lanes);
+    return lanes > 1 ? ir_pack(g, results, lanes) : results[0];
 }

@@ -33,7 +33,7 @@ bool ir_graph_owns(const ir_graph *g, const ir_node *node)
 
 static int factor_count(const ir_node *node)
 {
-    return node->op == IR_LINEAR ? node->arg_count : node->op == IR_SHUFFLE ? node->lanes : 0;
+    return !node->factors ? 0 : node->op == IR_LINEAR ? node->arg_count : node->lanes;
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word)
@@ -61,7 +61,8 @@ static bool same_node(const ir_node *a, const ir_node *b)
     for (int k = 0; k < a->arg_count; k++)
         if (a->args[k] != b->args[k])
             return false;
-    return factor_count(a) == 0 || memcmp(a->factors, b->factors, (size_t)factor_count(a) * sizeof *a->factors) == 0;
+    return !a->factors || !b->factors ||
+           memcmp(a->factors, b->factors, (size_t)factor_count(a) * sizeof *a->factors) == 0;
 }
 
 static void insert(struct ir_table *table, table_entry entry)

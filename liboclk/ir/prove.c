@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_STEPS = 200, MAX_CHAIN = 7, MAX_PATH = 24, MAX_NESTING = 3, MAX_CONSULTED = 48 };
+enum { MAX_STEPS = 200, MAX_CHAIN = 7, MAX_PATH = 24, MAX_NESTING = 3, MAX_DEFINED = 6 };
 
 void inequality_sum(const ir_inequality *fact, ir_sum *sum)
 {
@@ -142,8 +142,10 @@ static const ir_inequality *define(ir_graph *g, const ir_inequality *list, ir_no
 
 static const ir_inequality *define_terms(ir_graph *g, const ir_inequality *list, const ir_sum *sum, int nesting)
 {
-    for (int k = 0; k < sum->count && nesting < MAX_NESTING; k++)
+    for (int k = sum->count - 1, defined = 0; k >= 0 && defined < MAX_DEFINED && nesting < MAX_NESTING; k--) {
+        defined += sum->terms[k].node->arg_count > 0;
         list = define(g, list, sum->terms[k].node, nesting);
+    }
     return list;
 }
 

@@ -57,13 +57,15 @@ static bool same_clauses(ir_graph *g, ir_node *a, ir_node *b)
 /* A vector test whose lane 0 is `clause` and whose lane 1 is true or among `next`; failing that, the clause. */
 static ir_node *extend_clause(ir_graph *g, ir_node *clause, const ir_nodes *next, int width)
 {
-    if (contains(next, clause) || clause->op != IR_LT || clause->args[0]->type != IR_INDEX)
+    ir_node *test = clause->op == IR_NOT ? clause->args[0] : clause;
+    if (contains(next, clause) || test->op != IR_LT || test->args[0]->type != IR_INDEX)
         return clause;
     ir_node *step = ir_step(g, IR_INDEX, width);
     for (int side = 0; side < 2; side++) {
-        ir_node *sides[] = {clause->args[0], clause->args[1]};
+        ir_node *sides[] = {test->args[0], test->args[1]};
         sides[side] = ir_add(g, sides[side], step);
-        ir_node *vector = ir_lt(g, sides[0], sides[1]), *second = ir_lane(g, vector, 1);
+        ir_node *vector = test == clause ? ir_lt(g, sides[0], sides[1]) : ir_le(g, sides[1], sides[0]);
+        ir_node *second = ir_lane(g, vector, 1);
         if (ir_is_true(second) || contains(next, second))
             return vector;
     }

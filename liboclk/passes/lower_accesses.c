@@ -77,11 +77,14 @@ static ir_node *any_lane(ir_graph *g, ir_node *gate)
         ir_node **part = (*clause)->lanes == 1 ? &scalar : &vector;
         *part = ir_and(g, *part, *clause);
     }
-    /* One linear inequality holds somewhere only if it holds at an end. */
-    bool monotonic = vector->op == IR_LT && lanes_test_is_linear(g, vector);
-    for (int lane = 0; lane < vector->lanes; lane += monotonic ? vector->lanes - 1 : 1)
-        any = ir_or(g, any, ir_lane(g, vector, lane));
-    return ir_and(g, scalar, ir_simplify(g, NULL, any));
+    for (int lane = 0; lane < vector->lanes; lane++) {
+        ir_node *here = ir_lane(g, vector, lane);
+        if (ir_proves(g, ir_assume(g, NULL, any), here))
+            any = here;
+        else if (!ir_proves(g, ir_assume(g, NULL, here), any))
+            any = ir_or(g, any, here);
+    }
+    return ir_and(g, scalar, any);
 }
 
 static void add_broadcast(lowering *l, group_statement *statement, ir_node *base)

@@ -9,14 +9,12 @@ static void check(const group_kernel *kernel, const pass_options *options)
 
 void passes_run(group_kernel *kernel, const pass_options *options)
 {
-    if (!kernel->hand_written)
-        check(kernel, options);
-    pass_bind_width(kernel);
-    /* A user's kernel may be wrong at this width alone, by storing a poison lane. */
     if (kernel->hand_written)
         group_validate(kernel, OCLK_ERROR_SOURCE);
     else
         check(kernel, options);
+    pass_bind_width(kernel);
+    check(kernel, options);
     pass_lower_collectives(kernel, options->target);
     check(kernel, options);
     pass_place_barriers(kernel);

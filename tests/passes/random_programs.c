@@ -170,7 +170,7 @@ typedef struct machine {
     const group_kernel *kernel;
     node_values values;
     uint32_t memory[BUFFERS][ELEMENTS];
-    bool allowed[BUFFERS][ELEMENTS]; /* what the first run touched, and what lies between its lanes of the input */
+    bool allowed[BUFFERS][ELEMENTS]; /* what the first run touched, and what lies between the lanes of its loads */
     bool is_first_run;
 } machine;
 
@@ -184,9 +184,10 @@ static uint32_t *element(machine *m, const group_access *access, int lane)
     const ir_node *subscript = access->subscripts[0];
     int buffer = access->buffer->name[0] - 'a';
     int64_t at = values_get(&m->values, subscript, lane).i + (subscript->lanes == 1 ? lane : 0);
-    int64_t first = subscript->lanes == 1 || access->gate->lanes != 1 ? at : scalar(m, subscript);
+    int64_t first = subscript->lanes == 1 || !scalar(m, access->gate) ? at : scalar(m, subscript);
     if (at < 0 || at >= ELEMENTS || (!m->is_first_run && !m->allowed[buffer][at]))
-        arena_fail(m->values.pool, OCLK_ERROR_INTERNAL, "element %d of %s is out of bounds", (int)at, access->buffer->name);
+        arena_fail(m->values.pool, OCLK_ERROR_INTERNAL, "element %d of %s is out of bounds", (int)at,
+                   access->buffer->name);
     if (access->aligned && (4 * (at - lane) + access->buffer->phase) % (4 * access->value->lanes) != 0)
         arena_fail(m->values.pool, OCLK_ERROR_INTERNAL, "an access to %s is not aligned", access->buffer->name);
     for (int64_t k = first < at ? first : at; m->is_first_run && k <= (first < at ? at : first); k++)
@@ -265,13 +266,16 @@ static void write_kernel(author *a, ir_value arguments[2])
 {
     ir_graph *g = a->graph;
     for (int k = 0; k < BUFFERS; k++) {
-        group_buffer *buffer = group_add_buffer(a->builder, (const char *[]){"a", "b", "c"}[k], GROUP_GLOBAL, IR_U32, 1, NULL);
+        group_buffer *buffer =
+            group_add_buffer(a->builder, (const char *[]){"a", "b", "c"}[k], GROUP_GLOBAL, IR_U32, 1, NULL);
         buffer->align = 4 << below(a, 5);
         buffer->phase = 4 * below(a, buffer->align / 4);
     }
     for (int k = 0; k < 2; k++) {
         int multiple = below(a, 4) ? 1 : 4;
-        ir_node *size = ir_index_var(g, k ? "n" : "m", (ir_interval){below(a, 3) ? 0 : INT64_MIN, below(a, 3) ? IR_MAX_EXTENT : INT64_MAX}, multiple);
+        ir_node *size =
+            ir_index_var(g, k ? "n" : "m",
+                         (ir_interval){below(a, 3) ? 0 : INT64_MIN, below(a, 3) ? IR_MAX_EXTENT : INT64_MAX}, multiple);
         list_push(g->pool, &a->builder->kernel->parameters, size);
         a->visible.indices[a->visible.index_count++] = size;
         arguments[k].i = (below(a, LARGEST_SIZE + 1) - (size->range.min < 0 ? 3 : 0)) / multiple * multiple;
@@ -293,7 +297,8 @@ static void try_program(ir_graph *g, uint64_t *seed)
 
     bool is_gpu = below(&a, 2);
     ir_target target = {.is_gpu = is_gpu, .vector_bytes = is_gpu ? 0 : 32};
-    passes_run(a.builder->kernel, &(pass_options){&target, .coalesce = true, .unaligned_vectors = below(&a, 2), .validate = true});
+    passes_run(a.builder->kernel,
+               &(pass_options){&target, .coalesce = true, .unaligned_vectors = below(&a, 2), .validate = true});
     *after = *before;
     after->is_first_run = false;
     run_kernel(after, arguments);
