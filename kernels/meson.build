@@ -1,6 +1,12 @@
 # Every kernel in these files is a standard kernel, under its own name.
 standard_kernel_files = files(
+  'convolve.oclk',
   'gemm.oclk',
+  'map.oclk',
+  'reduce.oclk',
+  'scan.oclk',
+  'scatter.oclk',
+  'vector.oclk',
 )
 
 library_sources += custom_target(

@@ -1,6 +1,7 @@
 /* The schedule's pipeline: statements become steps, steps are fused, and a family takes each in turn. */
 #include "emit/emit.h"
 #include "schedule/family.h"
+#include "schedule/outline.h"
 
 #include <string.h>
 
@@ -44,11 +45,11 @@ static void explain_step(call *c, step *work)
 static void schedule_step(compilation *job, step *work)
 {
     call *c = job->c;
-    const given_part *given = next_part(job);
+    for (step *earlier = step_outline_fold(c, work); earlier; earlier = step_outline_fold(c, work))
+        schedule_step(job, earlier);
     if (c->request->explanation)
         explain_step(c, work);
-    step_flatten(c, work, &job->repeats);
-    setting_part part = family_schedule(c, work, given, job->degenerate);
+    setting_part part = family_schedule(c, work, next_part(job), job->degenerate);
     list_push(c->pool, &c->list->parts, part);
 }
 
@@ -79,10 +80,12 @@ static void schedule_repeat(compilation *job, const step *work)
 static void schedule_block(compilation *job, const steps *block)
 {
     list_each (work, *block) {
-        if ((*work)->kind == IR_REPEAT)
+        if ((*work)->kind == IR_REPEAT) {
             schedule_repeat(job, *work);
-        else if (!does_nothing(*work))
+        } else if (!does_nothing(*work)) {
+            step_flatten(job->c, *work, &job->repeats);
             schedule_step(job, *work);
+        }
     }
 }
 

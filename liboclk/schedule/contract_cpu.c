@@ -4,6 +4,8 @@
 #include "schedule/contract_cpu.h"
 
 #include "schedule/fill.h"
+#include "schedule/lower_fold.h"
+#include "schedule/outline.h"
 
 #include <string.h>
 
@@ -503,6 +505,11 @@ static void explain(call *c, const contract_plan *plan)
 void contract_cpu_lower(call *c, step *work, knobs *k)
 {
     contract_plan plan = contract_cpu_plan(c, work, k);
+    step *last = NULL;
+    if (plan.pieces > 1) {
+        last = work;
+        contraction_move_to(c, &plan.form, step_split_fold(c, last, plan.form.node, plan.pieces));
+    }
     explain(c, &plan);
     tiling t = {.plan = &plan, .form = &plan.form, .g = c->graph};
     grid cut = make_grid(c, &t);
@@ -515,7 +522,10 @@ void contract_cpu_lower(call *c, step *work, knobs *k)
     scope_bind_flat(s, plan.form.batch.items, plan.form.batch.count, task);
     lower_task(s, &t);
     launch_end(t.l);
+    if (last)
+        family_schedule_helper(c, last);
 }
 
-static const char *const keys[] = {"tile", "reg", "planes", "along", "panel", "stage", "unroll", "prefetch", NULL};
+static const char *const keys[] = {"tile",  "reg",    "planes",   "along", "panel",
+                                   "stage", "unroll", "prefetch", "split", NULL};
 const family contract_family = {"contract", keys, {{contract_cpu_judge, contract_cpu_lower}}};

@@ -17,6 +17,7 @@ typedef struct contract_plan {
     int64_t tile[SIDE_COUNT];      /* the most that a task has: multiples of those */
     int64_t depth;                 /* points of the fold that are staged at a time */
     int64_t panel;                 /* rows that are staged, and finished, at a time */
+    int64_t pieces;                /* of the fold, which a second launch joins */
     int unroll;
     bool prefetches;
     bool finishes_along_rows; /* the target is contiguous along the rows, so results are transposed on the way out */

@@ -2,6 +2,7 @@
  * core that starts two vector operations and two loads in each. */
 #include "schedule/contract_cpu.h"
 #include "schedule/fill.h"
+#include "schedule/lower_fold.h"
 
 #include <math.h>
 
@@ -18,6 +19,8 @@ enum {
     GATHER_CYCLES_FOR_EACH_LANE = 2,
     DEFAULT_DEPTH_BYTES = 1024,
     DEFAULT_TILE_ROWS = 512,
+    MOST_PIECES = 4096,
+    SHORTEST_PIECE = 2048,
     LARGEST_TILE = 1 << 14
 };
 
@@ -189,13 +192,32 @@ static int64_t best_choice(call *c, step *work, bool *has_reuse, const char **pr
     return best;
 }
 
+/* Whether it folds long columns, which a tile streams through row by row. */
+static bool folds_columns(call *c, step *work, int64_t choice)
+{
+    enum { SHORTEST_COLUMN = 32, FEWEST_COLUMNS = 4 };
+    contraction form;
+    contraction_analyse(c, work, range_of_choice(work, choice), false, &form);
+    const ir_ranges *columns = &form.sides[SIDE_COLUMNS];
+    if (!columns->count || depth_of(c, &form) <= SHORTEST_COLUMN || fold_runs_in_vectors(c, form.node) ||
+        contraction_extent(c, &form, SIDE_COLUMNS) < FEWEST_COLUMNS)
+        return false;
+    list_each (range, form.fold.ranges)
+        if (fill_stride(c, form.node, range->index) <= 2)
+            return false;
+    return fill_stride(c, form.node, innermost(columns)) == 1;
+}
+
 verdict contract_cpu_judge(call *c, step *work)
 {
     bool has_reuse;
     const char *problem;
-    if (best_choice(c, work, &has_reuse, &problem) < 0)
+    int64_t choice = best_choice(c, work, &has_reuse, &problem);
+    if (choice < 0)
         return VERDICT_REFUSES(problem);
-    return has_reuse ? VERDICT_TAKES : VERDICT_PREFERS_NOT("no two reads of its fold vary with different indices");
+    if (has_reuse || folds_columns(c, work, choice))
+        return VERDICT_TAKES;
+    return VERDICT_PREFERS_NOT("no two reads of its fold vary with different indices");
 }
 
 static void choose_form(call *c, step *work, knobs *k, contraction *form)
@@ -261,12 +283,14 @@ static bool prefers_stage(call *c, const contract_plan *plan, const contraction_
 {
     const contraction *form = &plan->form;
     const ir_node *value = operand->value;
-    if (value->op != IR_FETCH || !ir_is_true(value->args[1]) || form->fold.ranges.count > 1)
-        return true;
     if (operand->side == SIDE_COLUMNS)
         return contraction_extent(c, form, SIDE_ROWS) > (double)plan->registers[SIDE_ROWS] ||
                form->sides[SIDE_COLUMNS].count != 1 ||
                fill_stride(c, operand->value, innermost(&form->sides[SIDE_COLUMNS])) != 1;
+    if (value->op != IR_FETCH || !ir_is_true(value->args[1]) || form->fold.ranges.count > 1)
+        return true;
+    if (contraction_extent(c, form, operand->side) <= 1)
+        return false;
     return !is_contiguous(c, operand->value, &form->fold.ranges) || plan->registers[operand->side] > MOST_DIRECT_ROWS;
 }
 
@@ -380,6 +404,24 @@ static void choose_tile(call *c, contract_plan *plan, knobs *k)
     shape_stages(plan, tile);
 }
 
+/* Cutting a long fold keeps every core busy with whole tiles, where cutting the sides would make them read less well.
+ */
+static int64_t preferred_pieces(call *c, const contract_plan *plan)
+{
+    const contraction *form = &plan->form;
+    double tiles = call_estimate_points(c, form->batch.items, form->batch.count);
+    double longest = 0;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        double extent = contraction_extent(c, form, (contraction_side)side);
+        tiles *= ceil(extent / (double)plan->tile[side]);
+        longest = fmax(longest, extent);
+    }
+    double depth = depth_of(c, form);
+    if (tiles >= c->target->compute_units || depth < 4 * longest)
+        return 1;
+    return (int64_t)fmax(1, fmin(4.0 * c->target->compute_units, depth / SHORTEST_PIECE));
+}
+
 contract_plan contract_cpu_plan(call *c, step *work, knobs *k)
 {
     contract_plan plan = {0};
@@ -387,6 +429,9 @@ contract_plan contract_cpu_plan(call *c, step *work, knobs *k)
     choose_registers(c, &plan, k);
     choose_stages(c, &plan, k);
     choose_tile(c, &plan, k);
+    plan.pieces = contraction_can_split(c, &plan.form)
+                      ? knob_number(k, "split", 1, preferred_pieces(c, &plan), (ir_interval){1, MOST_PIECES})
+                      : 1;
     plan.unroll = (int)knob_number(k, "unroll", 1, 1, (ir_interval){1, 8});
     plan.prefetches = knob_switch(k, "prefetch", false, false);
     return plan;

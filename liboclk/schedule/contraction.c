@@ -394,3 +394,21 @@ void contraction_narrow(call *c, const contraction *form, const ir_ranges *box, 
             *hi = ir_select(g, ir_lt(g, least, ir_index(g, 0)), *hi, *lo);
     }
 }
+
+bool contraction_can_split(call *c, const contraction *form)
+{
+    ir_fold fold = ir_fold_of(c->pool, form->node);
+    list_each (range, form->work->ranges)
+        if (!ir_depends(c->graph, form->node, range->index))
+            return false;
+    return fold.ranges.count == 1 && step_range_is_plain(c, fold.ranges.items) &&
+           step_outer_folds(c, form->work).count == 1;
+}
+
+void contraction_move_to(call *c, contraction *form, step *pieces)
+{
+    form->work = pieces;
+    form->node = step_outer_folds(c, pieces).items[0];
+    form->fold.ranges = ir_fold_of(c->pool, form->node).ranges;
+    list_push(c->pool, &form->batch, pieces->ranges.items[0]);
+}

@@ -30,6 +30,10 @@ typedef struct contraction {
 /* Analyses a step with vectors along its range at `position`; -1 asks for no columns at all. With `planes`, two
  * independent groups of rows become planes and rows. Returns why that cannot be done, or NULL. */
 const char *contraction_analyse(call *c, step *work, int position, bool planes, contraction *form);
+/* Whether step_split_fold() can cut the form's fold, and contraction_move_to() then take the pieces. */
+bool contraction_can_split(call *c, const contraction *form);
+/* Makes the form that of `pieces`, the first launch of its split fold. */
+void contraction_move_to(call *c, contraction *form, step *pieces);
 /* Whether the form reuses reads on two sides, which is what makes tiling pay. */
 bool contraction_has_reuse(call *c, const contraction *form);
 /* Why 3-D register tiling does not apply to a 2-D form, or NULL. */

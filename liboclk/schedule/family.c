@@ -10,7 +10,8 @@ static const char *const coalesce_names[] = {"on", "aligned", "off", NULL};
 
 const family *family_at(int position)
 {
-    static const family *const families[] = {&contract_family, &map_family, &general_family};
+    static const family *const families[] = {&scatter_family, &scan_family, &contract_family,
+                                             &reduce_family,  &map_family,  &general_family};
     return position < COUNT_OF(families) ? families[position] : NULL;
 }
 
@@ -168,17 +169,7 @@ const char *family_needs_plain_nest(call *c, step *work)
 bool family_can_vectorize(call *c, step *work, const ir_node *index)
 {
     ir_nodes nodes = step_nodes(c, work);
-    list_each (each, nodes) {
-        const ir_node *node = *each;
-        int ranges = node->op == IR_FOLD ? (int)node->value.i : node->op == IR_LOOP;
-        /* A bound that rests on an inner loop's state or on memory may come to differ between lanes too. */
-        for (int k = 0; k < 3 * ranges; k++)
-            if (k % 3 && (ir_depends(c->graph, node->args[k], index) || step_uses_loop_state(c, node->args[k])))
-                return false;
-        if (node->op == IR_FOLD && step_operator_has_loop(c, node->ref))
-            return false;
-    }
-    return true;
+    return nodes_can_vectorize(c, &nodes, index);
 }
 
 int family_natural_width(call *c, step *work)
@@ -191,4 +182,20 @@ int family_natural_width(call *c, step *work)
             bytes = 8;
     int width = (c->target->vector_bytes ? c->target->vector_bytes : GPU_ACCESS_BYTES) / bytes;
     return width < 1 ? 1 : width > IR_MAX_LANES ? IR_MAX_LANES : width;
+}
+
+int64_t family_task_points(call *c, double points, double cost)
+{
+    enum { TASK_OPERATIONS = 1 << 20, TASKS_FOR_EACH_UNIT = 4, SMALLEST_SHARED_WORK = 1 << 17 };
+    double share = points * cost / (TASKS_FOR_EACH_UNIT * c->target->compute_units);
+    share = share > TASK_OPERATIONS ? TASK_OPERATIONS : share < SMALLEST_SHARED_WORK ? SMALLEST_SHARED_WORK : share;
+    int64_t each = 1;
+    while ((double)each * (cost > 1 ? cost : 1) < share)
+        each *= 2;
+    return each;
+}
+
+int64_t family_step_task_points(call *c, step *work)
+{
+    return family_task_points(c, call_estimate_points(c, work->ranges.items, work->ranges.count), step_cost(c, work));
 }

@@ -27,7 +27,7 @@ typedef struct family {
     } styles[STYLE_COUNT];
 } family;
 
-extern const family contract_family, map_family, general_family;
+extern const family scatter_family, scan_family, contract_family, reduce_family, map_family, general_family;
 
 /* The families in the order in which they are asked; NULL past the last. */
 const family *family_at(int position);
@@ -44,5 +44,8 @@ const char *family_needs_plain_nest(call *c, step *work);
 bool family_can_vectorize(call *c, step *work, const ir_node *index);
 /* Lanes of the target's vector register for the widest type that the step computes in. */
 int family_natural_width(call *c, step *work);
+/* In CPU style, the points for each task: enough to pay for it, and few enough to keep every compute unit busy. */
+int64_t family_task_points(call *c, double points, double cost);
+int64_t family_step_task_points(call *c, step *work);
 
 #endif

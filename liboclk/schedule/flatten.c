@@ -37,6 +37,15 @@ typedef struct flattener {
     const ir_ranges *repeats;
 } flattener;
 
+/* Whether a clause tests a narrow loaded subscript against an extent that has room for its every value. */
+static bool outgrown(call *c, const ir_node *clause)
+{
+    if (clause->op != IR_LT || clause->args[0]->op != IR_CAST || clause->args[0]->range.max > UINT16_MAX ||
+        !call_is_fixed(c, clause->args[1]))
+        return false;
+    return call_assume(c, ir_lt(c->graph, ir_index(c->graph, clause->args[0]->range.max), clause->args[1]));
+}
+
 /* Only the ranges of the indices in a gate may prove it: the read then stays inside those loops wherever it is moved.
  * Bounds that vary are widened to their extremes, since a tile holds points that are outside a triangle. */
 static ir_node *simplify_gate(const flattener *f, ir_node *gate)
@@ -63,7 +72,7 @@ static ir_node *simplify_gate(const flattener *f, ir_node *gate)
             if (hi && call_is_uniform(c, hi))
                 own = ir_assume(g, own, ir_lt(g, range->index, hi));
         }
-        if (!ir_proves(g, own, *clause))
+        if (!ir_proves(g, own, *clause) && !outgrown(c, *clause))
             gate = ir_and(g, gate, *clause);
     }
     return gate;
@@ -109,7 +118,11 @@ static void flatten_accesses(const flattener *f, step *work)
         if (!store->array)
             continue;
         ir_node *inside = step_array_contains(c, store->array, store->subscripts);
+        ir_node *element = ir_index(c->graph, 0);
+        for (int axis = 0; work->update && axis < store->array->rank; axis++)
+            element = ir_add(c->graph, ir_mul(c->graph, element, store->array->extents[axis]), store->subscripts[axis]);
         *store = step_flat_store(c, store->array, store->subscripts, store->value);
+        store->element = work->update ? element : NULL;
         store->gate = ir_and(c->graph, work->condition, simplify_gate(f, inside));
     }
 }
@@ -166,6 +179,8 @@ static uses find_uses(call *c, const step *work)
     list_each (store, work->stores) {
         if (store->array)
             note_access(c, &found, store->offset, store->gate);
+        if (store->element)
+            note_access(c, &found, store->element, store->gate);
         note_value(c, &found, store->value);
     }
     return found;

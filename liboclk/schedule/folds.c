@@ -199,3 +199,26 @@ bool step_uses_loop_state(call *c, ir_node *node)
             return true;
     return false;
 }
+
+bool nodes_can_vectorize(call *c, const ir_nodes *nodes, const ir_node *index)
+{
+    list_each (each, *nodes) {
+        const ir_node *node = *each;
+        int ranges = node->op == IR_FOLD ? (int)node->value.i : node->op == IR_LOOP;
+        /* A bound that rests on a function's state may come to differ between lanes too. */
+        for (int k = 0; k < 3 * ranges; k++)
+            if (k % 3 && (ir_depends(c->graph, node->args[k], index) || step_uses_loop_state(c, node->args[k])))
+                return false;
+        if (node->op == IR_FOLD && step_operator_has_loop(c, node->ref))
+            return false;
+    }
+    return true;
+}
+
+bool step_can_vectorize(call *c, ir_node *root, const ir_node *index)
+{
+    ir_map seen = {.pool = c->pool};
+    ir_nodes nodes = {0};
+    ir_collect(root, &seen, &nodes);
+    return nodes_can_vectorize(c, &nodes, index);
+}

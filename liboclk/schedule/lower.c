@@ -1,8 +1,6 @@
 #include "schedule/lower.h"
 
-#include <string.h>
-
-enum { LARGEST_UNROLLED_FOLD = 8 };
+#include "schedule/lower_fold.h"
 
 scope *scope_root(launch *l)
 {
@@ -117,6 +115,11 @@ static pending pending_under(const scope *s, const ir_node *node)
     return found;
 }
 
+int lower_lanes_of(const scope *s, const ir_node *node)
+{
+    return pending_under(s, node).lanes;
+}
+
 /* A branch saves the arm that is not chosen, which pays if it holds a loop, or a load that a whole launch skips. */
 static bool worth_a_branch(scope *s, ir_node *node, const ir_node *condition)
 {
@@ -195,193 +198,6 @@ void lower_step_invariants(scope *s, const step *work, const ir_range *unbound, 
     }
 }
 
-ir_node **lower_join(launch *l, const ir_operator *op, ir_node *const *left, ir_node *const *right)
-{
-    scope *operands = scope_root(l);
-    for (int k = 0; k < op->count; k++) {
-        scope_bind(operands, op->left[k], left[k]);
-        scope_bind(operands, op->right[k], right[k]);
-    }
-    return lower_all(operands, op->results, op->count);
-}
-
-ir_node **lower_neutral(launch *l, const ir_operator *op, int lanes)
-{
-    ir_node **neutral = arena_array(l->c->pool, ir_node *, op->count);
-    for (int k = 0; k < op->count; k++)
-        neutral[k] = ir_splat(l->g, op->neutral[k], lanes);
-    return neutral;
-}
-
-bool lower_needs_blocks(const ir_operator *op)
-{
-    for (int k = 0; k < op->count; k++) {
-        ir_op join = step_simple_join(op, k);
-        if (ir_type_is_float(op->left[k]->type) && (join == IR_ADD || join == IR_OP_COUNT))
-            return op->count == 1 || op->left[op->count - 1]->type != IR_I64 || join == IR_ADD;
-    }
-    return false;
-}
-
-static bool is_zero(const ir_node *node)
-{
-    return (node->op == IR_SPLAT ? node->args[0] : node)->op == IR_CONST &&
-           (node->op == IR_SPLAT ? node->args[0] : node)->value.u == 0;
-}
-
-/* `sum + term`, regrouped so that every product in the term can fuse with an addition. */
-static ir_node *add_term(ir_graph *g, ir_node *sum, ir_node *term)
-{
-    if (term->op == IR_SELECT && is_zero(term->args[2]))
-        return ir_select(g, term->args[0], add_term(g, sum, term->args[1]), sum);
-    if (term->op == IR_SELECT && is_zero(term->args[1]))
-        return ir_select(g, term->args[0], sum, add_term(g, sum, term->args[2]));
-    if ((term->op == IR_ADD || term->op == IR_SUB) && term->args[0]->op == IR_MUL && term->args[1]->op == IR_MUL)
-        return ir_binary(g, term->op, ir_add(g, sum, term->args[0]), term->args[1]);
-    return ir_add(g, sum, term);
-}
-
-ir_node **lower_accumulate(scope *s, const ir_fold *fold, ir_node *const *so_far, ir_node *active)
-{
-    ir_graph *g = s->l->g;
-    const ir_operator *op = fold->op;
-    ir_node *condition = lower(s, fold->condition);
-    if (active)
-        condition = ir_and(g, condition, active);
-    ir_node **values = lower_all(s, fold->values, op->count);
-    ir_node **joined = lower_join(s->l, op, so_far, values);
-    for (int k = 0; k < op->count; k++) {
-        if (step_simple_join(op, k) == IR_ADD)
-            joined[k] = add_term(g, so_far[k], values[k]);
-        joined[k] = ir_select(g, condition, joined[k], so_far[k]);
-    }
-    return joined;
-}
-
-ir_node **lower_join_lanes(launch *l, const ir_operator *op, ir_node *const *vectors)
-{
-    ir_node **parts = arena_copy(l->c->pool, vectors, (size_t)op->count, sizeof *vectors);
-    for (int lanes = vectors[0]->lanes / 2; lanes >= 1; lanes /= 2) {
-        /* Halves are the cheapest to take, and neighbours keep the order. */
-        int64_t first[IR_MAX_LANES];
-        int64_t second[IR_MAX_LANES];
-        for (int lane = 0; lane < lanes; lane++) {
-            first[lane] = op->commutative ? lane : 2 * lane;
-            second[lane] = op->commutative ? lanes + lane : 2 * lane + 1;
-        }
-        ir_node **right = arena_array(l->c->pool, ir_node *, op->count);
-        for (int k = 0; k < op->count; k++) {
-            ir_node *whole = ir_splat(l->g, parts[k], 2 * lanes);
-            right[k] = ir_shuffle(l->g, whole, NULL, second, lanes);
-            parts[k] = ir_shuffle(l->g, whole, NULL, first, lanes);
-        }
-        parts = lower_join(l, op, parts, right);
-    }
-    return parts;
-}
-
-/* One fold in several scopes at once. Accumulators are laid out scope by scope. */
-typedef struct joint_fold {
-    launch *l;
-    ir_fold fold;
-    int scopes, states;
-    ir_node **neutral;
-} joint_fold;
-
-static ir_node **fold_ranges(const joint_fold *joint, scope *const *scopes, int level, ir_node **so_far);
-
-static void lower_fold_invariants(scope *s, const ir_fold *fold, int level)
-{
-    const ir_range *unbound = fold->ranges.items + level;
-    lower_invariants(s, fold->condition, unbound, fold->ranges.count - level);
-    for (int k = 0; k < fold->op->count; k++)
-        lower_invariants(s, fold->values[k], unbound, fold->ranges.count - level);
-}
-
-static ir_node **fold_span(const joint_fold *joint, scope *const *scopes, int level, ir_node *lo, ir_node *hi,
-                           ir_node **so_far)
-{
-    launch *l = joint->l;
-    ir_node *index = joint->fold.ranges.items[level].index;
-    group_statement *loop = group_loop(l->b, index->name, lo, hi, 1, so_far, joint->states);
-    ir_node *trips = ir_sub(l->g, hi, lo);
-    if (trips->op == IR_CONST && trips->value.i <= LARGEST_UNROLLED_FOLD && level + 2 >= joint->fold.ranges.count)
-        loop->unroll = (int)clamp(trips->value.i, 0, LARGEST_UNROLLED_FOLD);
-    scope **inner = arena_array(l->c->pool, scope *, joint->scopes);
-    for (int k = 0; k < joint->scopes; k++) {
-        inner[k] = scope_inside(scopes[k]);
-        scope_bind(inner[k], index, loop->range.index);
-    }
-    return group_end_loop(l->b, loop, fold_ranges(joint, inner, level + 1, loop->states.items));
-}
-
-static bool may_be_long(call *c, const ir_range *ranges, int count)
-{
-    for (int k = 0; k < count; k++)
-        if (!call_is_fixed(c, ranges[k].lo) || !call_is_fixed(c, ranges[k].hi))
-            return ranges[k].index->range.max > SUM_BLOCK || ranges[k].index->range.min < -SUM_BLOCK || count > 1;
-    return call_estimate_points(c, ranges, count) > SUM_BLOCK;
-}
-
-static ir_node **fold_blocks(const joint_fold *joint, scope *const *scopes, int level, ir_node *lo, ir_node *hi,
-                             ir_node **so_far)
-{
-    launch *l = joint->l;
-    const ir_operator *op = joint->fold.op;
-    const ir_ranges *ranges = &joint->fold.ranges;
-    /* Where the inner ranges are long themselves, they have blocks of their own, and this one's hold whole sums. */
-    double inner_points = call_estimate_points(l->c, ranges->items + level + 1, ranges->count - level - 1);
-    int64_t block = inner_points > SUM_BLOCK ? SUM_BLOCK : (int64_t)(SUM_BLOCK / (inner_points > 1 ? inner_points : 1));
-    group_statement *loop = group_loop(l->b, "block", lo, hi, block, so_far, joint->states);
-    ir_node *start = loop->range.index;
-    ir_node **sums =
-        fold_span(joint, scopes, level, start, ir_min(l->g, ir_plus(l->g, start, block), hi), joint->neutral);
-    ir_node **next = arena_array(l->c->pool, ir_node *, joint->states);
-    for (int at = 0; at < joint->states; at += op->count)
-        memcpy(next + at, lower_join(l, op, loop->states.items + at, sums + at), (size_t)op->count * sizeof *next);
-    return group_end_loop(l->b, loop, next);
-}
-
-static ir_node **fold_ranges(const joint_fold *joint, scope *const *scopes, int level, ir_node **so_far)
-{
-    const ir_fold *fold = &joint->fold;
-    int parts = fold->op->count;
-    if (level == fold->ranges.count) {
-        ir_node **next = arena_array(joint->l->c->pool, ir_node *, joint->states);
-        for (int k = 0; k < joint->scopes; k++)
-            memcpy(next + k * parts, lower_accumulate(scopes[k], fold, so_far + k * parts, NULL),
-                   (size_t)parts * sizeof *next);
-        return next;
-    }
-    const ir_range *range = &fold->ranges.items[level];
-    ir_node *lo = lower(scopes[0], range->lo);
-    ir_node *hi = lower(scopes[0], range->hi);
-    /* A work-item that is switched off has read zeros for its bounds, and must not trust them. */
-    if (scopes[0]->mask && scopes[0]->mask->lanes == 1 &&
-        !call_is_uniform(joint->l->c, ir_sub(joint->l->g, range->hi, range->lo)))
-        hi = ir_select(joint->l->g, scopes[0]->mask, hi, lo);
-    for (int k = 0; k < joint->scopes; k++)
-        lower_fold_invariants(scopes[k], fold, level);
-    if (lower_needs_blocks(fold->op) && may_be_long(joint->l->c, range, fold->ranges.count - level))
-        return fold_blocks(joint, scopes, level, lo, hi, so_far);
-    return fold_span(joint, scopes, level, lo, hi, so_far);
-}
-
-void lower_fold_jointly(scope *const *scopes, int count, ir_node *fold)
-{
-    launch *l = scopes[0]->l;
-    joint_fold joint = {.l = l, .fold = ir_fold_of(l->c->pool, fold), .scopes = count};
-    int parts = joint.fold.op->count;
-    joint.states = count * parts;
-    joint.neutral = arena_array(l->c->pool, ir_node *, joint.states);
-    for (int k = 0; k < count; k++)
-        memcpy(joint.neutral + k * parts, lower_neutral(l, joint.fold.op, pending_under(scopes[k], fold).lanes),
-               (size_t)parts * sizeof(ir_node *));
-    ir_node **results = fold_ranges(&joint, scopes, 0, joint.neutral);
-    for (int k = 0; k < count; k++)
-        scope_bind_fold(scopes[k], fold, results + k * parts);
-}
-
 static ir_node *any_lane(launch *l, ir_node *mask)
 {
     ir_node *bits = ir_cast(l->g, IR_I32, mask);
@@ -396,7 +212,7 @@ static void lower_repeat(scope *s, ir_node *node)
     launch *l = s->l;
     ir_graph *g = l->g;
     ir_loop repeat = ir_loop_of(node);
-    int lanes = pending_under(s, node).lanes;
+    int lanes = lower_lanes_of(s, node);
     bool tested = !ir_is_true(repeat.condition);
     ir_node **initial = arena_array(l->c->pool, ir_node *, repeat.count + 1);
     for (int k = 0; k < repeat.count; k++)
@@ -427,7 +243,7 @@ static ir_node *lower_part(scope *s, const ir_node *node)
     ir_node *whole = node->args[0];
     if (!recall(s, whole)) {
         if (whole->op == IR_FOLD)
-            lower_fold_jointly(&s, 1, whole);
+            lower_fold(s, whole);
         else
             lower_repeat(s, whole);
     }

@@ -13,9 +13,6 @@ typedef struct scope {
     ir_node *mask; /* the lanes, or the work-items, that may touch memory; NULL for all */
 } scope;
 
-/* Terms that a float sum adds up before it starts a new partial sum. */
-enum { SUM_BLOCK = 1024 };
-
 scope *scope_root(launch *l);
 scope *scope_inside(const scope *outer);
 void scope_bind(scope *s, ir_node *node, ir_node *value);
@@ -26,6 +23,8 @@ void scope_bind_flat(scope *s, const ir_range *ranges, int count, ir_node *flat)
 
 ir_node *lower(scope *s, ir_node *node);
 ir_node **lower_all(scope *s, ir_node *const *nodes, int count);
+/* The lanes that `node` will have. */
+int lower_lanes_of(const scope *s, const ir_node *node);
 /* Lowers the loads and folds under `node` that do not depend on `unbound`, so that a loop over those need not. */
 void lower_invariants(scope *s, ir_node *node, const ir_range *unbound, int count);
 void lower_step_invariants(scope *s, const step *work, const ir_range *unbound, int count);
@@ -35,19 +34,6 @@ void lower_stores(scope *s, const step *work);
 void lower_update(scope *s, const step *work);
 /* Writes a nest of scalar loops over some ranges around what `body` writes. */
 void lower_nest(scope *s, const ir_range *ranges, int count, void (*body)(scope *inner, void *data), void *data);
-
-ir_node **lower_join(launch *l, const ir_operator *op, ir_node *const *left, ir_node *const *right);
-ir_node **lower_neutral(launch *l, const ir_operator *op, int lanes);
-/* Joins the fold's values at the point that `s` binds to `so_far`, in the lanes where its condition and `active`,
- * which may be NULL, hold. */
-ir_node **lower_accumulate(scope *s, const ir_fold *fold, ir_node *const *so_far, ir_node *active);
-/* Whether the operator adds floats, so that a long run of it must be blocked. */
-bool lower_needs_blocks(const ir_operator *op);
-/* Runs a fold in order in each of several scopes, in one nest of loops, and binds it there. Its bounds must be the
- * same scalars in all. */
-void lower_fold_jointly(scope *const *scopes, int count, ir_node *fold);
-/* Joins the lanes of a tuple of vectors in order. */
-ir_node **lower_join_lanes(launch *l, const ir_operator *op, ir_node *const *vectors);
 
 /* `start + stepvector`, or `start` at one lane. */
 ir_node *lower_lanes_from(launch *l, ir_node *start, int lanes);

@@ -1,18 +1,11 @@
 /* The map family in CPU style: vectors run along the target's innermost index, and each task takes a tile of long rows.
  * A read that is contiguous along another index goes through a stage, transposed. Folds run in each lane. */
+#include "ir/index.h"
 #include "schedule/family.h"
 #include "schedule/fill.h"
 #include "schedule/row.h"
 
-enum {
-    TASK_OPERATIONS = 1 << 19,
-    TASKS_FOR_EACH_UNIT = 4,
-    SMALLEST_SHARED_WORK = 1 << 16,
-    STAGE_SIDE = 64,
-    MOST_STAGES = 8,
-    MOST_VECTORS = 16,
-    LARGEST_TILE = 1 << 30
-};
+enum { STAGE_SIDE = 64, MOST_STAGES = 8, MOST_VECTORS = 16, LARGEST_TILE = 1 << 30 };
 
 typedef struct staged_read {
     ir_node *fetch;
@@ -75,22 +68,9 @@ static int64_t estimate(call *c, const ir_ranges *ranges)
     return points < 1 ? 1 : points > LARGEST_TILE ? LARGEST_TILE : (int64_t)points;
 }
 
-/* Points for each task: enough to pay for it, and few enough to keep every compute unit busy. */
-static int64_t task_points(call *c, step *work)
-{
-    double cost = step_cost(c, work);
-    double operations = call_estimate_points(c, work->ranges.items, work->ranges.count) * cost;
-    double share = operations / (TASKS_FOR_EACH_UNIT * c->target->compute_units);
-    share = share > TASK_OPERATIONS ? TASK_OPERATIONS : share < SMALLEST_SHARED_WORK ? SMALLEST_SHARED_WORK : share;
-    int64_t points = 1;
-    while ((double)points * cost < share)
-        points *= 2;
-    return points;
-}
-
 static void choose_tile(call *c, map_plan *plan, knobs *k, const ir_nodes *transposed)
 {
-    int64_t points = task_points(c, plan->work);
+    int64_t points = family_step_task_points(c, plan->work);
     int64_t trip = (int64_t)plan->row.lanes * plan->row.vectors;
     int64_t columns = estimate(c, &plan->columns.ranges);
     plan->tile[1] = points > trip ? points : trip;
@@ -177,9 +157,42 @@ static int preferred_vectors(call *c, step *work, const ir_range *range, int lan
     return (int)clamp((int64_t)call_estimate_points(c, range, 1) / (2 * lanes), 1, parts > 2 ? 1 : 4 / parts);
 }
 
+static void fix_if_small(call *c, ir_node *node, int64_t most, ir_map *constants)
+{
+    if (node->op != IR_VAR || !call_is_fixed(c, node) ||
+        !call_assume(c, ir_le(c->graph, node, ir_index(c->graph, most))))
+        return;
+    ir_node *value = ir_index(c->graph, call_value(c, node));
+    if (value->value.i > 0 && call_assume_equal(c, node, value))
+        ir_map_put(constants, node, value);
+}
+
+/* A short fold in each lane reads with a short stride. As constants, the first unrolls and the second is a shuffle. */
+static void fix_short_folds(call *c, step *work)
+{
+    enum { SHORT = 8, MANY_POINTS = 4096 };
+    if (call_estimate_points(c, work->ranges.items, work->ranges.count) < MANY_POINTS)
+        return;
+    ir_map constants = {.pool = c->pool};
+    ir_ranges inner = step_inner_ranges(c, work);
+    list_each (range, inner)
+        fix_if_small(c, range->hi, SHORT, &constants);
+    ir_nodes fetches = step_nodes_of(c, work, IR_FETCH);
+    list_each (fetch, fetches) {
+        ir_node *factor;
+        ir_node *rest;
+        if (ir_split_linear(c->graph, (*fetch)->args[0], work->ranges.items[work->ranges.count - 1].index, &factor,
+                            &rest))
+            fix_if_small(c, factor, SHORT, &constants);
+    }
+    if (constants.count)
+        step_substitute(c, work, &constants);
+}
+
 static void lower_cpu(call *c, step *work, knobs *k)
 {
     ir_graph *g = c->graph;
+    fix_short_folds(c, work);
     const ir_range *innermost = &work->ranges.items[work->ranges.count - 1];
     bool vectorizes = family_can_vectorize(c, work, innermost->index);
     map_plan plan = {.work = work, .row = {work, innermost, .prepare = bind_staged_reads, .data = &plan}};
@@ -201,7 +214,7 @@ static void lower_cpu(call *c, step *work, knobs *k)
     /* A task takes several small tiles. */
     int64_t tile_points = clamp(estimate(c, &plan.rows.ranges), 1, plan.tile[0]) *
                           clamp(estimate(c, &plan.columns.ranges), 1, plan.tile[1]);
-    int64_t batch = clamp(task_points(c, work) / tile_points, 1, LARGEST_TILE);
+    int64_t batch = clamp(family_step_task_points(c, work) / tile_points, 1, LARGEST_TILE);
     ir_node *tiles = ranges_points(g, plan.outer.items, plan.outer.count);
     tiles = ir_mul(g, tiles, ir_ceildiv(g, extent_of(g, &plan.rows), ir_index(g, plan.tile[0])));
     tiles = ir_mul(g, tiles, ir_ceildiv(g, extent_of(g, &plan.columns), ir_index(g, plan.tile[1])));

@@ -1,5 +1,7 @@
 #include "schedule/row.h"
 
+#include "schedule/lower_fold.h"
+
 static scope *vector_scope(const scope *s, const row_loop *row, ir_node *at, ir_node *end)
 {
     launch *l = s->l;

@@ -108,6 +108,7 @@ static places places_of(call *c, step *work)
             add_place(c, &found, &store->subscripts[axis]);
         add_place(c, &found, &store->offset);
         add_place(c, &found, &store->gate);
+        add_place(c, &found, &store->element);
         add_place(c, &found, &store->value);
     }
     return found;

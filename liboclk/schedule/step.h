@@ -21,6 +21,7 @@ typedef struct step_store {
     const step_array *array; /* NULL for the `_` of an update */
     ir_node *subscripts[IR_MAX_RANK];
     ir_node *offset, *gate; /* once flattened, in place of the subscripts and the step's condition */
+    ir_node *element;       /* of an update, once flattened: the target's position in row-major order */
     ir_node *value;
 } step_store;
 
@@ -95,6 +96,9 @@ const ir_range *step_scan_index(call *c, const step *work, const ir_node *fold);
 /* Roughly, the scalar operations at one point of the step, its folds' included. */
 double step_cost(call *c, step *work);
 
+/* Whether the lanes of a vector can take different values of `index`: no loop's bounds may depend on it. */
+bool nodes_can_vectorize(call *c, const ir_nodes *nodes, const ir_node *index);
+bool step_can_vectorize(call *c, ir_node *root, const ir_node *index);
 bool step_operator_has_loop(call *c, const ir_operator *op);
 /* Whether `node` depends on the state of a function's `repeat`. */
 bool step_uses_loop_state(call *c, ir_node *node);

@@ -1,0 +1,241 @@
+#include "schedule/outline.h"
+
+#include "schedule/contraction.h"
+#include "schedule/launch.h"
+#include "schedule/lower_fold.h"
+
+enum {
+    CHEAP_FOLD = 32,      /* points: cheaper to repeat than to keep */
+    SMALL_WORK = 1 << 16, /* points that are not worth spreading over the device */
+    PIECE_UNIT = 64       /* pieces start on whole vectors */
+};
+
+ir_ranges step_ranges_of(call *c, const step *work, const ir_node *node)
+{
+    ir_ranges own = {0};
+    list_each (range, work->ranges)
+        if (ir_depends(c->graph, node, range->index))
+            list_push(c->pool, &own, *range);
+    return own;
+}
+
+int step_row_ranges(call *c, step *work)
+{
+    ir_nodes folds = step_outer_folds(c, work);
+    int count = 0;
+    list_each (fold, folds)
+        for (int k = count; k < work->ranges.count; k++)
+            if (ir_depends(c->graph, *fold, work->ranges.items[k].index))
+                count = k + 1;
+    return count;
+}
+
+static step *step_of_ranges(call *c, const step *from, const ir_ranges *ranges)
+{
+    step *work = arena_new(c->pool, step);
+    *work = (step){.kind = IR_ASSIGN, .line = from->line, .condition = ir_bool(c->graph, true)};
+    list_each (range, *ranges)
+        list_push(c->pool, &work->ranges, *range);
+    return work;
+}
+
+stored_fold step_store_fold(call *c, const step *from, ir_node *fold, const ir_ranges *ranges)
+{
+    ir_graph *g = c->graph;
+    const ir_operator *op = fold->ref;
+    stored_fold stored = {step_of_ranges(c, from, ranges), arena_array(c->pool, ir_node *, op->count)};
+    /* One axis, since a step may have more ranges than an array has axes. */
+    ir_node *position = ir_index(g, 0);
+    list_each (range, *ranges)
+        position = ir_add(g, ir_mul(g, position, range->hi), range->index);
+    ir_node *points = ranges_points(g, ranges->items, ranges->count);
+    for (int k = 0; k < op->count; k++) {
+        const step_array *array = step_array_create(c, "folded", op->left[k]->type, &points, 1);
+        list_push(c->pool, &stored.work->stores, step_flat_store(c, array, &position, ir_part(g, fold, k)));
+        stored.parts[k] = step_fetch(c, array, &position, ir_bool(g, true));
+    }
+    return stored;
+}
+
+static void replace_parts(call *c, step *work, ir_node *fold, ir_node *const *parts)
+{
+    ir_map replaced = {.pool = c->pool};
+    for (int k = 0; k < ((const ir_operator *)fold->ref)->count; k++)
+        ir_map_put(&replaced, ir_part(c->graph, fold, k), parts[k]);
+    step_substitute(c, work, &replaced);
+}
+
+const ir_range *step_split_range(call *c, const ir_fold *fold)
+{
+    const ir_range *best = NULL;
+    list_each (range, fold->ranges) {
+        bool longer = !best || call_estimate_points(c, range, 1) > PIECE_UNIT * call_estimate_points(c, best, 1);
+        if (longer && step_range_is_plain(c, range))
+            best = range;
+        if (!fold->op->commutative)
+            break;
+    }
+    return best;
+}
+
+step *step_split_fold(call *c, step *work, ir_node *node, int64_t pieces)
+{
+    ir_graph *g = c->graph;
+    ir_fold fold = ir_fold_of(c->pool, node);
+    ir_range *cut = fold.ranges.items + (step_split_range(c, &fold) - fold.ranges.items);
+    ir_range piece = step_range(c, "piece", ir_index(g, 0), ir_index(g, pieces));
+    bool innermost = cut == fold.ranges.items + fold.ranges.count - 1;
+    ir_node *length = index_round_up(g, ir_ceildiv(g, cut->hi, piece.hi), innermost ? PIECE_UNIT : 1);
+    cut->lo = ir_mul(g, piece.index, length);
+    cut->hi = ir_min(g, cut->hi, ir_add(g, cut->lo, length));
+
+    ir_ranges ranges = {0};
+    ir_ranges own = step_ranges_of(c, work, node);
+    list_push(c->pool, &ranges, piece);
+    list_each (range, own)
+        list_push(c->pool, &ranges, *range);
+    stored_fold stored = step_store_fold(c, work, ir_fold_node(g, &fold), &ranges);
+
+    ir_fold total = {fold.op, {.items = &piece, .count = 1}, NULL, stored.parts};
+    ir_node *joined = ir_fold_node(g, &total);
+    ir_node **parts = arena_array(c->pool, ir_node *, fold.op->count);
+    for (int k = 0; k < fold.op->count; k++)
+        parts[k] = ir_part(g, joined, k);
+    replace_parts(c, work, node, parts);
+    call_explain(c, "  the fold is cut into %lld pieces", (long long)pieces);
+    return stored.work;
+}
+
+static bool all_plain(call *c, const ir_ranges *ranges)
+{
+    list_each (range, *ranges)
+        if (!step_range_is_plain(c, range))
+            return false;
+    return true;
+}
+
+static double fold_points(call *c, const ir_node *node)
+{
+    ir_fold fold = ir_fold_of(c->pool, node);
+    return call_estimate_points(c, fold.ranges.items, fold.ranges.count);
+}
+
+/* Whether a step of this fold alone would be a contraction that reuses its reads. */
+static bool is_product(call *c, const step *work, ir_node *fold, const ir_ranges *ranges)
+{
+    if (ranges->count < 2)
+        return false;
+    step *alone = step_of_ranges(c, work, ranges);
+    step_store store = {.offset = ir_index(c->graph, 0), .gate = alone->condition, .value = ir_part(c->graph, fold, 0)};
+    list_push(c->pool, &alone->stores, store);
+    for (int position = 0; position < ranges->count; position++) {
+        contraction form;
+        if (!contraction_analyse(c, alone, position, false, &form) && form.node == fold &&
+            contraction_has_reuse(c, &form))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the fold can be a phase of a row kernel: computed once for each value of the step's leading ranges. */
+static bool is_row_phase(call *c, step *work, ir_node *fold, const ir_ranges *own)
+{
+    if (own->count != step_row_ranges(c, work) || family_needs_plain_nest(c, work))
+        return false;
+    double rows = call_estimate_points(c, own->items, own->count);
+    double points = call_estimate_points(c, work->ranges.items, work->ranges.count) + rows * fold_points(c, fold);
+    if (points <= SMALL_WORK)
+        return true;
+    return rows >= c->target->compute_units && fold_runs_in_vectors(c, fold);
+}
+
+static const char *reason_to_outline(call *c, step *work, const ir_nodes *folds, int position, const ir_ranges *own)
+{
+    ir_node *fold = folds->items[position];
+    bool everywhere = own->count == work->ranges.count && !family_needs_plain_nest(c, work);
+    if (step_scan_index(c, work, fold))
+        return everywhere && folds->count == 1 ? NULL : "a scan needs a step to itself";
+    if (fold_points(c, fold) <= CHEAP_FOLD && !nodes_of(c, fold, IR_LOOP).count &&
+        nodes_of(c, fold, IR_FOLD).count == 1)
+        return NULL;
+    if (is_product(c, work, fold, own))
+        return everywhere && position == folds->count - 1 ? NULL : "a product needs a step to itself";
+    if (own->count < work->ranges.count)
+        return is_row_phase(c, work, fold, own) ? NULL : "the fold is the same at many points";
+    bool few_rows = call_estimate_points(c, own->items, own->count) < c->target->compute_units;
+    if (few_rows && position < folds->count - 1 && fold_points(c, fold) > SMALL_WORK)
+        return "a long fold with few results is spread over the device";
+    return NULL;
+}
+
+static double operand_bytes(call *c)
+{
+    const compile_request *request = c->request;
+    double bytes = 0;
+    list_each (parameter, request->kernel->parameters) {
+        const ir_array *array = parameter->array;
+        double own = array ? ir_type_bytes(array->type) : 0;
+        for (int axis = 0; array && axis < array->rank; axis++)
+            own *= (double)ir_formula_run(array->extent_formulas[axis], c->class_slots).i;
+        bytes += own;
+    }
+    return bytes;
+}
+
+/* A product or a scan inside another fold, as in a nearest-neighbour search, is worth its results' storage. */
+static step *outline_nested(call *c, step *work, ir_node *outer)
+{
+    step around = *work;
+    around.ranges = step_ranges_of(c, work, outer);
+    ir_fold fold = ir_fold_of(c->pool, outer);
+    list_each (range, fold.ranges)
+        list_push(c->pool, &around.ranges, *range);
+    ir_nodes folds = step_outer_folds(c, work);
+    ir_ranges inner = step_inner_ranges(c, work);
+    ir_nodes nested = nodes_of(c, outer, IR_FOLD);
+    list_each (node, nested) {
+        ir_ranges own = step_ranges_of(c, &around, *node);
+        bool closed = *node != outer && all_plain(c, &own) && !step_uses_loop_state(c, *node) &&
+                      nodes_of(c, *node, IR_FOLD).count == 1;
+        ir_fold candidate = ir_fold_of(c->pool, *node);
+        list_each (range, inner)
+            closed = closed && (step_range_position(&own, range->index) >= 0 ||
+                                step_range_position(&candidate.ranges, range->index) >= 0 ||
+                                !ir_depends(c->graph, *node, range->index));
+        list_each (known, folds)
+            closed = closed && *known != *node;
+        if (!closed)
+            continue;
+        double bytes = call_estimate_points(c, own.items, own.count) * candidate.op->count *
+                       ir_type_bytes(candidate.op->left[0]->type);
+        bool pays =
+            fold_points(c, *node) > CHEAP_FOLD / 4 && bytes * 2 <= operand_bytes(c) && is_product(c, work, *node, &own);
+        if (!pays && !step_scan_index(c, work, *node))
+            continue;
+        call_explain(c, "line %d: a fold inside another gets scratch, to run as a product or a scan", work->line);
+        stored_fold stored = step_store_fold(c, work, *node, &own);
+        replace_parts(c, work, *node, stored.parts);
+        return stored.work;
+    }
+    return NULL;
+}
+
+step *step_outline_fold(call *c, step *work)
+{
+    ir_nodes folds = step_outer_folds(c, work);
+    for (int k = 0; k < folds.count; k++) {
+        ir_node *fold = folds.items[k];
+        step *nested = outline_nested(c, work, fold);
+        if (nested)
+            return nested;
+        ir_ranges own = step_ranges_of(c, work, fold);
+        const char *reason = all_plain(c, &own) ? reason_to_outline(c, work, &folds, k, &own) : NULL;
+        if (!reason)
+            continue;
+        call_explain(c, "line %d: a fold gets scratch, since %s", work->line, reason);
+        stored_fold stored = step_store_fold(c, work, fold, &own);
+        replace_parts(c, work, fold, stored.parts);
+        return stored.work;
+    }
+    return NULL;
+}

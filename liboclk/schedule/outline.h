@@ -1,0 +1,29 @@
+/* Moving a fold of a flat step into a step of its own, which leaves its results in scratch. */
+#ifndef OCLK_SCHEDULE_OUTLINE_H
+#define OCLK_SCHEDULE_OUTLINE_H
+
+#include "schedule/step.h"
+
+/* Takes out one fold that would be repeated, or would keep a faster family from the step, and returns the step that
+ * must run first. NULL when none is left. */
+step *step_outline_fold(call *c, step *work);
+
+/* Cuts a plain range of an outer fold into `pieces`. Returns the step that folds each, whose first range counts them
+ * and whose others are those of `work` that the fold varies with. `work` is left to join them. */
+step *step_split_fold(call *c, step *work, ir_node *fold, int64_t pieces);
+/* The range that it cuts; NULL if there is none. */
+const ir_range *step_split_range(call *c, const ir_fold *fold);
+
+/* A step that stores each part of `fold` at every point of some plain ranges, and the reads of those results. */
+typedef struct stored_fold {
+    step *work;
+    ir_node **parts;
+} stored_fold;
+
+stored_fold step_store_fold(call *c, const step *from, ir_node *fold, const ir_ranges *ranges);
+/* The step's ranges that `node` varies with. */
+ir_ranges step_ranges_of(call *c, const step *work, const ir_node *node);
+/* How many leading ranges of the step its outer folds vary with: its rows. */
+int step_row_ranges(call *c, step *work);
+
+#endif
