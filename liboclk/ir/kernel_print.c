@@ -129,9 +129,8 @@ static void print_operator_name(printer *p, const ir_operator *op)
     }
     if (!is_simple)
         list_push(p->pool, &p->operators, op);
-    text_add(p->out, is_simple && op->results[0]->op != IR_ADD ? ir_op_name(op->results[0]->op)
-                     : is_simple                               ? "sum"
-                                                               : op->name);
+    ir_op join = op->results[0]->op;
+    text_add(p->out, !is_simple ? op->name : join == IR_ADD ? "sum" : join == IR_MUL ? "prod" : ir_op_name(join));
 }
 
 static void print_fold(printer *p, const ir_node *node)

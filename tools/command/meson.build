@@ -2,6 +2,7 @@
 command_library = static_library(
   'oclk_command',
   'command.c',
+  'einsum.c',
   'files.c',
   'npy.c',
   'problem.c',

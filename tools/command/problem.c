@@ -3,6 +3,7 @@
 
 #include "ir/bind.h"
 #include "ir/steering.h"
+#include "tools/command/einsum.h"
 #include "tools/command/files.h"
 #include "tools/command/values.h"
 
@@ -17,6 +18,7 @@ typedef struct draft {
     problem_mode mode;
     assignments given;
     const char **files, **scalars, **orders; /* by parameter; NULL where not given */
+    const npy_array **loaded;
 } draft;
 
 assignments assignments_parse(invocation *call, const char *const *words, int count)
@@ -45,20 +47,24 @@ const char *assignments_take(const assignments *given, const char *name)
     return NULL;
 }
 
+ir_type assignments_take_type(invocation *call, const assignments *given, const char *name)
+{
+    const char *value = assignments_take(given, name);
+    ir_type named = value ? ir_type_named(value, strlen(value)) : IR_NO_TYPE;
+    if (!value || (named != IR_NO_TYPE && named <= IR_C128))
+        return named;
+    text known = {.pool = call->pool};
+    for (int type = IR_F64; type <= IR_C128; type++)
+        text_format(&known, " %s", ir_type_name((ir_type)type));
+    command_misuse(call, "%s=%s: the types are%s", name, value, text_string(&known));
+}
+
 /* IR_NO_TYPE for the type parameters that are not named. */
 static ir_type *named_types(invocation *call, const assignments *given, const front_kernel *definition)
 {
     ir_type *types = arena_array(call->pool, ir_type, definition->type_parameters.count);
-    for (int k = 0; k < definition->type_parameters.count; k++) {
-        const char *name = definition->type_parameters.items[k], *value = assignments_take(given, name);
-        types[k] = value ? ir_type_named(value, strlen(value)) : IR_NO_TYPE;
-        if (!value || (types[k] != IR_NO_TYPE && types[k] <= IR_C128))
-            continue;
-        text known = {.pool = call->pool};
-        for (int type = IR_F64; type <= IR_C128; type++)
-            text_format(&known, " %s", ir_type_name((ir_type)type));
-        command_misuse(call, "%s=%s: the types are%s", name, value, text_string(&known));
-    }
+    for (int k = 0; k < definition->type_parameters.count; k++)
+        types[k] = assignments_take_type(call, given, definition->type_parameters.items[k]);
     return types;
 }
 
@@ -80,15 +86,21 @@ static void take_parameter(draft *d, int k)
     d->files[k] = value;
 }
 
+const npy_array *problem_read_array(arena *pool, const char *path)
+{
+    size_t size;
+    char *contents = files_read(pool, path, SIZE_MAX / 4, &size);
+    npy_array array = npy_parse(pool, path, contents, size);
+    return arena_copy(pool, &array, 1, sizeof array);
+}
+
 /* Reads a file, and checks its type or lets it bind a type parameter. */
 static void load_file(draft *d, int k, ir_type *types, const char **binders)
 {
     arena *pool = d->call->pool;
     const front_parameter *parameter = &d->p->definition->parameters.items[k];
-    size_t size;
-    char *contents = files_read(pool, d->files[k], SIZE_MAX / 4, &size);
     npy_array *array = &d->p->arrays[k];
-    *array = npy_parse(pool, d->files[k], contents, size);
+    *array = d->loaded && d->loaded[k] ? *d->loaded[k] : *problem_read_array(pool, d->files[k]);
     if (array->rank != parameter->rank)
         arena_fail(pool, OCLK_ERROR_ARGUMENT, "'%s' must have rank %d, but %s has rank %d", parameter->name,
                    parameter->rank, d->files[k], array->rank);
@@ -293,13 +305,15 @@ problem *problem_create(invocation *call, const char *const *words, int count, p
     if (count == 0)
         command_misuse(call, "expected a KERNEL: a .oclk file, or a standard kernel such as gemm");
     assignments given = assignments_parse(call, words + 1, count - 1);
-    return problem_from_source(call, source_open(call, words[0]), given, mode);
+    const char *subscripts = einsum_subscripts(words[0]);
+    kernel_source source = subscripts ? einsum_open(call, subscripts, given) : source_open(call, words[0]);
+    return problem_from_source(call, source, given, mode);
 }
 
 problem *problem_from_source(invocation *call, kernel_source source, assignments given, problem_mode mode)
 {
     problem *p = arena_new(call->pool, problem);
-    draft d = {call, p, mode, .given = given};
+    draft d = {call, p, mode, .given = given, .loaded = source.loaded};
     open_kernel(&d, source);
     instantiate(&d);
     take_sizes(&d);

@@ -46,5 +46,8 @@ const char *problem_title(arena *pool, const problem *p);
 assignments assignments_parse(invocation *call, const char *const *words, int count);
 /* The value given to a name, or NULL. The assignment then counts as used. */
 const char *assignments_take(const assignments *given, const char *name);
+/* The same for a type; IR_NO_TYPE if none is given. */
+ir_type assignments_take_type(invocation *call, const assignments *given, const char *name);
+const npy_array *problem_read_array(arena *pool, const char *path);
 
 #endif

@@ -1,7 +1,8 @@
-/* A KERNEL is a file, a file and a name, or a standard kernel. */
+/* A KERNEL is a file, a file and a name, a standard kernel, or an einsum. */
 #include "tools/command/source.h"
 
 #include "kernels/standard.h"
+#include "tools/command/einsum.h"
 #include "tools/command/files.h"
 
 #include <string.h>
@@ -13,6 +14,12 @@ enum { MOST_SOURCE_BYTES = 64 << 20 };
 static void release_module(void *module)
 {
     front_release(module);
+}
+
+kernel_source source_adopt(invocation *call, kernel_source source)
+{
+    command_defer(call, release_module, source.module);
+    return source;
 }
 
 static bool is_file(const char *path)
@@ -35,6 +42,8 @@ static void parse_file(invocation *call, const char *argument, kernel_source *so
 
 kernel_source source_open(invocation *call, const char *argument)
 {
+    if (einsum_subscripts(argument))
+        return einsum_open(call, einsum_subscripts(argument), (assignments){0});
     kernel_source source = {0};
     if (standard_kernel_named(argument) || !(strpbrk(argument, "./:") || is_file(argument))) {
         source.name = argument;
@@ -42,16 +51,14 @@ kernel_source source_open(invocation *call, const char *argument)
     } else {
         parse_file(call, argument, &source);
     }
-    command_defer(call, release_module, source.module);
-    return source;
+    return source_adopt(call, source);
 }
 
 kernel_source source_from_text(invocation *call, const char *kernel_text)
 {
     kernel_source source = {0};
     command_try(call, front_parse(kernel_text, strlen(kernel_text), "kernel", &source.module, &call->error));
-    command_defer(call, release_module, source.module);
-    return source;
+    return source_adopt(call, source);
 }
 
 const front_kernel *source_kernel(invocation *call, kernel_source source)

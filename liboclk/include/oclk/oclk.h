@@ -76,6 +76,11 @@ OCLK_API oclk_status oclk_kernel_from_builder(oclk_context *context, struct oclk
 /* One of the kernels that come with the library, such as "gemm". */
 OCLK_API oclk_status oclk_kernel_standard(oclk_context *context, const char *name, oclk_kernel **result,
                                           oclk_error *error);
+/* NumPy's einsum, such as "ij,jk->ik". The kernel's arguments are the operands and then the output. It serves all
+ * operands that have these types and ranks, and that broadcast on the same axes; their buffers are not used here.
+ * `output`, unless NULL, gets a row-major view with the type and shape of NumPy's result, for you to give a buffer. */
+OCLK_API oclk_status oclk_kernel_einsum(oclk_context *context, const char *subscripts, const oclk_arg *operands,
+                                        size_t count, oclk_arg *output, oclk_kernel **result, oclk_error *error);
 OCLK_API void oclk_kernel_release(oclk_kernel *kernel);
 
 /* Runs `kernel` on `queue` after the events in `wait_list`. `args` are in the order of its parameters.
