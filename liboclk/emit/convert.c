@@ -16,12 +16,12 @@ static c_helper conversion(ir_type from, ir_type to, int lanes, c_program *progr
 static void add_native_half(c_helper *helper, bool widens)
 {
     static const char *const widen[IR_MAX_LANES + 1] = {
-        [1] = "return __builtin_ia32_vcvtph2ps((short8)(as_short(x))).s0;",
-        [2] = "return __builtin_ia32_vcvtph2ps(as_short2(x).s01010101).s01;",
+        [1] = "return as_float4(__builtin_ia32_vcvtph2ps((short8)(as_short(x)))).s0;",
+        [2] = "return as_float4(__builtin_ia32_vcvtph2ps(as_short2(x).s01010101)).s01;",
         [4] = "return __builtin_ia32_vcvtph2ps(as_short4(x).s01230123);",
         [8] = "return __builtin_ia32_vcvtph2ps256(as_short8(x));",
-        [16] = ("return (float16)((float8)__builtin_ia32_vcvtph2ps256(as_short8(x.lo)),\n"
-                "                 (float8)__builtin_ia32_vcvtph2ps256(as_short8(x.hi)));")};
+        [16] = ("return (float16)(as_float8(__builtin_ia32_vcvtph2ps256(as_short8(x.lo))),\n"
+                "                 as_float8(__builtin_ia32_vcvtph2ps256(as_short8(x.hi))));")};
     static const char *const narrow[IR_MAX_LANES + 1] = {
         [1] = "return as_ushort8(__builtin_ia32_vcvtps2ph((float4)(x), 0)).s0;",
         [2] = "return as_ushort8(__builtin_ia32_vcvtps2ph(x.s0101, 0)).s01;",

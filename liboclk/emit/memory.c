@@ -129,7 +129,7 @@ static const char *in_pieces(c_program *program, c_access access, int most_lanes
         if (access.stores)
             text_format(&out, "%s%s;", part.first > 0 ? "\n" : "", call);
         else
-            text_format(&out, "%s(%s)%s", part.first > 0 ? ",\n    " : "", part.type, call);
+            text_format(&out, "%sas_%s(%s)", part.first > 0 ? ",\n    " : "", part.type, call);
     }
     text_add(&out, access.stores ? "" : "));");
     return text_string(&out);
