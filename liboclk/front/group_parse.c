@@ -278,7 +278,7 @@ void group_parse_body(group_builder *b, group_host *host, const char *source)
     arena *pool = b->graph->pool;
     group_parser p = {.pool = pool, .graph = b->graph, .b = b, .host = host, .symbols = {.pool = pool}};
     p.file = source_load(pool, host ? host->file : "group IR", source, strlen(source));
-    p.lex = (lexer){.pool = pool, .file = &p.file, .place = {.line = 1}};
+    p.lex = (lexer){.pool = pool, .file = &p.file, .place = {.line = host ? host->line : 1}, .in_group_ir = true};
     b->kernel->hand_written = true;
     oclk_error error;
     oclk_status status = arena_run(pool, kernel_text, &p, &error);

@@ -186,7 +186,7 @@ static token take_word(lexer *lex, token_kind kind, size_t length)
 {
     char *word = arena_alloc(lex->pool, length + 1, 1);
     memcpy(word, here(lex), length);
-    if (is_among(word, keywords, COUNT_OF(keywords)))
+    if (is_among(word, keywords, COUNT_OF(keywords)) || (lex->in_group_ir && strcmp(word, "else") == 0))
         kind = TOKEN_KEYWORD;
     const char *fault = kind == TOKEN_NAME     ? lex_check_name(word)
                         : kind == TOKEN_NUMBER ? lex_check_number(word)

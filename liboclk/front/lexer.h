@@ -18,6 +18,7 @@ typedef struct lexer {
     arena *pool;
     const source_file *file;
     source_place place;
+    bool in_group_ir; /* where `else` is a keyword */
 } lexer;
 
 token lex_next(lexer *lex);

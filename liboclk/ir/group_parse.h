@@ -23,6 +23,7 @@ typedef struct group_given {
 
 typedef struct group_host {
     const char *file; /* for messages */
+    int line;         /* on which the text starts */
     LIST(group_given) given;
     /* Each is told what the text says, and returns what to use. */
     int (*choose_width)(void *data, int written);

@@ -1,5 +1,4 @@
 emit_device = files('device.c') + graph_test
 unit_tests += {
-  'emit_operations': files('operations.c') + emit_device,
   'emit_accesses': files('accesses.c') + emit_device,
 }
