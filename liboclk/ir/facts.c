@@ -11,7 +11,7 @@ static ir_facts *facts_inside(ir_graph *g, const ir_facts *outer)
     if (outer)
         *facts = *outer;
     facts->outer = outer;
-    facts->news = 0;
+    facts->news = facts->arithmetic_news = 0;
     facts->memory = arena_new(g->pool, struct ir_memory);
     facts->memory->simplified.pool = facts->memory->assumed.pool = g->pool;
     return facts;
@@ -49,17 +49,22 @@ static void learn_factors(ir_graph *g, ir_facts *facts, ir_node *product)
     }
 }
 
+static void add_nonnegative(ir_graph *g, ir_facts *facts, const ir_sum *sum)
+{
+    facts->inequalities = inequality_add(g, facts->inequalities, sum);
+    facts->news |= mask_of(sum);
+    for (int k = 0; k < sum->count && !sum->overflowed; k++)
+        if (sum->terms[k].factor > 0)
+            learn_factors(g, facts, sum->terms[k].node);
+}
+
 static void learn_nonnegative(ir_graph *g, ir_facts *facts, const ir_sum *sum)
 {
     if (sum_at_most(g, facts, sum, 0)) {
         facts->pinned |= mask_of(sum);
         facts->impossible |= sum_at_most(g, facts, sum, -1);
     }
-    facts->inequalities = inequality_add(g, facts->inequalities, sum);
-    facts->news |= mask_of(sum);
-    for (int k = 0; k < sum->count && !sum->overflowed; k++)
-        if (sum->terms[k].factor > 0)
-            learn_factors(g, facts, sum->terms[k].node);
+    add_nonnegative(g, facts, sum);
 }
 
 static void learn_comparison(ir_graph *g, ir_facts *facts, ir_node *test, bool holds)
@@ -125,22 +130,43 @@ static void resolve_choice(ir_graph *g, ir_facts *facts, const ir_inequality *fa
     }
     for (int k = 0; k < 2; k++)
         if (sum_at_most(g, facts, &cases[k], -1) && !sum_at_least(g, facts, &cases[1 - k], 0))
-            learn_nonnegative(g, facts, &cases[1 - k]);
+            add_nonnegative(g, facts, &cases[1 - k]);
 }
 
-/* Revisits the facts that share a variable with the news, which may now say more. */
+static bool has_only_variables(const ir_inequality *fact)
+{
+    for (int k = 0; k < fact->count; k++)
+        if (fact->terms[k].node->op != IR_VAR)
+            return false;
+    return true;
+}
+
+/* Whether the fact is new, or shares a term with one that is. */
+static bool meets_news(const ir_facts *facts, const ir_inequality *fact)
+{
+    const ir_inequality *old = facts->outer ? facts->outer->inequalities : NULL;
+    for (const ir_inequality *fresh = facts->inequalities; fresh != old; fresh = fresh->next)
+        for (int k = 0; k < fresh->count * fact->count && !fresh->about; k++)
+            if (fresh->terms[k / fact->count].node == fact->terms[k % fact->count].node &&
+                (fresh == fact || fact->terms[k % fact->count].node->op == IR_VAR))
+                return true;
+    return false;
+}
+
+/* Revisits the facts that the new ones touch, which may now say more. */
 static void spread_news(ir_graph *g, ir_facts *facts)
 {
-    for (int round = 0; round < 2; round++) {
-        int consulted = 0;
-        for (const ir_inequality *fact = facts->inequalities; fact && consulted++ < MAX_CONSULTED; fact = fact->next) {
-            if (!(fact->var_mask & facts->news))
-                continue;
-            facts->news |= fact->var_mask;
-            for (int k = 0; k < fact->count && !fact->about; k++)
-                if (fact->terms[k].node->op == (fact->terms[k].factor > 0 ? IR_MAX : IR_MIN))
-                    resolve_choice(g, facts, fact, fact->terms[k]);
-        }
+    int consulted = 0;
+    facts->arithmetic_news = facts->news;
+    for (const ir_inequality *fact = facts->inequalities; fact && consulted++ < MAX_CONSULTED; fact = fact->next) {
+        if (!(fact->var_mask & facts->news))
+            continue;
+        facts->news |= fact->var_mask;
+        if (fact->var_mask & facts->arithmetic_news && has_only_variables(fact))
+            facts->arithmetic_news |= fact->var_mask;
+        for (int k = 0; k < fact->count && !fact->about; k++)
+            if (fact->terms[k].node->op == (fact->terms[k].factor > 0 ? IR_MAX : IR_MIN) && meets_news(facts, fact))
+                resolve_choice(g, facts, fact, fact->terms[k]);
     }
 }
 
@@ -156,6 +182,22 @@ const ir_facts *ir_assume(ir_graph *g, const ir_facts *known, ir_node *condition
     spread_news(g, facts);
     if (known)
         ir_map_put(&known->memory->assumed, condition, facts);
+    return facts;
+}
+
+const ir_facts *ir_assume_between(ir_graph *g, const ir_facts *known, ir_node *index, ir_node *lo, ir_node *hi)
+{
+    ir_facts *facts = facts_inside(g, known);
+    ir_sum gap;
+    sum_of_difference(&gap, index, lo);
+    if (sum_range(&gap).min < 0)
+        add_nonnegative(g, facts, &gap);
+    sum_of_difference(&gap, hi, index);
+    sum_add_constant(&gap, 1, -1);
+    if (sum_range(&gap).min < 0)
+        add_nonnegative(g, facts, &gap);
+    spread_news(g, facts);
+    facts->arithmetic_news = index->var_mask;
     return facts;
 }
 
@@ -246,8 +288,9 @@ static ir_node *simplify(void *data, ir_node *node)
     if (node->op == IR_CONST || ir_op_is_opaque(node->op) ||
         (node->op == IR_VAR && node->type != IR_BOOL && node->type != IR_INDEX))
         return node;
+    uint64_t news = node->type == IR_BOOL ? facts->news : facts->arithmetic_news;
     /* What holds in one lane says nothing of the lane that a shuffle brings there. */
-    if (facts->outer && (!(node->var_mask & facts->news) || (node->op == IR_SHUFFLE && facts->per_lane)))
+    if (facts->outer && (!(node->var_mask & news) || (node->op == IR_SHUFFLE && facts->per_lane)))
         return simplify(&(simplifier){s->graph, facts->outer, s->in_clause}, node);
     if (node->op == IR_SHUFFLE && facts->per_lane)
         return node;

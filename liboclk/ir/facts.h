@@ -28,8 +28,10 @@ struct ir_facts {
     const ir_facts *outer;
     const ir_inequality *inequalities;
     const ir_truth *truths;
-    uint64_t news;   /* the variables about which this may know more than `outer` */
-    uint64_t pinned; /* those of sums that are known to have one value */
+    /* The variables about which this may know more than `outer`. Conditions on the first are looked at again, and
+     * arithmetic on the second. */
+    uint64_t news, arithmetic_news;
+    uint64_t pinned; /* the variables of sums that are known to have one value */
     bool per_lane;   /* a fact holds only in the lanes that are of interest */
     bool impossible;
     struct ir_memory {
@@ -38,6 +40,8 @@ struct ir_facts {
 };
 
 void inequality_sum(const ir_inequality *fact, ir_sum *sum);
+/* A lower bound on the sum, or INT64_MIN. It stops looking once the bound is `enough`. */
+int64_t inequalities_bound(const ir_inequality *list, const ir_sum *sum, int64_t enough, bool all_or_nothing);
 /* Returns `list` with `sum >= 0` on it, and what the definitions of its terms imply. */
 const ir_inequality *inequality_add(ir_graph *g, const ir_inequality *list, const ir_sum *sum);
 

@@ -3,6 +3,8 @@
 #include "ir/sum.h"
 #include "ir/walk.h"
 
+enum { MAX_SPLIT_NESTING = 8 };
+
 /* NULL where the result is too large to be a sum. */
 static ir_node *arithmetic(ir_graph *g, ir_op op, ir_node *a, ir_node *b)
 {
@@ -82,34 +84,70 @@ ir_node *ir_index_binary(ir_graph *g, const ir_facts *known, ir_op op, ir_node *
     return ir_op_is_test(op) ? ir_index_compare(g, known, op, a, b) : NULL;
 }
 
-bool ir_split_linear(ir_graph *g, ir_node *node, ir_node *leaf, ir_node **factor, ir_node **rest)
+static bool split_linear(ir_graph *g, ir_node *node, ir_node *leaf, ir_node *parts[2], int nesting);
+
+/* For a sum or a product that was too large to be multiplied out. */
+static bool split_as_written(ir_graph *g, ir_node *node, ir_node *leaf, ir_node *parts[2], int nesting)
 {
-    ir_sum sum, with, without;
-    if (!ir_depends(g, node, leaf)) {
-        *factor = ir_index(g, 0);
-        *rest = ir_unsplat(node);
+    ir_node *a[2], *b[2];
+    if (node->op < IR_ADD || node->op > IR_MUL || nesting == MAX_SPLIT_NESTING ||
+        !split_linear(g, node->args[0], leaf, a, nesting + 1) || !split_linear(g, node->args[1], leaf, b, nesting + 1))
+        return false;
+    if (node->op == IR_MUL && !ir_is_int(a[0], 0) && !ir_is_int(b[0], 0))
+        return false;
+    if (node->op == IR_MUL)
+        parts[0] = ir_is_int(a[0], 0) ? ir_mul(g, a[1], b[0]) : ir_mul(g, a[0], b[1]);
+    else
+        parts[0] = ir_binary(g, node->op, a[0], b[0]);
+    parts[1] = ir_binary(g, node->op, a[1], b[1]);
+    return true;
+}
+
+static bool split_term(ir_graph *g, ir_node *term, ir_node *leaf, ir_node *parts[2], int nesting)
+{
+    parts[0] = ir_cancel_atoms(g, term, leaf);
+    parts[1] = ir_index(g, 0);
+    return parts[0] ? !ir_depends(g, parts[0], leaf) : split_as_written(g, term, leaf, parts, nesting);
+}
+
+/* `parts` are the factor and the rest. */
+static bool split_linear(ir_graph *g, ir_node *node, ir_node *leaf, ir_node *parts[2], int nesting)
+{
+    ir_sum sum, without;
+    parts[0] = ir_index(g, 0);
+    parts[1] = ir_unsplat(node);
+    if (!ir_depends(g, node, leaf))
         return true;
-    }
     if (node->type != IR_INDEX)
         return false;
+    parts[1] = ir_index(g, 0);
     sum_of(&sum, node);
-    sum_start(&with, 0);
     sum_start(&without, sum.constant);
     for (int k = 0; k < sum.count; k++) {
         ir_term term = sum.terms[k];
+        ir_node *own[2];
         if (!ir_depends(g, term.node, leaf)) {
             sum_add(&without, term.node, term.factor);
             continue;
         }
-        ir_node *others = ir_cancel_atoms(g, term.node, leaf);
-        if (!others || ir_depends(g, others, leaf))
+        if (!split_term(g, term.node, leaf, own, nesting))
             return false;
-        sum_add(&with, others, term.factor);
+        for (int n = 0; n < 2; n++)
+            parts[n] = ir_add(g, parts[n], ir_times(g, own[n], term.factor));
     }
-    if (sum.overflowed || with.overflowed)
+    if (sum.overflowed)
         return false;
-    *factor = sum_node(g, &with);
-    *rest = sum_node(g, &without);
+    parts[1] = ir_add(g, sum_node(g, &without), parts[1]);
+    return true;
+}
+
+bool ir_split_linear(ir_graph *g, ir_node *node, ir_node *leaf, ir_node **factor, ir_node **rest)
+{
+    ir_node *parts[2];
+    if (!split_linear(g, node, leaf, parts, 0))
+        return false;
+    *factor = parts[0];
+    *rest = parts[1];
     return true;
 }
 

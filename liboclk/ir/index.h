@@ -20,6 +20,9 @@ typedef struct ir_facts ir_facts;
 /* As NULL, except that it remembers what has been simplified under it. */
 const ir_facts *ir_no_facts(ir_graph *g);
 const ir_facts *ir_assume(ir_graph *g, const ir_facts *known, ir_node *condition);
+/* Assumes lo <= index < hi, for a loop's variable. It is cheaper, since arithmetic that does not use the variable is
+ * not simplified again. */
+const ir_facts *ir_assume_between(ir_graph *g, const ir_facts *known, ir_node *index, ir_node *lo, ir_node *hi);
 /* A node equal to `node` wherever the facts hold. Comparisons that they decide become constants. */
 ir_node *ir_simplify(ir_graph *g, const ir_facts *known, ir_node *node);
 bool ir_proves(ir_graph *g, const ir_facts *known, ir_node *condition);

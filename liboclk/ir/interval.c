@@ -3,12 +3,12 @@
 
 static const ir_congruence ANY = {1, 0};
 
-static int64_t lesser(int64_t a, int64_t b)
+int64_t int_min(int64_t a, int64_t b)
 {
     return a < b ? a : b;
 }
 
-static int64_t greater(int64_t a, int64_t b)
+int64_t int_max(int64_t a, int64_t b)
 {
     return a > b ? a : b;
 }
@@ -106,7 +106,7 @@ static ir_interval corner(int64_t a, int64_t b)
 
 static ir_interval hull(ir_interval a, ir_interval b)
 {
-    return (ir_interval){lesser(a.min, b.min), greater(a.max, b.max)};
+    return (ir_interval){int_min(a.min, b.min), int_max(a.max, b.max)};
 }
 
 ir_interval interval_scale(ir_interval a, int64_t factor)
@@ -122,7 +122,7 @@ static ir_interval interval_multiply(ir_interval a, ir_interval b)
 static ir_interval interval_abs(ir_interval a)
 {
     ir_interval negated = interval_scale(a, -1);
-    return (ir_interval){greater(0, greater(a.min, negated.min)), greater(a.max, negated.max)};
+    return (ir_interval){int_max(0, int_max(a.min, negated.min)), int_max(a.max, negated.max)};
 }
 
 static ir_interval quotient_range(ir_interval a, ir_interval b, bool rounds_down)
@@ -131,11 +131,11 @@ static ir_interval quotient_range(ir_interval a, ir_interval b, bool rounds_down
         ir_interval size = interval_abs(a);
         return hull(size, interval_scale(size, -1));
     }
-    int64_t least = greater(b.min, 1), most = greater(b.max, 1);
+    int64_t least = int_max(b.min, 1), most = int_max(b.max, 1);
     ir_interval q = {a.min == INT64_MIN ? INT64_MIN : int_floordiv(a.min, a.min < 0 ? least : most),
                      a.max == INT64_MAX ? INT64_MAX : int_floordiv(a.max, a.max < 0 ? most : least)};
     if (b.max == INT64_MAX)
-        q.min = lesser(q.min, 0);
+        q.min = int_min(q.min, 0);
     if (!rounds_down && a.max < 0)
         q.max++;
     return b.min == 0 ? hull(q, (ir_interval){0, 0}) : q;
@@ -152,23 +152,24 @@ static ir_interval remainder_range(ir_interval a, ir_interval b, bool rounds_dow
     if (rounds_down && (a.min < 0 || b.min < 0))
         return nearer_to_zero(b);
     ir_interval size = nearer_to_zero(interval_abs(b));
-    return (ir_interval){greater(lesser(a.min, 0), interval_scale(size, -1).min), lesser(greater(a.max, 0), size.max)};
+    return (ir_interval){int_max(int_min(a.min, 0), interval_scale(size, -1).min),
+                         int_min(int_max(a.max, 0), size.max)};
 }
 
 static ir_interval bitwise_range(ir_op op, ir_interval a, ir_interval b)
 {
     if (op == IR_AND && (a.min >= 0 || b.min >= 0))
-        return (ir_interval){0, lesser(a.min >= 0 ? a.max : INT64_MAX, b.min >= 0 ? b.max : INT64_MAX)};
+        return (ir_interval){0, int_min(a.min >= 0 ? a.max : INT64_MAX, b.min >= 0 ? b.max : INT64_MAX)};
     if (a.min < 0 || b.min < 0)
         return IR_UNBOUNDED;
-    uint64_t most = (uint64_t)greater(a.max, b.max);
-    return (ir_interval){op == IR_OR ? greater(a.min, b.min) : 0,
+    uint64_t most = (uint64_t)int_max(a.max, b.max);
+    return (ir_interval){op == IR_OR ? int_max(a.min, b.min) : 0,
                          (int64_t)(most ? UINT64_MAX >> __builtin_clzll(most) : 0)};
 }
 
 static ir_interval shift_range(const ir_node *node, ir_interval a, ir_interval count)
 {
-    int64_t most = lesser(8 * ir_type_bytes(node->type) - 1, 62);
+    int64_t most = int_min(8 * ir_type_bytes(node->type) - 1, 62);
     if (count.min < 0 || count.max > most)
         return node->op == IR_SHR ? hull(a, (ir_interval){0, 0}) : IR_UNBOUNDED;
     ir_interval power = {INT64_C(1) << count.min, INT64_C(1) << count.max};
@@ -216,8 +217,8 @@ static ir_interval true_range(const ir_node *node)
     case IR_FLOORDIV: return quotient_range(a, b, node->op == IR_FLOORDIV);
     case IR_REM:
     case IR_MOD: return remainder_range(a, b, node->op == IR_MOD);
-    case IR_MIN: return (ir_interval){lesser(a.min, b.min), lesser(a.max, b.max)};
-    case IR_MAX: return (ir_interval){greater(a.min, b.min), greater(a.max, b.max)};
+    case IR_MIN: return (ir_interval){int_min(a.min, b.min), int_min(a.max, b.max)};
+    case IR_MAX: return (ir_interval){int_max(a.min, b.min), int_max(a.max, b.max)};
     case IR_AND:
     case IR_OR:
     case IR_XOR: return bitwise_range(node->op, a, b);
@@ -252,13 +253,13 @@ static ir_interval range_of(const ir_node *node)
         return (ir_interval){value, value};
     }
     if (node->op == IR_STEP)
-        return (ir_interval){0, lesser((node->lanes ? node->lanes : IR_MAX_LANES) - 1, limits.max)};
+        return (ir_interval){0, int_min((node->lanes ? node->lanes : IR_MAX_LANES) - 1, limits.max)};
     if (node->arg_count == 0 || node->type == IR_BOOL)
         return limits;
     ir_interval range = true_range(node);
     if (may_wrap(node) && !interval_fits(range, node->type))
         return limits;
-    return (ir_interval){greater(range.min, limits.min), lesser(range.max, limits.max)};
+    return (ir_interval){int_max(range.min, limits.min), int_min(range.max, limits.max)};
 }
 
 ir_congruence congruence_of(const ir_node *node)

@@ -11,6 +11,8 @@ typedef struct ir_congruence {
     int64_t modulus, residue;
 } ir_congruence;
 
+int64_t int_min(int64_t a, int64_t b);
+int64_t int_max(int64_t a, int64_t b);
 int64_t int_gcd(int64_t a, int64_t b);      /* never negative; 0 for two zeros */
 int64_t int_floordiv(int64_t a, int64_t b); /* these three for b > 0 */
 int64_t int_ceildiv(int64_t a, int64_t b);

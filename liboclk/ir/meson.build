@@ -26,6 +26,7 @@ library_sources += files(
   'node.c',
   'op.c',
   'prove.c',
+  'search.c',
   'steering.c',
   'sum.c',
   'target.c',

@@ -24,9 +24,10 @@ void passes_run(group_kernel *kernel, const pass_options *options)
     /* Facts can make a count of trips constant, and what they remove need not be copied. */
     pass_simplify(kernel);
     check(kernel, options);
-    pass_unroll(kernel);
-    check(kernel, options);
-    pass_simplify(kernel);
+    if (pass_unroll(kernel)) {
+        check(kernel, options);
+        pass_simplify(kernel);
+    }
     check(kernel, options);
     pass_lower_accesses(kernel, options);
     check(kernel, options);

@@ -20,7 +20,8 @@ void pass_lower_collectives(group_kernel *kernel, const ir_target *target);
 /* Does nothing to a group of one item. */
 void pass_place_barriers(group_kernel *kernel);
 void pass_lay_out_stages(group_kernel *kernel);
-void pass_unroll(group_kernel *kernel);
+/* Returns whether it unrolled any loop. */
+bool pass_unroll(group_kernel *kernel);
 /* Uses the facts of enclosing loops, branches and gates, and removes what is dead. */
 void pass_simplify(group_kernel *kernel);
 /* The second half of that. The kernel keeps its parameters and buffers. */

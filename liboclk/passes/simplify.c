@@ -148,8 +148,8 @@ static void add_loop(const scope *s, group_statement *loop)
             ir_map_put(s->values, loop->results.items[k], loop->initial.items[k]);
         }
     }
-    ir_node *started = ir_le(g, range->lo, range->index);
-    scope inside = assuming(s, ir_and(g, started, ir_lt(g, range->index, range->hi)));
+    scope inside = *s;
+    inside.facts = ir_assume_between(g, s->facts, range->index, range->lo, range->hi);
     loop->condition = simpler(&inside, loop->condition);
     simplify_block(assuming(&inside, loop->condition), &loop->body);
     keep(s, loop);

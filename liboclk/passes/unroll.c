@@ -122,8 +122,10 @@ static void add_statements(unroller *u, const group_block *from)
         add_statement(u, *statement);
 }
 
-void pass_unroll(group_kernel *kernel)
+bool pass_unroll(group_kernel *kernel)
 {
     ir_graph *g = kernel->graph;
-    unroll_block(&(unroller){g, group_builder_at(kernel, &kernel->body), {.pool = g->pool}, 0}, &kernel->body);
+    unroller u = {g, group_builder_at(kernel, &kernel->body), {.pool = g->pool}, 0};
+    unroll_block(&u, &kernel->body);
+    return u.copies > 0;
 }

@@ -178,6 +178,11 @@ static void sums_are_canonical(ir_graph *g)
     assert_described(rest, "j * N");
     assert_false(ir_split_linear(g, square, i, &factor, &rest));
     assert_false(ir_split_linear(g, modulo(g, i, 4), i, &factor, &rest));
+    ir_node *wide = i;
+    for (int k = 0; k < 100; k++)
+        wide = ir_add(g, wide, size(g, "w"));
+    assert_true(ir_split_linear(g, ir_mul(g, ir_plus(g, wide, 1), ir_add(g, j, n)), i, &factor, &rest));
+    assert_described(factor, "j + N");
     for (int k = 0; k < 200; k++)
         square = ir_mul(g, ir_add(g, square, j), ir_add(g, square, n));
     assert_true(g->node_count < 20000);
