@@ -1,0 +1,104 @@
+"""A random case as the worker takes it: a kernel, a setting, and several calls with their sizes, views and data."""
+
+import math
+
+from dice import Dice
+from kernels import make_program
+
+EXTENTS = [1, 2, 3, 0, 4, 5, 7, 8, 9, 13, 15, 16, 17, 23, 31, 32, 33, 47, 63, 64, 65, 95, 97, 127, 128, 129, 191]
+EXTENTS += [255, 257, 383, 511, 513, 769, 1023, 1025, 2049, 4099, 8191, 16385, 70001, 262147]
+LAYOUTS = ["strided", "padded-rows", "blocks", "padded-blocks", "swizzled-blocks"]
+SENTINELS = 16  # elements before and after each view, at the least
+CALLS = 6
+
+
+def choose_sizes(dice, program, work):
+    """Shrinks the largest until no loop nest or array has more than `work` points."""
+    ranks = {size: (dice / size).below(len(EXTENTS)) for size in program.sizes}
+    while True:
+        sizes = {size: EXTENTS[rank] for size, rank in ranks.items()}
+        nests = [nest for nest in program.nests if any(sizes.get(extent.size, 0) > 1 for extent in nest)]
+        heavy = [nest for nest in nests if math.prod(max(1, extent.value(sizes)) for extent in nest) > work]
+        if not heavy:
+            return sizes
+        names = [extent.size for extent in heavy[0] if sizes.get(extent.size, 0) > 1]
+        ranks[max(names, key=lambda size: sizes[size] ** (dice / size / "weight").between(2, 4))] -= 1
+
+
+def make_view(dice, extents, is_output):
+    """Strides and an offset, and the elements that the buffer needs."""
+    axes = list(range(len(extents)))[::-1]
+    if dice.chance(0.25):
+        axes = dice.shuffled(axes[::-1])
+    is_odd = dice.chance(0.3)
+    strides, stride = [0] * len(extents), dice.pick([1, 1, 1, 2, 3]) if is_odd else 1
+    for axis in axes:
+        quirk = (dice / axis).below(8) if is_odd else 0
+        strides[axis] = -stride if quirk == 6 else 0 if quirk == 7 and not is_output else stride
+        stride = stride * max(extents[axis], 1) + {3: 1, 4: 4, 5: 13}.get(quirk, 0)
+    reaches = [stride * max(extent - 1, 0) for stride, extent in zip(strides, extents, strict=True)]
+    offset = SENTINELS + dice.pick([0, 0, 0, 1, 2, 3, 4]) - sum(reach for reach in reaches if reach < 0)
+    length = offset + sum(reach for reach in reaches if reach > 0) + 1 + SENTINELS
+    return {"offset": offset, "extents": extents, "strides": strides}, length
+
+
+def describe_data(parameter, sizes, flavour):
+    if not parameter.bound:
+        return {"data": flavour}
+    least = 0 if parameter.type[0] == "u" else -1
+    most = min(parameter.bound.value(sizes) + 1, {"u8": 255, "i16": 32767}.get(parameter.type, 1 << 30))
+    return {"data": "sorted" if parameter.is_sorted else "between", "least": least, "most": most}
+
+
+def overlap(dice, arguments, lengths, parameters):
+    """Puts an output in the buffer of an input of its type: as the very same view if it fits, or across it."""
+    arrays = [(each, argument) for each, argument in zip(parameters, arguments, strict=True) if "buffer" in argument]
+    pairs = [
+        (source, target)
+        for read, source in arrays
+        for written, target in arrays
+        if read.role == "in" and written.role != "in" and read.type == written.type and not read.bound
+    ]
+    if not pairs:
+        return
+    source, target = dice.pick(pairs)
+    if source["extents"] == target["extents"] and not dice.chance(0.25):
+        source.update(offset=target["offset"], strides=target["strides"])
+    lengths[target["buffer"]] = max(lengths[target["buffer"]], lengths[source["buffer"]])
+    source["buffer"] = target["buffer"]
+
+
+def make_call(dice, shared, program, work):
+    """The kind of each view comes from dice that all the calls share, so that one program can serve several."""
+    sizes = choose_sizes(dice / "sizes", program, work)
+    flavour = dice.pick(["small", "uniform", "uniform"] + ([] if program.needs_finite_data else ["extreme"]))
+    arguments, lengths = [], []
+    for parameter in program.parameters:
+        argument = {"name": parameter.name, "type": parameter.type, **describe_data(parameter, sizes, flavour)}
+        if parameter.extents is not None:
+            extents = [extent.value(sizes) for extent in parameter.extents]
+            view, length = make_view(parameter.dice / "view", extents, parameter.role != "in")
+            argument.update(view, buffer=len(lengths))
+            lengths.append(length)
+        arguments.append(argument)
+    if shared.chance(0.15):
+        overlap(shared, arguments, lengths, program.parameters)
+    loose = [
+        {"name": size, "type": "i64", "data": "between", "least": sizes[size], "most": sizes[size]}
+        for size in program.loose_sizes()
+    ]
+    return {"seed": dice.below(1000), "buffers": lengths, "arguments": loose + arguments}
+
+
+def make_case(dice: Dice, family=None, work=300_000, setting=None):
+    """`walk` is the number of random steps that the worker takes from `setting` through the tuner's space."""
+    program = make_program(dice / "kernel", family)
+    knobs = dice / "setting"
+    overrides = ["style=gpu"] * knobs.chance(0.35) + [f"layout={knobs.pick(LAYOUTS)}"] * knobs.chance(0.25)
+    return {
+        "source": program.text(),
+        "setting": ",".join(overrides) if setting is None else setting,
+        "walk": knobs.pick([0, 0, 1, 2, 4, 8]) if setting is None else 0,
+        "walk_seed": knobs.below(1000),
+        "calls": [make_call(dice / "call" / k, dice / "overlap", program, work) for k in range(CALLS)],
+    }

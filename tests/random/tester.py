@@ -1,0 +1,188 @@
+"""Runs random kernels on a device, compares them with the interpreter, and shrinks each failure to a small case."""
+
+import argparse
+import contextlib
+import json
+import os
+import select
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cases import make_case
+from dice import Dice
+from kernels import FAMILIES
+
+BUILD = Path(os.environ.get("OCLK_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
+SILENCE_SECONDS = 300
+OCLGRIND_WORK = 1500
+
+
+@dataclass
+class Outcome:
+    kind: str = ""  # of failure; empty if there was none
+    message: str = ""
+    call: int = 0  # the last one started, and its complete setting
+    setting: str | None = None
+    counts: Counter = field(default_factory=Counter)
+
+
+class Worker:
+    """The process that runs cases. A crash or a hang costs one case, and the next starts a new process."""
+
+    def __init__(self, oclgrind=False):
+        self.oclgrind, self.process, self.resources = oclgrind, None, contextlib.ExitStack()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        self.log = self.resources.enter_context(tempfile.TemporaryFile("a+"))  # noqa: SIM115
+        prefix = ["oclgrind", "--data-races"] if self.oclgrind else []
+        command = [*prefix, BUILD / "tests" / "random_worker"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.log, "bufsize": 0}
+        self.process = self.resources.enter_context(subprocess.Popen(command, **pipes))
+
+    def stop(self):
+        if self.process:
+            self.process.kill()
+        self.resources.close()
+        self.process = None
+
+    def complaints(self):
+        self.log.seek(0)
+        text = self.log.read()
+        self.log.truncate(0)
+        return text[:3000]
+
+    def next_event(self):
+        if not select.select([self.process.stdout], [], [], SILENCE_SECONDS)[0]:
+            return {"failure": "hang", "message": f"no answer in {SILENCE_SECONDS} s"}
+        line = self.process.stdout.readline()
+        if not line:
+            return {"failure": "crash", "message": f"status {self.process.wait()}\n{self.complaints()}"}
+        event = json.loads(line)
+        # Oclgrind reports on standard error and carries on. So do compilers, whose warnings end up there.
+        complaints = self.complaints() if "counts" in event else ""
+        if self.oclgrind and "Kernel:" in complaints:
+            return {"failure": "oclgrind", "message": complaints}
+        return event
+
+    def run(self, case):
+        if not self.process:
+            self.start()
+        outcome = Outcome()
+        with contextlib.suppress(BrokenPipeError):
+            self.process.stdin.write(json.dumps(case).encode() + b"\n")
+        while "done" not in (event := self.next_event()):
+            outcome.call, outcome.setting = event.get("call", outcome.call), event.get("setting", outcome.setting)
+            outcome.counts.update(event.get("counts", {}))
+            if "failure" in event:
+                outcome.kind, outcome.message = event["failure"], event["message"]
+                self.stop()  # after a fault, its memory cannot be trusted
+                break
+        return outcome
+
+
+def only_call(case, position):
+    return {**case, "calls": [case["calls"][position]]}
+
+
+def simplifications(log):
+    """Forced choices to try: whole branches first, the largest leading, and then single choices."""
+    branches = Counter(path[:length] for path, value in log.items() if value for length in range(1, len(path)))
+    yield from ((path, 0) for path, _ in branches.most_common())
+    for share in (0, 0.5, 0.8):
+        yield from ((path, int(value * share)) for path, value in log.items() if value)
+
+
+def shrink(make, seed, run, first, seconds):
+    """Simplifies choices for as long as the failure stays of its kind. Returns the case, and its outcome."""
+
+    def build(forced):
+        dice = Dice(seed, forced)
+        case = make(dice)
+        # Later calls take the first one's setting, so a walk has to be replaced by where it ended.
+        if case["walk"] and first.setting is not None:
+            case.update(setting=first.setting, walk=0)
+        return only_call(case, first.call), dice.log
+
+    deadline, forced, outcome = time.monotonic() + seconds, {}, first
+    best, log = build(forced)
+    tried, has_shrunk = {json.dumps(best)}, True
+    while has_shrunk:
+        has_shrunk = False
+        for path, value in simplifications(dict(log)):
+            if time.monotonic() > deadline:
+                return best, outcome
+            case, new_log = build({**forced, path: value})
+            if json.dumps(case) in tried or sum(new_log.values()) >= sum(log.values()):
+                continue
+            tried.add(json.dumps(case))
+            if (result := run(case)).kind == first.kind:
+                forced[path], best, log, outcome, has_shrunk = value, case, new_log, result, True
+    return best, outcome
+
+
+def describe(case, outcome):
+    lines = [f"{outcome.kind}: {outcome.message}", case["source"].rstrip(), f"setting: {outcome.setting}"]
+    for each in case["calls"][0]["arguments"]:
+        lines.append(f"  {each['name']}: " + " ".join(f"{key}={each[key]}" for key in each if key != "name"))
+    return "\n".join([*lines, "To replay it, give this to tester.py --replay as a file:", json.dumps(case)])
+
+
+def run_seeds(worker, seeds, shrink_seconds=60, **options):
+    """Yields each seed with its outcome, and for a failure its report. The options are make_case()'s."""
+    if worker.oclgrind:
+        options.setdefault("work", OCLGRIND_WORK)
+
+    def make(dice):
+        return make_case(dice, **options)
+
+    for seed in seeds:
+        outcome = worker.run(make(Dice(seed)))
+        report = describe(*shrink(make, seed, worker.run, outcome, shrink_seconds)) if outcome.kind else ""
+        yield seed, outcome, report
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0, help="the first; each kernel takes the next")
+    parser.add_argument("--count", type=int, default=100, help="of kernels")
+    parser.add_argument("--family", choices=FAMILIES, help="of each kernel's last statement (default: any)")
+    parser.add_argument("--setting", help="overrides to use in place of random settings")
+    parser.add_argument("--work", type=int, help="the most points in a loop nest (default: 300000)")
+    parser.add_argument("--oclgrind", action="store_true", help="look for races and bad addresses, at small sizes")
+    parser.add_argument("--shrink", type=float, default=60, metavar="SECONDS", help="to spend on each failure")
+    parser.add_argument("--replay", type=Path, metavar="FILE", help="run the one case in this file")
+    return parser.parse_args()
+
+
+def main():
+    options = parse_options()
+    with Worker(options.oclgrind) as worker:
+        if options.replay:
+            case = json.loads(options.replay.read_text())
+            outcome = worker.run(case)
+            print(describe(case, outcome) if outcome.kind else f"passed: {dict(outcome.counts)}")
+            return bool(outcome.kind)
+        chosen = {key: vars(options)[key] for key in ("family", "setting", "work") if vars(options)[key] is not None}
+        counts = Counter(kernels=0, failures=0)
+        seeds = range(options.seed, options.seed + options.count)
+        for seed, outcome, report in run_seeds(worker, seeds, options.shrink, **chosen):
+            counts.update(outcome.counts, kernels=1, failures=bool(report))
+            if report:
+                print(f"seed {seed}: {report}\n", flush=True)
+    print(", ".join(f"{count} {name}" for name, count in counts.items()))
+    return counts["failures"] > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
