@@ -2,8 +2,9 @@
 
 import os
 
+import numpy as np
 import pytest
-from programs import Oclk
+from programs import Oclk, Reference
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -16,3 +17,19 @@ def private_cache(tmp_path_factory):
 @pytest.fixture
 def oclk(tmp_path):
     return Oclk(tmp_path)
+
+
+@pytest.fixture
+def reference(tmp_path):
+    return Reference(tmp_path)
+
+
+@pytest.fixture(params=[Reference, Oclk], ids=["interpreter", "device"])
+def either(request, tmp_path):
+    """For a test that both must pass."""
+    return request.param(tmp_path)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)

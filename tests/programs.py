@@ -13,13 +13,15 @@ BUILD = Path(os.environ.get("OCLK_BUILD_DIR", ROOT / "build")).resolve()
 class Oclk:
     """The `oclk` command, run in a folder of its own."""
 
+    program = BUILD / "tools" / "oclk"
+
     def __init__(self, folder):
         self.folder = folder
 
     def __call__(self, *words, status=0, env=None, prefix=(), **options):
         """Runs it, checks its exit status, and returns the finished process."""
         done = subprocess.run(
-            [*prefix, BUILD / "tools" / "oclk", *map(str, words)],
+            [*prefix, self.program, *map(str, words)],
             cwd=self.folder,
             env={**os.environ, **(env or {})},
             capture_output=True,
@@ -51,3 +53,21 @@ class Oclk:
         """Runs kernel text on the device, checked by the interpreter, and returns its outputs by name."""
         self("run", self.kernel(source), *self.save(**values), *words, "--check", "--out", "results")
         return self.load("results")
+
+
+class Reference(Oclk):
+    """The interpreter and the checker, with no device."""
+
+    program = BUILD / "tests" / "reference"
+
+    def run(self, source, *words, **values):
+        self(self.kernel(source), *self.save(**values), *words)
+        return self.load("results")
+
+    def judge(self, source, outputs, status=0, **values):
+        """Checks outputs, given by name, as `oclk run --check` would. Returns all that it printed."""
+        (self.folder / "judged").mkdir(exist_ok=True)
+        for name, output in outputs.items():
+            np.save(self.folder / "judged" / f"{name}.npy", output)
+        done = self(self.kernel(source), *self.save(**values), "--judge", "judged", status=status)
+        return done.stdout + done.stderr

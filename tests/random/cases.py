@@ -3,6 +3,7 @@
 import math
 
 from dice import Dice
+
 from kernels import make_program
 
 EXTENTS = [1, 2, 3, 0, 4, 5, 7, 8, 9, 13, 15, 16, 17, 23, 31, 32, 33, 47, 63, 64, 65, 95, 97, 127, 128, 129, 191]

@@ -142,7 +142,9 @@ class Scope:
         return f"clamp({inner}, 0, {dice.pick([1, 5, 100])})"
 
     def in_select(self, dice, type, depth, inner):
-        arms = dice.shuffled([f"{type}({inner})" if type == "i32" else inner, self.operand(dice / "other", type, depth)])
+        arms = dice.shuffled(
+            [f"{type}({inner})" if type == "i32" else inner, self.operand(dice / "other", type, depth)]
+        )
         return f"({self.condition(dice / 'if', min(depth, 1))} ? {arms[0]} : {arms[1]})"
 
     def in_casts(self, dice, type, depth, inner):

@@ -108,8 +108,12 @@ host_call host_call_create(arena *pool, const ir_kernel *kernel, const json_t *d
     const json_t *arguments = json_object_get(description, "arguments");
     const json_t *lengths = json_object_get(description, "buffers");
     int count = kernel->parameters.count, buffer_count = (int)json_array_size(lengths);
-    host_call call = {kernel, arena_array(pool, ir_value, kernel->slot_count), arena_array(pool, oclk_arg, count),
-                      arena_array(pool, int, count), buffer_count, arena_array(pool, host_buffer, buffer_count)};
+    host_call call = {kernel,
+                      arena_array(pool, ir_value, kernel->slot_count),
+                      arena_array(pool, oclk_arg, count),
+                      arena_array(pool, int, count),
+                      buffer_count,
+                      arena_array(pool, host_buffer, buffer_count)};
     for (int k = 0; k < count; k++) {
         const json_t *argument = json_array_get(arguments, (size_t)k);
         call.args[k] = read_view(argument, kernel->parameters.items[k].type);

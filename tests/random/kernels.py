@@ -107,7 +107,13 @@ def make_groups(program, dice, counts):
 
 def make_contraction(program, dice, type, is_last):
     widths = [1] * 7 + [2, 2, 0]
-    counts = [int(dice.chance(0.2)), dice.pick(widths), dice.pick(widths), int(dice.chance(0.15)), dice.pick(widths[:-1])]
+    counts = [
+        int(dice.chance(0.2)),
+        dice.pick(widths),
+        dice.pick(widths),
+        int(dice.chance(0.15)),
+        dice.pick(widths[:-1]),
+    ]
     batch, rows, columns, layers, inner = make_groups(program, dice / "indices", counts)
     outer, scope = [*batch, *layers, *rows, *columns], Scope(program)
     sides = [[*batch, *rows, *inner], [*batch, *inner, *columns]] + ([[*layers, *inner]] if layers else [])
@@ -136,9 +142,13 @@ def make_convolution(program, dice, type, is_last):
     if step == "scalar":
         step = program.parameter(dice / "step", "i32", None, bound=Extent(None, 2)).name + " * "
     spread, padding = dice.pick(["", "", "2 * "]), dice.pick([" - 1", "", " - 2"])
-    window = [(f"{step}{place} + {spread}{tap}{padding}", place.extent) for place, tap in zip(places, taps, strict=True)]
+    window = [
+        (f"{step}{place} + {spread}{tap}{padding}", place.extent) for place, tap in zip(places, taps, strict=True)
+    ]
     is_depthwise, is_channel_last = dice.chance(0.2), dice.chance(0.4)
-    lead, depth = ([(index, index.extent) for index in group] for group in (batch, filters if is_depthwise else channels))
+    lead, depth = (
+        [(index, index.extent) for index in group] for group in (batch, filters if is_depthwise else channels)
+    )
     axes = [*lead, *window, *depth] if is_channel_last else [*lead, *depth, *window]
     inner = taps if is_depthwise else [*channels, *taps]
     image = program.parameter(dice / "image", dice.pick(STORAGE[type]), [extent for _, extent in axes])
@@ -156,7 +166,9 @@ def make_reduction(program, dice, type, is_last):
     scope = Scope(program).over(order, is_plain=not dice.chance(0.4))
     ranges = [scope.over(outer).fold_range(dice / "range" / k, index) for k, index in enumerate(inner)]
     depth = dice.below(3)
-    finish_fold(scope, dice / "end", outer, type, ranges, lambda dice, type: scope.full_value(dice, type, depth), is_last)
+    finish_fold(
+        scope, dice / "end", outer, type, ranges, lambda dice, type: scope.full_value(dice, type, depth), is_last
+    )
 
 
 def make_rows(program, dice, type, is_last):
@@ -182,7 +194,9 @@ def make_scan(program, dice, type, is_last):
     bounds = dice.pick(["{i} + 1", "{i}", "{i}..{n}", "{i} + 1..{n}", "{i} + 3", "2..{i} - 1", "{i} - 2..{n}"])
     scope = Scope(program).over([step if index == along else index for index in indices], is_plain=True)
     ranges, depth = [f"{step} in {bounds.format(i=along, n=along.extent)}"], dice.below(3)
-    finish_fold(scope, dice / "end", indices, type, ranges, lambda dice, type: scope.full_value(dice, type, depth), is_last)
+    finish_fold(
+        scope, dice / "end", indices, type, ranges, lambda dice, type: scope.full_value(dice, type, depth), is_last
+    )
 
 
 def make_scatter(program, dice, type, is_last):

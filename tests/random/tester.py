@@ -15,6 +15,7 @@ from pathlib import Path
 
 from cases import make_case
 from dice import Dice
+
 from kernels import FAMILIES
 
 BUILD = Path(os.environ.get("OCLK_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))

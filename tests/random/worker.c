@@ -217,6 +217,7 @@ static void serve(invocation *call)
 
 int main(int argc, char **argv)
 {
-    static const command worker = {.summary = "Run the cases that tester.py sends.", .words = "", .examples = "", .run = serve};
+    static const command worker = {
+        .summary = "Run the cases that tester.py sends.", .words = "", .examples = "", .run = serve};
     return command_main(&worker, "random_worker", argv[0], argv + 1, argc - 1);
 }

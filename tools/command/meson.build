@@ -6,6 +6,7 @@ command_library = static_library(
   'files.c',
   'npy.c',
   'problem.c',
+  'results.c',
   'session.c',
   'source.c',
   'values.c',
