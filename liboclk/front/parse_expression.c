@@ -182,6 +182,9 @@ static oclk_value parse_prefixed(parser *p)
     if (!op)
         return parse_primary(p);
     source_place place = parse_advance(p).place;
+    const char *chars = p->lex.file->chars + place.offset;
+    if ((*chars == '-' || *chars == '+') && chars[1] == *chars && strchr("0123456789.(", chars[2]) == NULL)
+        PARSE_FAIL(p, place, "there is no `%.2s`: expected `x %c 1`, or parentheses between two signs", chars, *chars);
     nest(p);
     oclk_value operand = parse_prefixed(p);
     p->nesting--;

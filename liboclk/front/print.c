@@ -36,7 +36,7 @@ static void print_operator(text *out, const syntax *node)
     const syntax_operator *op = node->op;
     if (op->operands == 1) {
         text_add(out, op->symbol);
-        print_operand(out, node, 0, PRECEDENCE_PREFIX);
+        print_operand(out, node, 0, PRECEDENCE_ATOM);
     } else if (op->operands == 2) {
         print_operand(out, node, 0, (int)op->precedence);
         text_format(out, " %s ", op->symbol);

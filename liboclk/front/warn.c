@@ -24,13 +24,18 @@ typedef struct meaning {
     LIST(const name_table *) requirements; /* that mention a size */
 } meaning;
 
+typedef struct open_assignment {
+    const syntax *node, *read; /* the read that suggests that a loop was meant, or NULL */
+    const char *index;
+    bool uses_index;
+} open_assignment;
+
 typedef struct checker {
     text *out;
     arena *pool;
     const oclk_builder *module;
     name_table names;
-    const syntax *assignment;
-    bool has_warned_of_loop;
+    open_assignment assignment;
     int count;
 } checker;
 
@@ -153,29 +158,24 @@ static void check_offset_read(checker *c, const syntax *element, context where)
     }
 }
 
+/* Notes a read of the target under a `for` index that the target's subscripts lack, best of all one that uses it. */
 static void check_own_target(checker *c, const syntax *read)
 {
-    const syntax *statement = c->assignment;
-    for (int k = 0; statement && !c->has_warned_of_loop && k < syntax_part_count(statement->target); k++) {
-        const syntax *target = syntax_part(statement->target, k);
-        if (!statement->items.count || strcmp(target->name, read->name) != 0)
+    open_assignment *a = &c->assignment;
+    for (int k = 0; a->node && !a->uses_index && k < syntax_part_count(a->node->target); k++) {
+        const syntax *target = syntax_part(a->node->target, k);
+        if (!a->node->items.count || strcmp(target->name, read->name) != 0)
             continue;
-        name_table written = {.pool = c->pool}, read_through = {.pool = c->pool};
+        name_table written = {.pool = c->pool}, used = {.pool = c->pool};
         list_each (subscript, target->items)
             collect_names(*subscript, false, &written);
-        collect_names(read, true, &read_through);
-        list_each (range, statement->items) {
+        collect_names(read, true, &used);
+        list_each (range, a->node->items) {
             const char *index = (*range)->name;
+            bool uses_index = names_get(&used, index);
             /* An update gathers over its `for` by design, so only a read that moves with the index is in doubt. */
-            if (c->has_warned_of_loop || names_get(&written, index) ||
-                (statement->name[0] && !names_get(&read_through, index)))
-                continue;
-            c->has_warned_of_loop = true;
-            warn(c, read,
-                 arena_format(c->pool,
-                              "`for` is parallel, so every `%s` sees `%s` as it was before this statement; for a loop "
-                              "use `repeat`, and to gather use a fold or an `OP=`",
-                              index, read->name));
+            if (!names_get(&written, index) && (uses_index || (!a->node->name[0] && !a->read)))
+                *a = (open_assignment){a->node, read, index, uses_index};
         }
     }
 }
@@ -269,13 +269,18 @@ static void visit_assignment(checker *c, const syntax *node)
             }
         }
     }
-    c->assignment = node;
-    c->has_warned_of_loop = false;
+    c->assignment.node = node;
     visit_ranges(c, &node->items, (context){0});
     context where = visit_gathered(c, node, (context){0});
     for (int k = 0; k < syntax_part_count(node->target); k++)
         visit_subscripts(c, syntax_part(node->target, k), where);
-    c->assignment = NULL;
+    if (c->assignment.read)
+        warn(c, c->assignment.read,
+             arena_format(c->pool,
+                          "`for` is parallel, so every `%s` sees `%s` as it was before this statement; for a loop use "
+                          "`repeat`, and to gather use a fold or an `OP=`",
+                          c->assignment.index, c->assignment.read->name));
+    c->assignment = (open_assignment){0};
     forget_ranges(c, &node->items);
     forget_ranges(c, &new_indices);
 }
