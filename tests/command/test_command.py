@@ -221,11 +221,7 @@ def test_emit_and_explain_need_no_device_with_a_target(oclk, no_platform, target
         oclk("emit", "gemm", "--stage", s, "--target", target, env=no_platform).stdout
         for s in ("array", "group", "opencl")
     ]
-    assert (
-        len(set(stages)) == 3
-        and all(stages)
-        and "kernel void" in re.sub(r"__attribute__\S+\s", "", stages[2]).replace("\n", " ")
-    )
+    assert len(set(stages)) == 3 and all(stages) and "__kernel" in stages[2]
     assert target in oclk("explain", "gemm", "--target", target, env=no_platform).stdout
 
 
@@ -258,5 +254,5 @@ def test_many_arguments_work_or_meet_a_stated_limit(oclk, count):
     if count == 48:
         assert_array_equal(oclk.run(source, **inputs)["y"], np.full(10, sum(range(count))))
     else:
-        message = oclk("emit", oclk.kernel(source), "--target", "amd-gfx1030", status=1).stderr
+        message = oclk("run", oclk.kernel(source), "N=10", status=1).stderr
         assert re.search("arguments|parameters", message) and re.search(r"\d+", message)

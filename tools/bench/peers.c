@@ -72,6 +72,7 @@ static void prepare_openblas(bench *b, void *library)
 static void *prepare_blis(bench *b, void *library)
 {
     const char *(*name_of)(int) = (const char *(*)(int))find_symbol(b, library, "bli_arch_string");
+    find_symbol(b, library, "bli_init")();
     int chosen = ((int (*)(void))find_symbol(b, library, "bli_arch_query_id"))();
     bool is_lost = strcmp(name_of(chosen), "generic") == 0 && cpu_vector_bits() && !getenv("BLIS_ARCH_TYPE");
     for (int id = 0; is_lost && id < chosen; id++) {
@@ -79,6 +80,7 @@ static void *prepare_blis(bench *b, void *library)
             continue;
         bench_note(b, "BLIS does not recognise this CPU, so it is given BLIS_ARCH_TYPE=%d", id);
         setenv("BLIS_ARCH_TYPE", arena_format(b->call->pool, "%d", id), 1);
+        find_symbol(b, library, "bli_finalize")();
         dlclose(library);
         return prepare_blis(b, dlopen(libraries[PEER_BLIS].file, RTLD_NOW | RTLD_LOCAL));
     }
