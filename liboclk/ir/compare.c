@@ -3,19 +3,26 @@
 #include "ir/rules.h"
 #include "ir/sum.h"
 
-/* Leaves out the constant. Where one side alone has wild terms, all the others go to the other side. */
+static int count_wild(const ir_sum *sum)
+{
+    int count = 0;
+    for (int k = 0; k < sum->count; k++)
+        count += ir_is_wild(sum->terms[k].node);
+    return count;
+}
+
+/* Leaves out the constant. A wild term, of which there is at most one, stands alone. */
 static void split_sides(const ir_sum *difference, ir_sum *left, ir_sum *right)
 {
-    bool wild_left = false, wild_right = false;
-    for (int k = 0; k < difference->count; k++) {
-        wild_left |= ir_is_wild(difference->terms[k].node) && difference->terms[k].factor > 0;
-        wild_right |= ir_is_wild(difference->terms[k].node) && difference->terms[k].factor < 0;
-    }
+    const ir_term *wild = NULL;
+    for (int k = 0; k < difference->count; k++)
+        if (ir_is_wild(difference->terms[k].node))
+            wild = &difference->terms[k];
     sum_start(left, 0);
     sum_start(right, 0);
     for (int k = 0; k < difference->count; k++) {
         ir_term term = difference->terms[k];
-        bool goes_left = wild_left != wild_right && !ir_is_wild(term.node) ? wild_right : term.factor > 0;
+        bool goes_left = wild && term.node != wild->node ? wild->factor < 0 : term.factor > 0;
         sum_add(goes_left ? left : right, term.node, goes_left ? term.factor : -term.factor);
     }
 }
@@ -32,15 +39,11 @@ static ir_node *write_sides(ir_graph *g, ir_op op, const ir_sum *difference)
     int64_t c = difference->constant;
     split_sides(difference, &left, &right);
     bool fits_left = has_room(&left, c), fits_right = has_room(&right, -c);
-    /* a <= b, where neither a - 1 nor b + 1 is safe. */
-    bool reversed = op == IR_LT && c == -1 && !fits_left && !fits_right;
-    bool goes_left = left.count == 0 || (right.count != 0 && (fits_left != fits_right ? fits_left : c > 0));
-    if (!reversed)
-        sum_add_constant(goes_left ? &left : &right, c, goes_left ? 1 : -1);
+    bool preferred_left = fits_left && fits_right ? c > 0 : fits_left || (!fits_right && count_wild(&left) == 0);
+    bool goes_left = left.count == 0 || (right.count != 0 && preferred_left);
+    sum_add_constant(goes_left ? &left : &right, c, goes_left ? 1 : -1);
     ir_node *a = sum_node(g, &left), *b = sum_node(g, &right);
-    if (!reversed)
-        return ir_make_binary(g, op, a, b);
-    return ir_make(g, IR_NOT, IR_BOOL, (ir_node *[]){ir_make_binary(g, IR_LT, b, a)}, 1);
+    return ir_make_binary(g, op, a, b);
 }
 
 /* x / d + c < 0 is x + c d < 0, and c - x / d < 0 is (c + 1) d - 1 - x < 0. */
@@ -56,7 +59,7 @@ static bool multiply_out(ir_sum *difference)
     sum_start(&product, term.factor < 0 ? divisor - 1 : 0);
     sum_add_constant(&product, difference->constant, divisor);
     sum_add(&product, term.node->args[0], term.factor);
-    if (product.overflowed)
+    if (product.overflowed || count_wild(&product) > 1)
         return false;
     *difference = product;
     return true;
@@ -98,13 +101,27 @@ static ir_node *is_zero(ir_graph *g, const ir_facts *known, ir_op op, ir_sum *di
     return write_sides(g, op, difference);
 }
 
+/* Moves no term, since that could make a side overflow. It only drops what is too small to matter. */
+static ir_node *as_written(ir_graph *g, ir_op op, ir_node *a, ir_node *b)
+{
+    if (op == IR_LE) {
+        ir_node *opposite = ir_unsplat(ir_lt(g, b, a));
+        return opposite->op == IR_CONST ? ir_not(g, opposite) : ir_make(g, IR_NOT, IR_BOOL, &opposite, 1);
+    }
+    ir_sum left, coarse, fine;
+    sum_of(&left, a);
+    if (op == IR_LT && sum_split_fine(g, NULL, &left, int_gcd(b->modulus, b->residue), &coarse, &fine))
+        return ir_lt(g, sum_node(g, &coarse), b);
+    return ir_make_binary(g, op, a, b);
+}
+
 /* With facts, this only decides a comparison that is already in its form. */
 ir_node *ir_index_compare(ir_graph *g, const ir_facts *known, ir_op op, ir_node *a, ir_node *b)
 {
     ir_sum difference;
     sum_of_difference(&difference, a, b);
     sum_add_constant(&difference, op == IR_LE, -1);
-    if (difference.overflowed)
-        return op == IR_LE ? ir_make(g, IR_NOT, IR_BOOL, (ir_node *[]){ir_make_binary(g, IR_LT, b, a)}, 1) : NULL;
+    if (difference.overflowed || (!known && count_wild(&difference) > 1))
+        return as_written(g, op, a, b);
     return op == IR_LT || op == IR_LE ? is_negative(g, known, &difference) : is_zero(g, known, op, &difference);
 }

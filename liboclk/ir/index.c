@@ -156,15 +156,27 @@ bool ir_is_multiple(const ir_node *node, int64_t of)
     return of == 0 ? ir_is_int(node, 0) : int_gcd(of, int_gcd(node->modulus, node->residue)) == int_gcd(of, 0);
 }
 
+static bool has_wide_range(const ir_node *node)
+{
+    const int64_t limit = INT64_C(1) << 60;
+    return node->range.min < -limit || node->range.max > limit;
+}
+
+/* A product of sizes and strides has a wide range too, but is the size of something that exists. */
+static bool is_wild_term(const ir_node *term)
+{
+    for (; term->op == IR_MUL; term = term->args[0])
+        if (has_wide_range(term->args[1]))
+            return true;
+    return has_wide_range(term);
+}
+
 bool ir_is_wild(const ir_node *node)
 {
-    const int64_t limit = INT64_C(1) << 62;
-    if (node->op != IR_LINEAR)
-        return node->op != IR_MUL && (node->range.min < -limit || node->range.max > limit);
-    for (int k = 0; k < node->arg_count; k++)
-        if (ir_is_wild(node->args[k]))
+    for (int k = 0; node->op == IR_LINEAR && k < node->arg_count; k++)
+        if (is_wild_term(node->args[k]))
             return true;
-    return false;
+    return node->op != IR_LINEAR && is_wild_term(node);
 }
 
 static void add_clauses(ir_node *condition, ir_map *seen, ir_nodes *clauses)

@@ -59,7 +59,7 @@ typedef enum ir_op {
     IR_SHR,
     IR_FMA,
 
-    /* The result is bool. On index only LT, EQ and NE remain once built; on bool, none. */
+    /* The result is bool. On index only LT, EQ and NE remain once built, and LE may become a NOT; on bool, none. */
     IR_ISNAN,
     IR_ISINF,
     IR_LT,

@@ -207,7 +207,10 @@ static void comparisons_add_nothing_to_an_unbounded_value(ir_graph *g)
     assert_described(ir_lt(g, x, ir_sub(g, n, i)), "x < N - i");
     assert_described(ir_le(g, n, x), "N - 1 < x");
     assert_described(ir_le(g, x, n), "x < N + 1");
+    assert_described(ir_lt(g, x, ir_plus(g, ir_mul(g, n, i), -1)), "x < N * i - 1");
     assert_described(ir_le(g, x, y), "!(y < x)");
+    assert_described(ir_lt(g, x, ir_sub(g, y, i)), "x < y - i");
+    assert_described(ir_lt(g, ir_sub(g, x, y), n), "x - y < N");
     assert_true(proves(g, ir_le(g, x, y), ir_lt(g, y, n), ir_lt(g, x, n)));
 }
 

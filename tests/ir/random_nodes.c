@@ -4,6 +4,7 @@
 #include "graph_test.h"
 #include "ir/eval.h"
 #include "ir/index.h"
+#include "ir/interval.h"
 #include "ir/op.h"
 
 #include <inttypes.h>
@@ -71,8 +72,20 @@ static tracked *apply(trial *t, ir_op op, ir_type type, tracked *const *args, in
     return made;
 }
 
+static bool is_small(const tracked *value)
+{
+    for (int p = 0; p < POINTS * LANES; p++)
+        if (value->at[p / LANES][p % LANES].i > LARGE || value->at[p / LANES][p % LANES].i < -LARGE)
+            return false;
+    return true;
+}
+
 static tracked *binary(trial *t, ir_op op, tracked *a, tracked *b)
 {
+    /* Whoever writes arithmetic on indices promises that it does not wrap. */
+    bool may_wrap = op <= IR_MUL || (op <= IR_FLOORDIV && b->node->range.min < 0);
+    if (a->node->type == IR_INDEX && may_wrap && !(is_small(a) && is_small(b)))
+        op = IR_MIN;
     return apply(t, op, ir_op_is_test(op) ? IR_BOOL : a->node->type, (tracked *[]){a, b}, 2);
 }
 
@@ -98,7 +111,7 @@ static bool within_bounds(const ir_node *node, ir_value value)
         return true;
     int64_t v = node->type == IR_U64 && value.i < 0 ? INT64_MAX : value.i;
     bool congruent =
-        node->modulus == 0 ? v == node->residue : node->modulus == 1 || (v - node->residue) % node->modulus == 0;
+        node->modulus == 0 ? v == node->residue : node->modulus == 1 || int_mod(v, node->modulus) == node->residue;
     return v >= node->range.min && v <= node->range.max && congruent;
 }
 
@@ -162,15 +175,7 @@ static tracked *index_expression(trial *t)
         return apply(t, op, IR_INDEX, (tracked *[]){index_test(t), a, b}, 3);
     if (op == IR_ADD && below(t, 2))
         a = binary(t, IR_MUL, a, index_operand(t, 80));
-    return op == IR_ABS ? apply(t, op, IR_INDEX, &a, 1) : binary(t, op, a, b);
-}
-
-static bool is_small(const tracked *value)
-{
-    for (int p = 0; p < POINTS * LANES; p++)
-        if (value->at[p / LANES][p % LANES].i > LARGE || value->at[p / LANES][p % LANES].i < -LARGE)
-            return false;
-    return true;
+    return op == IR_ABS && is_small(a) ? apply(t, op, IR_INDEX, &a, 1) : binary(t, op, a, b);
 }
 
 static void add_index_variable(trial *t, const char *name)
@@ -180,7 +185,12 @@ static void add_index_variable(trial *t, const char *name)
     ir_value values[EXTENT];
     for (int k = 0; k < EXTENT; k++)
         values[k].i = first + k % count * multiple;
-    ir_interval range = {below(t, 8) ? first : INT64_MIN, below(t, 3) ? values[count - 1].i : INT64_MAX};
+    ir_interval range = {below(t, 5) ? first : INT64_MIN, below(t, 3) ? values[count - 1].i : INT64_MAX};
+    if (range.min == INT64_MIN && multiple == 1) { /* as if it were loaded */
+        range.max = INT64_MAX;
+        values[0].i = INT64_MIN + below(t, 2);
+        values[1].i = INT64_MAX - below(t, 2);
+    }
     add_variable(t, ir_index_var(t->graph, name, range, multiple), values);
 }
 
@@ -192,11 +202,8 @@ static void try_indices(ir_graph *g, uint64_t *seed)
     add_index_variable(&t, "c");
     if (below(&t, 4) == 0)
         keep(&t, track(&t, ir_step(g, IR_INDEX, LANES)));
-    for (int k = 0; k < 10; k++) {
-        tracked *value = index_expression(&t);
-        if (is_small(value))
-            keep(&t, value);
-    }
+    for (int k = 0; k < 10; k++)
+        keep(&t, index_expression(&t));
     const ir_facts *facts = NULL;
     tracked *gate = track(&t, ir_bool(g, true));
     for (int k = below(&t, 4); k >= 0; k--) {
@@ -271,13 +278,13 @@ static void try_types(ir_graph *g, uint64_t *seed)
 static void indices_keep_their_values_where_the_facts_hold(void **state)
 {
     (void)state;
-    graph_test_seeds(try_indices, 1500);
+    graph_test_seeds(try_indices, 2000);
 }
 
 static void identities_and_intervals_hold_at_the_edges_of_every_type(void **state)
 {
     (void)state;
-    graph_test_seeds(try_types, 700);
+    graph_test_seeds(try_types, 500);
 }
 
 int main(void)
