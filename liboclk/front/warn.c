@@ -8,12 +8,13 @@ enum { MAX_WARNINGS_SHOWN = 100 };
 
 /* A condition that decides whether what is inside it counts. */
 typedef struct guard {
-    name_table names; /* those that it mentions */
-    const struct guard *outer;
+    const syntax *condition; /* NULL once its names have been collected */
+    name_table names;
+    struct guard *outer;
 } guard;
 
 typedef struct context {
-    const guard *guards;
+    guard *guards;
     const char *extremum; /* the min, max or prod that the value goes straight into, or NULL */
 } context;
 
@@ -81,22 +82,24 @@ static void collect_names(const syntax *node, bool in_subscripts, name_table *na
         collect_names(*item, in_subscripts, names);
 }
 
-/* A test of a loaded value, such as `x[i] > 0`, keeps no index in range. */
 static context guarded_by(checker *c, context outer, const syntax *condition)
 {
     if (!condition)
         return outer;
     guard *inner = arena_new(c->pool, guard);
-    *inner = (guard){{.pool = c->pool}, outer.guards};
-    collect_names(condition, false, &inner->names);
+    *inner = (guard){condition, {.pool = c->pool}, outer.guards};
     return (context){inner, outer.extremum};
 }
 
+/* A test of a loaded value, such as `x[i] > 0`, keeps no index in range. */
 static bool is_guarded(context where, const char *index)
 {
-    for (const guard *g = where.guards; g; g = g->outer)
+    for (guard *g = where.guards; g; g = g->outer) {
+        collect_names(g->condition, false, &g->names);
+        g->condition = NULL;
         if (names_get(&g->names, index))
             return true;
+    }
     return false;
 }
 
