@@ -185,10 +185,11 @@ static ir_node *simplified_binary(ir_graph *g, ir_op op, ir_node *a, ir_node *b)
         return float_identity(g, op, a, b);
     if (a->type == IR_BOOL && ir_op_is_test(op))
         return op == IR_NE ? ir_binary(g, IR_XOR, a, b) : ir_not(g, ir_binary(g, IR_XOR, a, b));
-    result = integer_identity(g, op, a, b);
+    bool is_index = a->type == IR_INDEX;
+    result = gather_constants(g, op, a, b);
     if (!result)
-        result = gather_constants(g, op, a, b);
-    return result || a->type != IR_INDEX ? result : ir_index_binary(g, NULL, op, a, b);
+        result = integer_identity(g, op, a, b);
+    return result || !is_index ? result : ir_index_binary(g, NULL, op, a, b);
 }
 
 ir_node *ir_binary(ir_graph *g, ir_op op, ir_node *a, ir_node *b)

@@ -48,7 +48,7 @@ static uint32_t hash_of(const ir_node *node)
     hash = mix(mix(hash, node->value.u), (uintptr_t)node->ref);
     for (int k = 0; k < node->arg_count; k++)
         hash = mix(hash, (uint64_t)node->args[k]->id);
-    for (int k = 0; k < factor_count(node); k++)
+    for (int k = 0; node->factors && k < factor_count(node); k++)
         hash = mix(hash, (uint64_t)node->factors[k]);
     return (uint32_t)hash;
 }
