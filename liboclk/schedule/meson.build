@@ -23,6 +23,7 @@ library_sources += files(
   'row.c',
   'scan.c',
   'scan_cpu.c',
+  'scatter.c',
   'scatter_cpu.c',
   'setting.c',
   'step.c',
