@@ -169,6 +169,8 @@ static void write_statements(c_writer *w, const group_block *block)
             write_if(w, statement);
         else if (statement->kind == GROUP_BARRIER)
             write_barrier(w);
+        else if (statement->kind == GROUP_MMA)
+            c_write_mma(w, statement);
         else
             c_write_access(w, statement);
     }

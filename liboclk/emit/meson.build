@@ -4,6 +4,7 @@ library_sources += files(
   'emit.c',
   'expression.c',
   'memory.c',
+  'mma.c',
   'operation.c',
   'placement.c',
   'program.c',

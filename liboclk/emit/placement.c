@@ -286,6 +286,8 @@ static void place_statement(placer *p, group_statement *statement)
         place_and_close(p, &statement->body);
         open_scope(p, false);
         place_and_close(p, &statement->otherwise);
+    } else if (statement->kind == GROUP_MMA) {
+        use_all(p, &statement->collective->values);
     } else if (statement->kind != GROUP_BARRIER) {
         arena_fail(p->w->pool, OCLK_ERROR_INTERNAL, "%s has a group operation that was not lowered",
                    p->w->kernel->name);

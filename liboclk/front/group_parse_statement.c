@@ -65,11 +65,13 @@ static void finish_access(group_parser *p, group_access *access)
     gp_expect(p, ";");
 }
 
-/* The builders do not know of `aligned`, and may add no statement. */
+/* The builders do not know of `aligned` and `shift`, and may add no statement. */
 static void keep_alignment(group_parser *p, const group_access *access, int count_before)
 {
-    if (p->b->block->statements.count > count_before)
-        p->b->block->statements.items[count_before]->access.aligned = access->aligned;
+    if (p->b->block->statements.count == count_before)
+        return;
+    p->b->block->statements.items[count_before]->access.aligned = access->aligned;
+    p->b->block->statements.items[count_before]->access.shift = access->shift;
 }
 
 static void load(group_parser *p, const gp_names *names)
@@ -80,6 +82,7 @@ static void load(group_parser *p, const gp_names *names)
         gp_expect(p, ">");
     }
     group_access access = element(p, false);
+    access.shift = !p->host && gp_accept(p, "shift") ? gp_index(p) : NULL;
     finish_access(p, &access);
     if (lanes == 1) {
         access.value = group_load(p->b, access.buffer, access.subscripts, access.gate);
@@ -236,6 +239,10 @@ static bool statement_with_results(group_parser *p, const gp_names *names)
         gp_fold(p, names, false);
     else if (gp_accept(p, "group_scan"))
         gp_fold(p, names, true);
+    else if (gp_accept(p, "matrix_multiply"))
+        gp_matrix(p, names);
+    else if (!p->host && gp_accept(p, "mma"))
+        gp_mma(p, names);
     else
         return false;
     return true;

@@ -68,5 +68,7 @@ void gp_operator(group_parser *p, bool commutative);
 void gp_combine(group_parser *p);
 void gp_fold(group_parser *p, const gp_names *names, bool scans);
 void gp_gen_reduce(group_parser *p);
+void gp_matrix(group_parser *p, const gp_names *names);
+void gp_mma(group_parser *p, const gp_names *names);
 
 #endif

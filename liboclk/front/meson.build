@@ -9,6 +9,7 @@ library_sources += files(
   'functions.c',
   'group_parse.c',
   'group_parse_collective.c',
+  'group_parse_matrix.c',
   'group_parse_statement.c',
   'group_parse_value.c',
   'inline.c',

@@ -20,6 +20,9 @@ typedef struct group_collective {
     int segment;                       /* REDUCE, SCAN */
     int copies;                        /* GEN_REDUCE */
     ir_op atomic;                      /* ATOMIC: ADD, MIN, MAX, AND, OR, XOR or GROUP_COMPARE_SWAP */
+    /* MATRIX has its two stages in `arrays`, their corners in `bucket`, and its sums in `values`. */
+    int left_tiles;
+    bool by_pointer;
 } group_collective;
 
 /* split_space: the share of `total` elements that falls to `item`, which takes at most `most`. Its elements are

@@ -74,7 +74,7 @@ static void mark_control(group_divergence *found, group_statement *statement)
 /* How many of a statement's first results diverge, whatever its operands are. */
 static int own_results(group_divergence *found, const group_statement *statement)
 {
-    if (statement->kind == GROUP_ATOMIC)
+    if (statement->kind == GROUP_ATOMIC || statement->kind == GROUP_MATRIX || statement->kind == GROUP_MMA)
         return statement->results.count;
     if (statement->kind != GROUP_REDUCE && statement->kind != GROUP_SCAN)
         return 0;

@@ -33,7 +33,9 @@ typedef enum group_kind {
     GROUP_REDUCE,
     GROUP_SCAN,
     GROUP_GEN_REDUCE,
-    GROUP_ATOMIC
+    GROUP_ATOMIC,
+    GROUP_MATRIX, /* see ir/matrix.h; it lowers to loads and, where the target has it, GROUP_MMA */
+    GROUP_MMA
 } group_kind;
 
 typedef struct group_statement group_statement;
@@ -51,6 +53,7 @@ typedef struct group_access {
     ir_node *subscripts[IR_MAX_RANK];
     ir_node *gate;
     ir_node *value; /* a load's result, or what is stored */
+    ir_node *shift; /* if set, elements of storage past what the subscripts name; gone once stages are laid out */
     bool aligned;   /* proved to be aligned to its whole width */
 } group_access;
 

@@ -1,6 +1,6 @@
 /* Group IR as text. A line is made whole before it is written, since its values may first write lines of their own. */
-#include "ir/collective.h"
 #include "ir/group_printer.h"
+#include "ir/matrix.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -84,6 +84,8 @@ static void add_access(text *line, group_printer *p, const group_statement *stat
     else
         text_format(line, "atomic %s", ir_op_name(atomic->atomic));
     add_element(line, p, access);
+    if (access->shift)
+        text_format(line, " shift %s", printer_value(p, access->shift));
     if (atomic && atomic->values.count > 0)
         text_format(line, ", %s", printer_expected(p, atomic->values.items[0]));
     if (statement->kind == GROUP_STORE || atomic)
@@ -148,6 +150,21 @@ static void add_fold(text *line, group_printer *p, const group_statement *statem
     add_gate(line, p, statement->condition);
 }
 
+static void add_matrix(text *line, group_printer *p, const group_statement *statement)
+{
+    const group_collective *matrix = statement->collective;
+    bool staged = statement->kind == GROUP_MATRIX;
+    add_results(line, p, &statement->results);
+    text_add(line, staged ? "matrix_multiply(" : "mma(");
+    for (int which = 0; staged && which < 2; which++) {
+        matrix_operand operand = matrix_operand_of(statement, which);
+        text_format(line, "%s[", name_of(p, operand.stage, operand.stage->name));
+        text_format(line, "%s] tiles %d, ", printer_values(p, operand.corner, operand.stage->rank), operand.tiles);
+    }
+    text_format(line, "%s)%s", printer_values(p, matrix->values.items, matrix->values.count),
+                matrix->by_pointer ? " by_pointer" : "");
+}
+
 static bool has_body(const group_statement *statement)
 {
     return statement->kind == GROUP_LOOP || statement->kind == GROUP_IF || statement->kind == GROUP_COMBINE;
@@ -168,6 +185,8 @@ static void print_head(group_printer *p, const group_statement *statement)
     } else if (statement->kind == GROUP_COMBINE) {
         text_add(&line, "combine ");
         add_space(&line, p, statement->collective, &statement->collective->indices);
+    } else if (statement->kind == GROUP_MATRIX || statement->kind == GROUP_MMA) {
+        add_matrix(&line, p, statement);
     } else {
         add_fold(&line, p, statement);
     }

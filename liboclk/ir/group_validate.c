@@ -2,6 +2,7 @@
 #include "ir/collective.h"
 #include "ir/divergence.h"
 #include "ir/group_walk.h"
+#include "ir/matrix.h"
 #include "ir/op.h"
 
 #include <inttypes.h>
@@ -270,6 +271,15 @@ static void check_gen_reduce(validator *v, const group_collective *update)
                 "copies need extents with a small known bound");
 }
 
+static void check_matrix(validator *v, const group_statement *matrix)
+{
+    require_all_items(v, "a matrix operation");
+    list_each (stage, matrix->collective->arrays)
+        require_declared(v, *stage);
+    const char *fault = matrix_fault(v->kernel, matrix);
+    REQUIRE(v, !fault, "%s", fault);
+}
+
 static void check_control(validator *v, const group_statement *statement)
 {
     if (statement->kind == GROUP_LOOP) {
@@ -299,6 +309,8 @@ static void check_rules(validator *v, const group_statement *statement)
     case GROUP_SCAN: check_fold(v, statement->collective); break;
     case GROUP_GEN_REDUCE: check_gen_reduce(v, statement->collective); break;
     case GROUP_ATOMIC: check_atomic(v, statement); break;
+    case GROUP_MATRIX:
+    case GROUP_MMA: check_matrix(v, statement); break;
     default: break;
     }
 }

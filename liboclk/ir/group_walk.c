@@ -35,6 +35,7 @@ void group_visit_inputs(group_statement *statement, group_node_visitor *visit, v
     for (int axis = 0; access->buffer && axis < access->buffer->rank; axis++)
         visit(&access->subscripts[axis], data);
     visit_one(&access->gate, visit, data);
+    visit_one(&access->shift, visit, data);
     if (statement->kind != GROUP_LOAD)
         visit_one(&access->value, visit, data);
     visit_one(&statement->range.lo, visit, data);

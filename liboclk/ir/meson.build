@@ -23,6 +23,7 @@ library_sources += files(
   'kernel_validate.c',
   'lanes.c',
   'layout.c',
+  'matrix.c',
   'node.c',
   'op.c',
   'prove.c',

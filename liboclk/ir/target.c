@@ -19,7 +19,14 @@ enum {
     {                                                                                                                  \
         .profile = (name), .compute_units = 8, .max_group_size = 4096, .vector_bytes = (vector), .registers = (count), \
         .cache_bytes = (cache)*KIB, .local_bytes = (local)*KIB, .parameter_bytes = KIB, .has_f64 = true,               \
-        .has_int64_atomics = true, .warp_size = 1, .private_bytes = 256 * KIB, .group_run = 1                          \
+        .has_int64_atomics = true, .warp_size = 1, .private_bytes = 256 * KIB, .group_run = 1, .product = {            \
+            32,                                                                                                        \
+            (vector),                                                                                                  \
+            16,                                                                                                        \
+            4,                                                                                                         \
+            (vector) / 4,                                                                                              \
+            1                                                                                                          \
+        }                                                                                                              \
     }
 
 static const ir_target targets[] = {
@@ -39,7 +46,8 @@ static const ir_target targets[] = {
      .warp_size = 32,
      .private_bytes = 256 * KIB,
      .has_half8 = true,
-     .has_native_mma = true},
+     .has_native_mma = true,
+     .product = {128, 128, 8, 8, 8, 2}},
     {.profile = "amd-gfx1030",
      .is_gpu = true,
      .vendor_id = VENDOR_AMD,
@@ -53,7 +61,8 @@ static const ir_target targets[] = {
      .registers = 256,
      .warp_size = 32,
      .private_bytes = 256 * KIB,
-     .has_half8 = true},
+     .has_half8 = true,
+     .product = {128, 128, 8, 8, 8, 2}},
     {.profile = "intel-xe",
      .is_gpu = true,
      .vendor_id = VENDOR_INTEL,
@@ -65,7 +74,8 @@ static const ir_target targets[] = {
      .registers = 64,
      .warp_size = 16,
      .private_bytes = 128 * KIB,
-     .has_half8 = true},
+     .has_half8 = true,
+     .product = {64, 64, 16, 8, 4, 1}},
     {.profile = "mobile",
      .is_gpu = true,
      .compute_units = 4,
@@ -74,7 +84,8 @@ static const ir_target targets[] = {
      .parameter_bytes = KIB,
      .registers = 64,
      .warp_size = 16,
-     .private_bytes = 64 * KIB},
+     .private_bytes = 64 * KIB,
+     .product = {32, 32, 8, 4, 4, 1}},
 };
 
 const ir_target *target_at(int position)
@@ -113,7 +124,9 @@ void target_complete(ir_target *target, const char *platform_name, const char *d
     target->private_bytes = row->private_bytes;
     target->cache_bytes = row->cache_bytes;
     target->has_half8 = row->has_half8;
-    target->has_native_mma = row->has_native_mma;
+    target->has_native_mma = false;
+    target->may_have_mma = row->has_native_mma;
+    target->product = row->product;
     target->group_run = 1;
     bool threaded_pocl = strstr(platform_name, "Portable Computing Language") &&
                          (strncmp(device_name, "pthread", 7) == 0 || strncmp(device_name, "cpu", 3) == 0);

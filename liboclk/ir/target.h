@@ -5,6 +5,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The tiling of a large f32 product in GPU style. The defaults for other shapes and types start from it. */
+typedef struct target_product {
+    int rows, columns, depth; /* of a work-group's tile */
+    int item_rows, item_columns;
+    int buffers;
+} target_product;
+
 typedef struct ir_target {
     /* What the driver reports. */
     bool is_gpu;
@@ -24,7 +31,9 @@ typedef struct ir_target {
     int64_t cache_bytes;   /* of the cache that a CPU core has to itself */
     int group_run;         /* consecutive groups that a CPU driver deals to a thread at once */
     bool has_half8;        /* writes vectors of eight 16-bit floats */
-    bool has_native_mma;   /* `mma.sync`; the run-time clears it unless the device passes a self-check */
+    bool has_native_mma;   /* `mma.sync`; on a real device, only once it has passed a self-check */
+    bool may_have_mma;     /* the device is of a kind that is worth that check */
+    target_product product;
 } ir_target;
 
 /* Fills the second half of `target` from the first. */

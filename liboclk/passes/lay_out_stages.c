@@ -25,8 +25,10 @@ static ir_node *stage_address(ir_graph *g, const stage_layout *layout, ir_node *
     return layout_address(g, layout, row, column);
 }
 
-static ir_node *flat_address(ir_graph *g, const group_buffer *buffer, ir_node *const *subscripts)
+ir_node *stage_flat_address(ir_graph *g, const group_access *access)
 {
+    const group_buffer *buffer = access->buffer;
+    ir_node *const *subscripts = access->subscripts;
     int plain_axes = buffer->layout ? buffer->rank - 2 : buffer->rank;
     ir_node *address = ir_index(g, 0);
     for (int axis = 0; axis < plain_axes; axis++)
@@ -34,6 +36,8 @@ static ir_node *flat_address(ir_graph *g, const group_buffer *buffer, ir_node *c
     if (!buffer->layout)
         return address;
     ir_node *within = stage_address(g, buffer->layout, subscripts[plain_axes], subscripts[plain_axes + 1]);
+    if (access->shift)
+        within = ir_add(g, within, access->shift);
     return ir_add(g, ir_times(g, address, layout_storage(buffer->layout)), within);
 }
 
@@ -48,7 +52,8 @@ static void flatten_access(group_statement *statement, void *data)
     group_access *access = &statement->access;
     if (access->buffer != f->from)
         return;
-    access->subscripts[0] = flat_address(f->graph, f->from, access->subscripts);
+    access->subscripts[0] = stage_flat_address(f->graph, access);
+    access->shift = NULL;
     for (int axis = 1; axis < f->from->rank; axis++)
         access->subscripts[axis] = NULL;
     access->buffer = f->to;

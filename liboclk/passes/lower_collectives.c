@@ -1,5 +1,6 @@
 /* Replaces the group operations by loads, stores, loops and atomics. */
 #include "ir/divergence.h"
+#include "ir/matrix.h"
 #include "passes/collectives.h"
 #include "passes/passes.h"
 
@@ -124,8 +125,9 @@ static void lower_statement(lowering *l, frame *own)
 
     if (statement->kind == GROUP_COMBINE) {
         lower_combine(l, b, statement);
-    } else if (statement->kind == GROUP_REDUCE || statement->kind == GROUP_SCAN) {
-        ir_node **results = lower_fold(b, &l->scratches, statement);
+    } else if (statement->kind == GROUP_REDUCE || statement->kind == GROUP_SCAN || statement->kind == GROUP_MATRIX) {
+        ir_node **results = statement->kind == GROUP_MATRIX ? matrix_lower(b, statement, l->target->has_native_mma)
+                                                            : lower_fold(b, &l->scratches, statement);
         for (int k = 0; k < statement->results.count; k++)
             ir_map_put(&l->replaced, statement->results.items[k], ir_substitute(l->graph, results[k], &l->replaced));
     } else if (statement->kind != GROUP_GEN_REDUCE) {

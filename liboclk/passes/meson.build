@@ -13,5 +13,6 @@ library_sources += files(
   'place_barriers.c',
   'remove_dead.c',
   'simplify.c',
+  'traffic.c',
   'unroll.c',
 )

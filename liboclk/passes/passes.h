@@ -20,6 +20,8 @@ void pass_lower_collectives(group_kernel *kernel, const ir_target *target);
 /* Does nothing to a group of one item. */
 void pass_place_barriers(group_kernel *kernel);
 void pass_lay_out_stages(group_kernel *kernel);
+/* The one subscript that it gives an access. */
+ir_node *stage_flat_address(ir_graph *g, const group_access *access);
 /* Returns whether it unrolled any loop. */
 bool pass_unroll(group_kernel *kernel);
 /* Uses the facts of enclosing loops, branches and gates, and removes what is dead. */

@@ -88,7 +88,7 @@ static summary summarise_access(const placer *p, const group_statement *statemen
     for (int axis = 0; axis < access->buffer->rank; axis++)
         consecutive &= access->subscripts[axis]->lanes == 1;
     /* The last subscript of consecutive elements says too little, and gets no rest. */
-    for (int axis = 0; axis < access->buffer->rank - consecutive; axis++) {
+    for (int axis = 0; axis < access->buffer->rank - consecutive && !access->shift; axis++) {
         if (!ir_split_linear(p->graph, access->subscripts[axis], p->kernel->local_id, &t->factors[axis],
                              &t->rests[axis])) {
             t->factors[axis] = NULL;

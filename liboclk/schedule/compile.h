@@ -4,6 +4,17 @@
 
 #include "ir/kernel.h"
 #include "ir/target.h"
+#include "passes/traffic.h"
+
+/* A stage of a launch, and what the model of the banks says of it. */
+typedef struct stage_report {
+    const char *launch, *name;
+    ir_type type;
+    stage_layout layout;
+    buffer_traffic traffic;
+} stage_report;
+
+typedef LIST(stage_report) stage_reports;
 
 typedef struct compile_request {
     const ir_kernel *kernel;
@@ -14,6 +25,7 @@ typedef struct compile_request {
     bool validate;       /* after every pass */
     /* Where to write for people; each may be NULL. */
     text *group_ir, *explanation;
+    stage_reports *stages; /* filled only along with the explanation */
 } compile_request;
 
 /* Elements of `type`. The run-time puts their offset in its buffer, a multiple of 256 bytes, in `offset_slot`.

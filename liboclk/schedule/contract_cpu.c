@@ -3,6 +3,7 @@
  * joins an accumulator tile in local memory. After the last stretch, a panel's results go through the epilogue. */
 #include "schedule/contract_cpu.h"
 
+#include "schedule/contract_gpu.h"
 #include "schedule/fill.h"
 #include "schedule/lower_fold.h"
 #include "schedule/outline.h"
@@ -492,14 +493,8 @@ static void lower_task(scope *s, tiling *t)
 
 static void explain(call *c, const contract_plan *plan)
 {
-    static const char *const names[SIDE_COUNT] = {"columns", "rows", "planes"};
-    text sides = {.pool = c->pool};
-    for (int side = 0; side < SIDE_COUNT; side++)
-        list_each (range, plan->form.sides[side])
-            text_format(&sides, "%s%s %s", range == plan->form.sides[side].items ? "; " : "",
-                        range == plan->form.sides[side].items ? names[side] : "", range->index->name);
     call_explain(c, "  %s register tile of %d-lane vectors%s", plan->form.sides[SIDE_PLANES].count ? "3-D" : "2-D",
-                 plan->lanes, text_string(&sides));
+                 plan->lanes, contraction_describe_sides(c, &plan->form));
 }
 
 void contract_cpu_lower(call *c, step *work, knobs *k)
@@ -526,6 +521,7 @@ void contract_cpu_lower(call *c, step *work, knobs *k)
         family_schedule_helper(c, last);
 }
 
-static const char *const keys[] = {"tile",  "reg",    "planes",   "along", "panel",
-                                   "stage", "unroll", "prefetch", "split", NULL};
-const family contract_family = {"contract", keys, {{contract_cpu_judge, contract_cpu_lower}}};
+static const char *const keys[] = {"tile",  "reg",   "planes",  "along",  "panel", "stage", "unroll", "prefetch",
+                                   "split", "width", "buffers", "slices", "turn",  "chunk", "matrix", NULL};
+const family contract_family = {
+    "contract", keys, {{contract_cpu_judge, contract_cpu_lower}, {contract_gpu_judge, contract_gpu_lower}}};

@@ -224,25 +224,11 @@ static void choose_form(call *c, step *work, knobs *k, contraction *form)
 {
     bool has_reuse;
     const char *problem;
-    int64_t last = work->ranges.count > 1 ? work->ranges.count - 1 : 0;
-    int64_t choice =
-        knob_number(k, "along", 0, best_choice(c, work, &has_reuse, &problem), (ir_interval){0, IR_MAX_RANK * 4});
-    knob_offer(k, "along", NULL);
-    for (int64_t other = 0; other <= last; other++)
-        knob_offer(k, "along", arena_format(c->pool, "%d", (int)other));
-    int position = range_of_choice(work, clamp(choice, 0, last));
-    problem = contraction_analyse(c, work, position, false, form);
-    if (problem)
-        knob_fail(k, "contract cannot run vectors along=%d: %s", (int)choice, problem);
-
-    const char *lack = contraction_lacks_planes(c, form);
+    int position = contraction_knob_along(c, work, k, best_choice(c, work, &has_reuse, &problem), form);
     contraction solid;
-    if (!lack)
-        lack = contraction_analyse(c, work, position, true, &solid);
-    if (lack)
-        call_explain(c, "  no 3-D register tiling: %s", lack);
-    else if (knob_number(k, "planes", 1, best_register_tile(c, &solid, width_of(c, work, &solid), 0).planes,
-                         (ir_interval){1, MOST_ACCUMULATORS}) > 1)
+    if (contraction_with_planes(c, form, position, &solid) &&
+        knob_number(k, "planes", 1, best_register_tile(c, &solid, width_of(c, work, &solid), 0).planes,
+                    (ir_interval){1, MOST_ACCUMULATORS}) > 1)
         *form = solid;
 }
 

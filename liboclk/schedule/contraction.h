@@ -41,6 +41,14 @@ const char *contraction_lacks_planes(call *c, const contraction *form);
 /* The typical number of points of a side. */
 double contraction_extent(call *c, const contraction *form, contraction_side side);
 
+/* Reads the key `along`, which counts the step's ranges from its last, and analyses the step so. Returns the position.
+ */
+int contraction_knob_along(call *c, step *work, knobs *k, int64_t preferred, contraction *form);
+/* Makes the 3-D form of a 2-D one, or explains why there is none. */
+bool contraction_with_planes(call *c, const contraction *form, int position, contraction *solid);
+/* For people: "; columns j; rows i". */
+const char *contraction_describe_sides(call *c, const contraction *form);
+
 /* Narrows [*lo, *hi), a stretch of the fold's flattened ranges, to what results in `box` can need. The box bounds every
  * index of the sides; the nodes that come back are over the batch, and still to be lowered. */
 void contraction_narrow(call *c, const contraction *form, const ir_ranges *box, ir_node **lo, ir_node **hi);

@@ -60,8 +60,9 @@ ir_node *launch_uniform(launch *l, const char *name, ir_node *index)
         return index;
     ir_node *parameter = ir_map_get(&l->parameters, index);
     if (!parameter) {
-        parameter =
-            ir_index_var(l->g, name, index->range, index->residue == 0 && index->modulus > 1 ? index->modulus : 1);
+        int64_t multiple = index->residue == 0 && index->modulus > 1 ? index->modulus : 1;
+        parameter = index->type == IR_INDEX ? ir_index_var(l->g, name, index->range, multiple)
+                                            : ir_var(l->g, name, index->type, 1);
         ir_map_put(&l->parameters, index, parameter);
         ir_map_put(&l->computed, parameter, index);
         list_push(l->c->pool, &l->made, parameter);
@@ -114,8 +115,7 @@ static void collect_operands(group_statement *statement, void *data)
     group_visit_operands(statement, collect_operand, data);
 }
 
-/* The kernel's parameters are the variables in it whose values the host has. */
-static void find_parameters(launch *l)
+void launch_find_parameters(launch *l)
 {
     group_kernel *kernel = l->b->kernel;
     node_search search = {.seen = {.pool = l->c->pool}};
@@ -212,7 +212,7 @@ void launch_end(launch *l)
     if (l->active)
         group_end_if(l->b, l->active, NULL);
     check_memory(l);
-    find_parameters(l);
+    launch_find_parameters(l);
     if (c->request->explanation)
         explain(l);
     if (c->request->group_ir)
@@ -220,9 +220,13 @@ void launch_end(launch *l)
     if (c->request->validate)
         group_validate(kernel, OCLK_ERROR_INTERNAL);
 
+    int declared = kernel->buffers.count;
+    const group_buffer **before = arena_copy(c->pool, kernel->buffers.items, (size_t)declared, sizeof *before);
     passes_run(kernel, &(pass_options){c->target, c->coalesce, c->unaligned_vectors, c->request->validate});
     check_memory(l);
-    find_parameters(l);
+    launch_find_parameters(l);
+    if (c->request->explanation && kernel->group_size > 1)
+        launch_explain_traffic(l, before, declared);
     list_push(c->pool, c->steps, describe(l));
     list_push(c->pool, &c->list->entries, kernel->name);
     list_push(c->pool, &c->kernels, kernel);

@@ -32,12 +32,19 @@ launch *launch_begin_tasks(call *c, const char *name, ir_node *tasks);
 void launch_end(launch *l);
 
 group_buffer *launch_buffer_of(launch *l, const step_array *array);
-/* A uniform index as a kernel parameter, so that the host computes it once and the source does not depend on how. */
+/* A uniform value as a kernel parameter, so that the host computes it once and the source does not depend on how. */
 ir_node *launch_uniform(launch *l, const char *name, ir_node *index);
 /* A positive number as a kernel parameter, so that settings that differ only in it share a program. */
 ir_node *launch_setting(launch *l, const char *name, int64_t value);
 /* Takes the innermost digit, in base `extent`, off `*flat`. The extent is positive wherever this runs. */
 ir_node *launch_take_digit(launch *l, ir_node **flat, ir_node *extent);
+
+/* Makes the kernel's parameters the variables in it whose values the host has. launch_end() does so too. */
+void launch_find_parameters(launch *l);
+/* For the model of traffic: the target's warp, and typical values of the parameters. */
+traffic_options launch_traffic_options(launch *l, int samples);
+/* Says what the model makes of each buffer once the passes have run. `before` are the buffers as they were. */
+void launch_explain_traffic(launch *l, const group_buffer *const *before, int count);
 
 /* The product of some plain ranges' extents. */
 ir_node *ranges_points(ir_graph *g, const ir_range *ranges, int count);

@@ -51,6 +51,16 @@ ir_node *lower_lanes_from(launch *l, ir_node *start, int lanes)
     return lanes == 1 ? start : ir_add(l->g, start, ir_step(l->g, IR_INDEX, lanes));
 }
 
+ir_node *lower_some_lanes(ir_graph *g, ir_node *vector, int first, int lanes)
+{
+    if (lanes == 1)
+        return ir_lane(g, vector, first);
+    int64_t picks[IR_MAX_LANES];
+    for (int lane = 0; lane < lanes; lane++)
+        picks[lane] = first + lane;
+    return vector->lanes == 1 || vector->lanes == lanes ? vector : ir_shuffle(g, vector, NULL, picks, lanes);
+}
+
 group_statement *lower_loop(launch *l, const char *name, ir_node *lo, ir_node *hi, int64_t step)
 {
     return group_loop(l->b, name, lo, hi, step, NULL, 0);

@@ -37,6 +37,8 @@ void lower_nest(scope *s, const ir_range *ranges, int count, void (*body)(scope 
 
 /* `start + stepvector`, or `start` at one lane. */
 ir_node *lower_lanes_from(launch *l, ir_node *start, int lanes);
+/* `lanes` of a vector's lanes, from `first`. A scalar is all of its own. */
+ir_node *lower_some_lanes(ir_graph *g, ir_node *vector, int first, int lanes);
 /* A loop with no states, and its end. */
 group_statement *lower_loop(launch *l, const char *name, ir_node *lo, ir_node *hi, int64_t step);
 /* A loop over the task's share of `count` things, of which each task has `each`. */

@@ -250,7 +250,7 @@ void knob_shape(knobs *k, const char *key, int rank, const int64_t *neutral, int
 }
 
 /* Stored tunings outlive a change of names, so the tuner's own key for a stage is its position. */
-static const char *stage_key(const knobs *k, const char *key, int position, const char *name)
+const char *knob_stage_key(const knobs *k, const char *key, int position, const char *name)
 {
     const char *named = arena_format(k->pool, "%s.%s", key, name);
     return find_value(k->given, named) ? named : arena_format(k->pool, "%s.%d", key, position);
@@ -260,7 +260,16 @@ bool knob_stage_switch(knobs *k, const char *key, int position, const char *name
 {
     if (find_value(k->given, key))
         neutral = preferred = knob_switch(k, key, neutral, preferred);
-    return knob_switch(k, stage_key(k, key, position, name), neutral, preferred);
+    return knob_switch(k, knob_stage_key(k, key, position, name), neutral, preferred);
+}
+
+int64_t knob_stage_number(knobs *k, const char *key, int position, const char *name, int64_t neutral, int64_t preferred,
+                          ir_interval allowed)
+{
+    /* The shared key is recorded whatever its value, since the stages' neutral values differ. */
+    if (find_value(k->given, key))
+        neutral = preferred = knob_number(k, key, 0, preferred, allowed);
+    return knob_number(k, knob_stage_key(k, key, position, name), neutral, preferred, allowed);
 }
 
 layout_kind knob_layout(knobs *k, int position, const char *name, layout_kind preferred)
@@ -268,6 +277,6 @@ layout_kind knob_layout(knobs *k, int position, const char *name, layout_kind pr
     const char *shared_name = find_knob(k, "layout")->value;
     int shared = shared_name ? parse_choice(k, "layout", shared_name, layout_names)
                              : knob_choice(k, "layout", layout_names, LAYOUT_STRIDED, (int)preferred);
-    const char *key = stage_key(k, "layout", position, name);
+    const char *key = knob_stage_key(k, "layout", position, name);
     return (layout_kind)knob_choice(k, key, layout_names, shared, knob_is_given(k, "layout") ? shared : (int)preferred);
 }

@@ -47,6 +47,11 @@ int knob_width(knobs *k, int preferred);
 void knob_shape(knobs *k, const char *key, int rank, const int64_t *neutral, int64_t *values, int64_t most);
 /* A switch for the stage at `position`, which holds the operand `name`: KEY.NAME, KEY.POSITION or KEY. */
 bool knob_stage_switch(knobs *k, const char *key, int position, const char *name, bool neutral, bool preferred);
+/* The same for a number. */
+int64_t knob_stage_number(knobs *k, const char *key, int position, const char *name, int64_t neutral, int64_t preferred,
+                          ir_interval allowed);
+/* The key under which those two, and knob_layout(), record one stage's value. */
+const char *knob_stage_key(const knobs *k, const char *key, int position, const char *name);
 /* The layout of the stage at `position`, which holds the operand `name`: layout.NAME, layout.POSITION or layout. */
 layout_kind knob_layout(knobs *k, int position, const char *name, layout_kind preferred);
 /* Adds a value for the tuner to try, or with NULL forgets those so far. */

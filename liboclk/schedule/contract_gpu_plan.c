@@ -1,0 +1,407 @@
+/* Settings of the contraction family in GPU style. The defaults start from the target's tiling of a large product, and
+ * shrink it to the shape, the accumulators and the device's limits. */
+#include "schedule/contract_gpu.h"
+
+#include "ir/interval.h"
+#include "ir/matrix.h"
+#include "schedule/lower_fold.h"
+
+#include <math.h>
+
+enum {
+    LARGEST_TILE = 1 << 12,
+    MOST_ACCUMULATORS = 512,
+    MOST_PIECES = 4096,
+    MOST_UNROLLED = 32,
+    USUAL_UNROLL = 8,
+    DEEPEST_DEFAULT = 256,
+    FEWEST_ITEMS = 64,
+    SMALL_REGISTER_TILE = 16,
+    FEWEST_RESULTS = 32,  /* of a tile, below which a short fold is better left to one item */
+    SMALL_TILE = 64 * 32, /* results, below which a tile is not cut to make more groups */
+    LONG_FOLD = 256,      /* points that are worth a slice or a piece */
+    USUAL_PLANES = 4,
+    WORD_BYTES = 4
+};
+
+static double depth_of(call *c, const contraction *form)
+{
+    return call_estimate_points(c, form->fold.ranges.items, form->fold.ranges.count);
+}
+
+static double results_of(call *c, const contraction *form)
+{
+    return contraction_extent(c, form, SIDE_PLANES) * contraction_extent(c, form, SIDE_ROWS) *
+           contraction_extent(c, form, SIDE_COLUMNS);
+}
+
+/* The innermost range of the target along which columns have reuse; else the innermost that is possible, or -1. */
+static int64_t best_choice(call *c, step *work, contraction *form, const char **problem)
+{
+    int64_t best = -1;
+    *problem = NULL;
+    for (int choice = 0; choice == 0 || choice < work->ranges.count; choice++) {
+        contraction own;
+        const char *fault = contraction_analyse(c, work, work->ranges.count - 1 - choice, false, &own);
+        *problem = *problem ? *problem : fault;
+        if (fault || (best >= 0 && !contraction_has_reuse(c, &own)))
+            continue;
+        best = choice;
+        *form = own;
+        if (contraction_has_reuse(c, form))
+            break;
+    }
+    return best;
+}
+
+verdict contract_gpu_judge(call *c, step *work)
+{
+    contraction form;
+    const char *problem;
+    if (best_choice(c, work, &form, &problem) < 0)
+        return VERDICT_REFUSES(problem);
+    if (!contraction_has_reuse(c, &form))
+        return VERDICT_PREFERS_NOT("no two reads of its fold vary with different indices");
+    if (results_of(c, &form) < FEWEST_RESULTS && depth_of(c, &form) < LONG_FOLD && form.batch.count)
+        return VERDICT_PREFERS_NOT("each product is too small for a work-group");
+    return VERDICT_TAKES;
+}
+
+static int64_t power_of_two_from(double extent, int64_t most)
+{
+    int64_t power = 1;
+    while (power < most && (double)power < extent)
+        power *= 2;
+    return power < most ? power : most;
+}
+
+static void choose_form(call *c, step *work, knobs *k, gpu_plan *plan)
+{
+    const char *problem;
+    int64_t preferred = best_choice(c, work, &plan->form, &problem);
+    int position = contraction_knob_along(c, work, k, preferred, &plan->form);
+    contraction solid;
+    plan->registers[SIDE_PLANES] = 1;
+    if (contraction_with_planes(c, &plan->form, position, &solid))
+        plan->registers[SIDE_PLANES] =
+            knob_number(k, "planes", 1, power_of_two_from(contraction_extent(c, &solid, SIDE_PLANES), USUAL_PLANES),
+                        (ir_interval){1, MOST_ACCUMULATORS});
+    if (plan->registers[SIDE_PLANES] > 1)
+        plan->form = solid;
+    plan->tile[SIDE_PLANES] = plan->registers[SIDE_PLANES];
+    plan->stages = arena_array(c->pool, gpu_stage, plan->form.operands.count);
+    for (int at = 0; at < plan->form.operands.count; at++)
+        plan->stages[at] = (gpu_stage){&plan->form.operands.items[at], .value = plan->form.operands.items[at].value};
+}
+
+/* The matrix operation is never the default: it is for a setting, or the tuner, to choose. */
+static void choose_matrix(call *c, gpu_plan *plan, knobs *k)
+{
+    static const char *const names[] = {"off", "rows", "pointer", NULL};
+    gpu_plan trial = *plan;
+    trial.stages = arena_copy(c->pool, plan->stages, (size_t)plan->form.operands.count, sizeof *plan->stages);
+    const char *fault = gpu_stages_for_matrix(&trial);
+    knobs unrecorded = {.pool = c->pool, .given = k->given};
+    trial.matrix = (gpu_matrix)knob_choice(fault ? &unrecorded : k, "matrix", names, GPU_MATRIX_OFF, GPU_MATRIX_OFF);
+    if (trial.matrix && fault && k->given->family)
+        knob_fail(k, "matrix=%s does not apply: %s", names[trial.matrix], fault);
+    if (trial.matrix && fault)
+        call_explain(c, "  no matrix fragments: %s", fault);
+    if (fault)
+        return;
+    if (!c->target->has_native_mma && !c->target->may_have_mma)
+        knob_offer(k, "matrix", NULL);
+    if (trial.matrix)
+        *plan = trial;
+}
+
+int64_t gpu_plan_items(const gpu_plan *plan)
+{
+    return plan->tile[SIDE_ROWS] / plan->registers[SIDE_ROWS] *
+           (plan->tile[SIDE_COLUMNS] / plan->registers[SIDE_COLUMNS]) * plan->slices;
+}
+
+static int64_t result_bytes(const gpu_plan *plan)
+{
+    int64_t bytes = 0;
+    for (int k = 0; k < plan->form.fold.op->count; k++)
+        bytes += round_up(ir_type_bytes(plan->form.fold.op->left[k]->type), WORD_BYTES);
+    return bytes;
+}
+
+static int64_t area(const int64_t *extents)
+{
+    return extents[SIDE_ROWS] * extents[SIDE_COLUMNS];
+}
+
+/* Halves the longer of rows and columns, and of equals the rows, which leaves the vectors whole. */
+static contraction_side halve(int64_t *extents)
+{
+    contraction_side side = extents[SIDE_ROWS] >= extents[SIDE_COLUMNS] ? SIDE_ROWS : SIDE_COLUMNS;
+    extents[side] = (extents[side] + 1) / 2;
+    return side;
+}
+
+static double group_count(call *c, const gpu_plan *plan)
+{
+    double groups = call_estimate_points(c, plan->form.batch.items, plan->form.batch.count);
+    for (contraction_side side = 0; side < SIDE_COUNT; side++)
+        groups *= ceil(contraction_extent(c, &plan->form, side) / (double)plan->tile[side]);
+    return groups;
+}
+
+/* The least tile that holds whole register tiles, and under the matrix operation whole warps. */
+static int64_t tile_unit(const gpu_plan *plan, contraction_side side)
+{
+    return plan->registers[side] * (!plan->matrix ? 1 : side == SIDE_COLUMNS ? MATRIX_QUAD : MATRIX_WARP / MATRIX_QUAD);
+}
+
+static void round_tile(gpu_plan *plan)
+{
+    for (contraction_side side = 0; side < SIDE_PLANES; side++) {
+        plan->registers[side] = round_up(plan->registers[side], plan->matrix ? 2 : 1);
+        plan->tile[side] = round_up(plan->tile[side], tile_unit(plan, side));
+    }
+    plan->depth = round_up(plan->depth, plan->matrix ? matrix_depth(plan->stages[0].value->type) : plan->slices);
+}
+
+/* The target's register tile and group, with as many bytes of accumulators, cut down to the shape. */
+static void prefer_tile(call *c, gpu_plan *plan)
+{
+    const target_product *usual = &c->target->product;
+    const contraction *form = &plan->form;
+    int64_t *own = plan->registers;
+    own[SIDE_ROWS] = usual->item_rows;
+    own[SIDE_COLUMNS] = usual->item_columns;
+    int64_t budget = area(own) * WORD_BYTES / (form->operands.count > 3 || plan->blocked ? 2 : 1);
+    while (area(own) > 1 && area(own) * own[SIDE_PLANES] * result_bytes(plan) > budget)
+        halve(own);
+    plan->tile[SIDE_ROWS] =
+        power_of_two_from(contraction_extent(c, form, SIDE_ROWS), own[SIDE_ROWS] * (usual->rows / usual->item_rows));
+    plan->tile[SIDE_COLUMNS] = power_of_two_from(contraction_extent(c, form, SIDE_COLUMNS),
+                                                 own[SIDE_COLUMNS] * (usual->columns / usual->item_columns));
+    /* A long fold is split instead, which keeps the reuse of a larger tile. */
+    double wanted =
+        c->target->compute_units / (depth_of(c, form) >= 4 * LONG_FOLD && contraction_can_split(c, form) ? 4.0 : 1.0);
+    while (group_count(c, plan) < wanted && area(plan->tile) > SMALL_TILE)
+        halve(plan->tile);
+}
+
+/* Cuts the register tile until the group has enough items, or grows it until a given tile has few enough. */
+static void prefer_registers(call *c, gpu_plan *plan, bool tile_is_given)
+{
+    const target_product *usual = &c->target->product;
+    int64_t *own = plan->registers;
+    int64_t items = (int64_t)usual->rows * usual->columns / ((int64_t)usual->item_rows * usual->item_columns);
+    int64_t fewest = clamp(items, 1, FEWEST_ITEMS);
+    bool sliced = !plan->matrix && plan->form.fold.op->commutative && depth_of(c, &plan->form) >= LONG_FOLD;
+    for (contraction_side side = 0; side < SIDE_PLANES; side++)
+        while (own[side] > 1 && tile_unit(plan, side) > plan->tile[side])
+            own[side] /= 2;
+    while (area(own) > SMALL_REGISTER_TILE && area(plan->tile) < area(own) * (items / 2))
+        halve(own);
+    while (!sliced && area(own) > 1 && area(plan->tile) < area(own) * fewest)
+        halve(own);
+    while (tile_is_given && area(plan->tile) > area(own) * c->target->max_group_size) {
+        bool taller = plan->tile[SIDE_ROWS] * own[SIDE_COLUMNS] > plan->tile[SIDE_COLUMNS] * own[SIDE_ROWS];
+        own[taller ? SIDE_ROWS : SIDE_COLUMNS] *= 2;
+    }
+}
+
+static void choose_slices(call *c, gpu_plan *plan, knobs *k)
+{
+    if (plan->matrix || !plan->form.fold.op->commutative)
+        return;
+    int64_t preferred = 1;
+    while (depth_of(c, &plan->form) >= LONG_FOLD && c->target->is_gpu &&
+           gpu_plan_items(plan) * preferred < FEWEST_ITEMS &&
+           2 * gpu_plan_items(plan) * preferred <= c->target->max_group_size)
+        preferred *= 2;
+    plan->slices = (int)knob_number(k, "slices", 1, preferred, (ir_interval){1, LARGEST_TILE});
+}
+
+/* A smaller tile is deeper, so that a stretch loads as much, and at least a sector of each line. */
+static int64_t preferred_depth(call *c, const gpu_plan *plan)
+{
+    const target_product *usual = &c->target->product;
+    int narrowest = WORD_BYTES;
+    ir_nodes fetches = nodes_of(c, plan->form.node, IR_FETCH);
+    list_each (fetch, fetches)
+        narrowest = ir_type_bytes((*fetch)->type) < narrowest ? ir_type_bytes((*fetch)->type) : narrowest;
+    int64_t items = (int64_t)usual->rows * usual->columns / ((int64_t)usual->item_rows * usual->item_columns);
+    double each = (double)usual->depth * (usual->rows + usual->columns) / (double)items;
+    double depth = each * (double)gpu_plan_items(plan) / (double)(plan->tile[SIDE_ROWS] + plan->tile[SIDE_COLUMNS]);
+    depth = fmax(depth, usual->depth) * (plan->matrix ? 2.0 * WORD_BYTES / narrowest : narrowest < WORD_BYTES ? 2 : 1);
+    return power_of_two_from(fmin(fmax(depth, 2 * plan->slices), depth_of(c, &plan->form)), DEEPEST_DEFAULT);
+}
+
+static int64_t private_bytes(const gpu_plan *plan)
+{
+    return area(plan->tile) * plan->tile[SIDE_PLANES] * plan->slices * result_bytes(plan) * (plan->blocked ? 2 : 1);
+}
+
+/* Halves the group along the side that has more items. */
+static bool shrink_group(gpu_plan *plan)
+{
+    int64_t units[] = {plan->tile[0] / tile_unit(plan, 0), plan->tile[1] / tile_unit(plan, 1)};
+    if (area(units) == 1)
+        return false;
+    contraction_side side = halve(units);
+    plan->tile[side] = units[side] * tile_unit(plan, side);
+    return true;
+}
+
+static void fit_group(call *c, gpu_plan *plan)
+{
+    while ((gpu_plan_items(plan) > c->target->max_group_size || private_bytes(plan) > c->target->private_bytes) &&
+           shrink_group(plan)) {
+    }
+}
+
+static void fit_local_memory(call *c, gpu_plan *plan)
+{
+    enum { SHALLOW = 8 };
+    while (gpu_stages_most_bytes(plan) > c->target->local_bytes) {
+        int64_t depth = plan->depth;
+        plan->depth = depth > SHALLOW ? depth / 2 : depth;
+        round_tile(plan);
+        if (plan->depth < depth || shrink_group(plan))
+            continue;
+        plan->depth = (depth + 1) / 2;
+        round_tile(plan);
+        if (plan->depth == depth)
+            return;
+    }
+}
+
+static void read_tile(gpu_plan *plan, knobs *k)
+{
+    int64_t tile[] = {plan->tile[SIDE_ROWS], plan->tile[SIDE_COLUMNS], plan->depth};
+    knob_shape(k, "tile", 3, (int64_t[]){32, 32, 8}, tile, LARGEST_TILE);
+    plan->tile[SIDE_ROWS] = tile[0];
+    plan->tile[SIDE_COLUMNS] = tile[1];
+    plan->depth = tile[2];
+}
+
+static void choose_registers(call *c, gpu_plan *plan, knobs *k, bool tile_is_given)
+{
+    int64_t *own = plan->registers;
+    int64_t shape[] = {own[SIDE_ROWS], own[SIDE_COLUMNS]};
+    knob_shape(k, "reg", 2, (int64_t[]){4, 4}, shape, MOST_ACCUMULATORS);
+    for (contraction_side side = 0; side < SIDE_PLANES; side++) {
+        int64_t wanted = shape[side == SIDE_COLUMNS];
+        if (!tile_is_given) /* it keeps its items */
+            plan->tile[side] = clamp(round_up(plan->tile[side], own[side]) / own[side] * wanted, 1, LARGEST_TILE);
+        own[side] = wanted;
+    }
+    round_tile(plan);
+    int64_t widest = 1;
+    for (int part = 0; part < plan->form.fold.op->count; part++)
+        widest =
+            clamp(ir_type_bytes(plan->form.fold.op->left[part]->type), widest > WORD_BYTES ? widest : WORD_BYTES, 8);
+    int64_t natural =
+        clamp((c->target->vector_bytes ? c->target->vector_bytes : GPU_VECTOR_BYTES) / widest, 1, IR_MAX_LANES);
+    plan->lanes =
+        plan->matrix ? 2 : (int)int_gcd(own[SIDE_COLUMNS], knob_width(k, (int)int_gcd(own[SIDE_COLUMNS], natural)));
+}
+
+static void choose_tile(call *c, gpu_plan *plan, knobs *k)
+{
+    bool given = knob_is_given(k, "tile");
+    plan->slices = 1;
+    plan->depth = 1;
+    prefer_tile(c, plan);
+    if (given)
+        read_tile(plan, k);
+    prefer_registers(c, plan, given);
+    choose_registers(c, plan, k, given);
+    if (!given)
+        fit_group(c, plan);
+    choose_slices(c, plan, k);
+    plan->buffers = (int)knob_number(k, "buffers", 1, c->target->product.buffers, (ir_interval){1, 2});
+    if (!given) {
+        fit_group(c, plan);
+        plan->depth = preferred_depth(c, plan);
+        round_tile(plan);
+        fit_local_memory(c, plan);
+        read_tile(plan, k);
+    } else if (gpu_stages_most_bytes(plan) > c->target->local_bytes) {
+        plan->buffers = (int)knob_number(k, "buffers", 1, 1, (ir_interval){1, 2});
+    }
+    round_tile(plan);
+}
+
+static void check_limits(call *c, const gpu_plan *plan, knobs *k)
+{
+    int64_t items = gpu_plan_items(plan);
+    if (items > c->target->max_group_size)
+        knob_fail(k, "it needs groups of %lld work-items, and the device allows %d", (long long)items,
+                  c->target->max_group_size);
+    if (private_bytes(plan) > c->target->private_bytes)
+        knob_fail(k, "it needs %lld bytes of private memory for each group, and the target allows %lld",
+                  (long long)private_bytes(plan), (long long)c->target->private_bytes);
+    int64_t accumulators = area(plan->registers) * plan->registers[SIDE_PLANES] * plan->form.fold.op->count;
+    if (accumulators > MOST_ACCUMULATORS)
+        knob_fail(k, "the register tile needs %lld accumulators, and at most %d are allowed", (long long)accumulators,
+                  MOST_ACCUMULATORS);
+}
+
+/* The matrix operation sums i8 in i32, which a wider sum must not overflow. */
+static bool minds_long_sums(const gpu_plan *plan)
+{
+    const ir_operator *op = plan->form.fold.op;
+    return lower_needs_blocks(op) || (plan->matrix && op->left[0]->type == IR_I64);
+}
+
+/* Whether one piece of the fold may be too long for one accumulator. */
+static bool needs_blocks(call *c, const gpu_plan *plan, int64_t pieces)
+{
+    ir_graph *g = c->graph;
+    const ir_ranges *ranges = &plan->form.fold.ranges;
+    if (!minds_long_sums(plan))
+        return false;
+    ir_node *points = ranges->count > 1 ? ranges_points(g, ranges->items, ranges->count)
+                                        : ir_sub(g, ranges->items[0].hi, ranges->items[0].lo);
+    points = step_extreme(c, points, &plan->form.batch, true);
+    ir_node *is_short = points ? ir_le(g, points, ir_index(g, pieces * GPU_LONGEST_SUM)) : NULL;
+    return !is_short || !call_is_fixed(c, is_short) || !call_assume(c, is_short);
+}
+
+static int64_t pieces_for_accuracy(call *c, const gpu_plan *plan)
+{
+    if (!minds_long_sums(plan) || !contraction_can_split(c, &plan->form))
+        return 1;
+    return (int64_t)fmax(1, fmin(MOST_PIECES, ceil(depth_of(c, &plan->form) / GPU_LONGEST_SUM)));
+}
+
+/* Enough groups to fill the device, in scratch that is no larger than the operands. */
+static int64_t preferred_pieces(call *c, const gpu_plan *plan)
+{
+    const contraction *form = &plan->form;
+    double depth = depth_of(c, form);
+    double groups = group_count(c, plan);
+    double lines = contraction_extent(c, form, SIDE_ROWS) + contraction_extent(c, form, SIDE_COLUMNS);
+    double wanted = groups < c->target->compute_units ? 2 * c->target->compute_units / fmax(groups, 1) : 1;
+    wanted = fmin(wanted, fmin(depth / LONG_FOLD, lines * depth / fmax(2 * results_of(c, form), 1)));
+    return (int64_t)fmax(wanted, (double)pieces_for_accuracy(c, plan));
+}
+
+gpu_plan gpu_plan_create(call *c, step *work, knobs *k)
+{
+    gpu_plan plan = {0};
+    choose_form(c, work, k, &plan);
+    choose_matrix(c, &plan, k);
+    bool splits = contraction_can_split(c, &plan.form);
+    int64_t pieces = pieces_for_accuracy(c, &plan);
+    if (splits && knob_is_given(k, "split"))
+        pieces = knob_number(k, "split", 1, 1, (ir_interval){1, MOST_PIECES});
+    plan.blocked = needs_blocks(c, &plan, pieces);
+    choose_tile(c, &plan, k);
+    plan.pieces = splits ? knob_number(k, "split", 1, preferred_pieces(c, &plan), (ir_interval){1, MOST_PIECES}) : 1;
+    check_limits(c, &plan, k);
+    int64_t trips = plan.depth / (plan.matrix ? matrix_depth(plan.stages[0].value->type) : plan.slices);
+    int64_t usual = c->target->is_gpu ? int_gcd(trips, USUAL_UNROLL / (plan.form.operations > 2 ? 4 : 1)) : 1;
+    plan.unroll = (int)clamp(knob_number(k, "unroll", 1, usual, (ir_interval){1, MOST_UNROLLED}), 1, trips);
+    gpu_stages_shape(c, &plan, k);
+    return plan;
+}
