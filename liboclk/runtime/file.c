@@ -127,10 +127,9 @@ static int open_temporary(const char *path, char temporary[PATH_SIZE])
     return -1;
 }
 
-int file_replace(const char *path, const void *bytes, size_t length, bool durable)
+static int write_and_rename(int descriptor, const char *temporary, const char *path, const void *bytes, size_t length,
+                            bool durable)
 {
-    char temporary[PATH_SIZE];
-    int descriptor = open_temporary(path, temporary);
     if (descriptor < 0)
         return errno;
     int cause = write_and_close(descriptor, bytes, length, durable);
@@ -139,6 +138,23 @@ int file_replace(const char *path, const void *bytes, size_t length, bool durabl
     if (cause)
         unlink(temporary);
     return cause;
+}
+
+int file_replace(const char *path, const void *bytes, size_t length, bool durable)
+{
+    char temporary[PATH_SIZE];
+    int descriptor = open_temporary(path, temporary);
+    return write_and_rename(descriptor, temporary, path, bytes, length, durable);
+}
+
+int file_replace_locked(const char *path, const void *bytes, size_t length)
+{
+    char temporary[PATH_SIZE];
+    if (!path_format(temporary, "%s.tmp", path))
+        return ENAMETOOLONG;
+    unlink(temporary);
+    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return write_and_rename(descriptor, temporary, path, bytes, length, true);
 }
 
 int file_append(const char *path, const void *bytes, size_t length)

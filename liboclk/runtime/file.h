@@ -24,5 +24,7 @@ int file_append(const char *path, const void *bytes, size_t length);
 
 /* Waits for the lock that writers of `path` share. It lasts until `*descriptor` is closed, or the process dies. */
 int file_lock(const char *path, int *descriptor);
+/* A durable file_replace() for the lock's holder, who can clear away what a killed writer left. */
+int file_replace_locked(const char *path, const void *bytes, size_t length);
 
 #endif

@@ -132,9 +132,10 @@ oclk_status settings_file_parse(const char *bytes, size_t length, const char *na
     if (status)
         return status;
     json_error_t complaint;
+    errno = 0;
     json_t *parsed = json_loadb(bytes, length, JSON_REJECT_DUPLICATES, &complaint);
-    /* Jansson does not always say so when memory runs out. */
-    if (!parsed && (!complaint.text[0] || json_error_code(&complaint) == json_error_out_of_memory))
+    /* Jansson may report running out of memory as bad syntax, which would get a good file set aside. */
+    if (!parsed && (errno == ENOMEM || !complaint.text[0]))
         return error_memory(error);
     if (!parsed)
         return error_set(error, OCLK_ERROR_FILE, "%s:%d: %s", name, complaint.line, complaint.text);
@@ -350,7 +351,7 @@ oclk_status settings_file_merge(const char *path, const json_t *incoming, bool o
     if (!status && merge_roots(root, incoming, overrule, report))
         printed = settings_file_print(root);
     if (printed) {
-        int cause = file_replace(path, printed, strlen(printed), true);
+        int cause = file_replace_locked(path, printed, strlen(printed));
         status = cause ? error_set_file(error, cause, "write", path) : OCLK_OK;
     } else if (!status) {
         status = error_memory(error);

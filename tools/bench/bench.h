@@ -64,5 +64,6 @@ void bench_check_session(bench *b, const reference *expected, session *s);
 
 extern const suite gemm_suite, deepbench_suite, epilogue_suite, clblast_suite, scratch_suite;
 extern const suite startup_suite, compiler_suite;
+extern const suite overhead_suite, tuner_suite, planted_suite;
 
 #endif

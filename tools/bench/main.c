@@ -7,7 +7,8 @@
 #include <string.h>
 
 static const suite *const suites[] = {
-    &gemm_suite, &deepbench_suite, &epilogue_suite, &clblast_suite, &scratch_suite, &startup_suite, &compiler_suite,
+    &gemm_suite,    &deepbench_suite, &epilogue_suite, &clblast_suite, &scratch_suite,
+    &startup_suite, &compiler_suite,  &overhead_suite, &tuner_suite,   &planted_suite,
 };
 
 static const suite *find_suite(invocation *call, const char *name)
@@ -65,6 +66,7 @@ static const option options[] = {
     OPTION_DEVICE,
     OPTION_SETTING,
     {"tuned", NULL, "use tuned settings where there are any; the default is untuned"},
+    {"budget", "SECONDS", "of each search in the suites of the tuner (default: 60)"},
     {"json", NULL, "print one JSON object, and send the table to standard error"},
     {0},
 };

@@ -4,8 +4,10 @@ bench_sources = files(
   'compiler.c',
   'gemm.c',
   'main.c',
+  'overhead.c',
   'peers.c',
   'race.c',
   'report.c',
   'startup.c',
+  'tuner.c',
 )

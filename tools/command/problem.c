@@ -326,7 +326,7 @@ problem *problem_from_source(invocation *call, kernel_source source, assignments
         if (p->kernel->parameters.items[k].array)
             shape_array(&d, k);
     command_try(call, ir_bind(p->kernel, p->args, p->slots, &call->error));
-    if (mode != PROBLEM_DESCRIBE)
+    if (mode != PROBLEM_DESCRIBE && mode != PROBLEM_OUTLINE)
         generate_inputs(&d);
     return p;
 }

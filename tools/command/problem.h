@@ -12,6 +12,7 @@ typedef enum problem_mode {
     PROBLEM_RUN,      /* as below, unless any file is given: then it is an error */
     PROBLEM_MEASURE,  /* make up inputs and scalars, but not sizes, nor integers that are bounds or subscripts */
     PROBLEM_GENERATE, /* make up those integers too, for a program that then overwrites them */
+    PROBLEM_OUTLINE,  /* the same, but make no data */
     PROBLEM_DESCRIBE  /* make up everything, and no data */
 } problem_mode;
 

@@ -13,9 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Less than this is mostly spent on compiling the default. */
-static const double least_useful_seconds = 10, least_seconds = 2;
-
 static volatile sig_atomic_t is_cancelled;
 
 typedef struct tuner {
@@ -156,18 +153,23 @@ static workload untuned_first(arena *pool, const workload *items)
     return ordered;
 }
 
+/* It is better to leave a call for the next run than to spend its time on compiling the default. */
+static double least_share(const tuner *t)
+{
+    return fmin(10, t->budget / 6);
+}
+
 /* By the square root of the cost, since twice the time does not find twice the gain. */
-static double share_of_budget(const workload *items, int position, double left)
+static double share_of_budget(const tuner *t, const workload *items, int position, double left)
 {
     const workload_item *item = &items->items[position];
     double total = 0;
     int waiting = 0;
     for (int k = position; k < items->count && items->items[k].is_tuned == item->is_tuned; k++, waiting++)
         total += sqrt(items->items[k].cost);
-    double floor_seconds = fmin(least_useful_seconds, fmax(left / waiting, left / 4));
-    double share = fmax(left * sqrt(item->cost) / total, fmax(floor_seconds, least_seconds));
-    share = fmin(share, fmax(left - (waiting - 1) * floor_seconds, fmax(floor_seconds, least_seconds)));
-    return left - share < least_seconds ? left : share;
+    double least = least_share(t);
+    double share = least + fmax(left - waiting * least, 0) * sqrt(item->cost) / total;
+    return left - share < least / 2 ? left : share;
 }
 
 static void note_skipped(json_t *skipped, const workload_item *item, const char *reason)
@@ -184,12 +186,12 @@ static int tune_items(invocation *call, tuner *t, const workload *items, json_t 
         t->item = &items->items[k];
         t->job_start = seconds_now();
         double left = t->start + t->budget - t->job_start;
-        if (is_cancelled || (k > 0 && left < least_seconds / 2)) {
+        if (is_cancelled || (k > 0 && left < least_share(t) / 2)) {
             if (!t->item->is_tuned)
                 note_skipped(skipped, t->item, is_cancelled ? "stopped" : "the budget ran out; run again to go on");
             continue;
         }
-        t->job_budget = share_of_budget(items, k, fmax(left, 0.1));
+        t->job_budget = share_of_budget(t, items, k, fmax(left, least_share(t) / 2));
         t->lacks_data = false;
         oclk_error error;
         if (arena_run(call->pool, tune_item_apart, &(nested_item){call, t}, &error)) {

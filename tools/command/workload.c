@@ -168,7 +168,7 @@ static double rough_seconds(arena *pool, const tune_job *job)
 static void size_up(invocation *inner, void *data)
 {
     reader *r = data;
-    const tune_job *job = open_job(inner, r->item.call, PROBLEM_DESCRIBE);
+    const tune_job *job = open_job(inner, r->item.call, r->item.has_typical_sizes ? PROBLEM_DESCRIBE : PROBLEM_OUTLINE);
     const json_t *calls = json_object_get(r->item.call, "calls");
     if (calls && !(json_number_value(calls) > 0))
         refuse(inner, "calls", "a positive number");
