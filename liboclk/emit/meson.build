@@ -3,6 +3,7 @@ library_sources += files(
   'convert.c',
   'emit.c',
   'expression.c',
+  'math.c',
   'memory.c',
   'mma.c',
   'operation.c',

@@ -28,16 +28,13 @@ static const char *const unsigned_bodies[IR_OP_COUNT] = {[IR_DIV] = unsigned_quo
                                                          [IR_MOD] = unsigned_rest};
 
 static const char *const float_bodies[IR_OP_COUNT] = {
-    [IR_FLOORDIV] = "const $T rest = fmod(a, b), whole = rint((a - rest) / b);\n"
+    [IR_FLOORDIV] = "const $T rest = $0(a, b), whole = rint((a - rest) / b);\n"
                     "const $T down = (rest != ($t)0) & ((rest < ($t)0) != (b < ($t)0)) ? whole - ($t)1 : whole;\n"
                     "return b == ($t)0 ? a / b : down == ($t)0 ? copysign(down, a / b) : down;",
-    [IR_MOD] = "const $T rest = fmod(a, b);\n"
+    [IR_MOD] = "const $T rest = $0(a, b);\n"
                "return rest == ($t)0 ? copysign(rest, b) : (rest < ($t)0) != (b < ($t)0) ? rest + b : rest;",
     [IR_ISNAN] = "return @int(a != a);",
     [IR_ISINF] = "return @int(fabs(a) == ($t)INFINITY);"};
-
-static const char *const native_rounding[IR_OP_COUNT] = {
-    [IR_FLOOR] = "floor", [IR_CEIL] = "ceil", [IR_TRUNC] = "trunc", [IR_RINT] = "roundeven"};
 
 static const char *const library_names[IR_OP_COUNT] = {
     [IR_ABS] = "fabs",  [IR_POPCOUNT] = "popcount", [IR_CLZ] = "clz",     [IR_FLOOR] = "floor", [IR_CEIL] = "ceil",
@@ -64,36 +61,30 @@ static const char *exact_body(ir_op op, c_type type)
     return op == IR_MIN || op == IR_MAX ? extreme_body(op, type.lanes) : float_bodies[op];
 }
 
-/* Where a CPU driver's library takes many instructions for what the processor does in a few. */
-static void speed_up(c_helper *helper, ir_op op)
-{
-    c_type type = helper->type;
-    if (native_rounding[op]) {
-        helper->words[0] = library_names[op];
-        helper->words[1] = native_rounding[op];
-        helper->body = "return $0(a);";
-        helper->variants[0] = (c_variant){C_NATIVE, "return __builtin_elementwise_$1(a);"};
-    } else if (op == IR_MULHI && ir_type_bytes(type.element) == 4) {
-        helper->words[0] = ir_type_is_signed(type.element) ? "long" : "ulong";
-        helper->body = "return @$t(@$0(a) * @$0(b) >> 32);";
-    }
-}
-
 const char *c_operation(c_program *program, ir_op op, c_type type)
 {
-    bool is_test = op == IR_ISNAN || op == IR_ISINF;
+    bool is_test = op == IR_ISNAN || op == IR_ISINF, is_float = ir_type_is_float(type.element);
     c_helper helper = {.name = arena_format(program->pool, "%s_$T", ir_op_name(op)),
                        .returns = is_test ? "$M" : "$T",
                        .parameters = op < IR_ADD || is_test ? "$T a" : "$T a, $T b",
                        .body = exact_body(op, type),
-                       .type = type};
-    if (!helper.body && !program->target->is_gpu)
-        speed_up(&helper, op);
+                       .type = type,
+                       .words = {library_names[op]}};
+    if (is_float && (op == IR_FLOORDIV || op == IR_MOD))
+        helper.words[0] = c_operation(program, IR_REM, type);
     if (helper.body)
         return c_use(program, &helper);
     if (!library_names[op])
         arena_fail(program->pool, OCLK_ERROR_INTERNAL, "%s cannot be written as OpenCL C", ir_op_name(op));
-    return library_names[op];
+    if (program->target->is_gpu)
+        return library_names[op];
+    if (op == IR_MULHI && ir_type_bytes(type.element) == 4) { /* a CPU driver's multiplies halves */
+        helper.words[0] = ir_type_is_signed(type.element) ? "long" : "ulong";
+        helper.body = "return @$t(@$0(a) * @$0(b) >> 32);";
+    } else if (is_float && c_add_cpu_variants(program, &helper, op)) {
+        helper.body = op < IR_ADD ? "return $0(a);" : "return $0(a, b);";
+    }
+    return helper.body ? c_use(program, &helper) : library_names[op];
 }
 
 const char *c_shuffle(c_program *program, c_type source, const int64_t *picks, int lanes)

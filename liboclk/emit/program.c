@@ -75,6 +75,8 @@ typedef struct expansion {
     int lane;
 } expansion;
 
+static const char *filled(c_program *program, const c_helper *helper, const char *template);
+
 static const char *placeholder(const expansion *x, char letter)
 {
     c_program *program = x->program;
@@ -92,7 +94,7 @@ static const char *placeholder(const expansion *x, char letter)
     case 'P': return x->helper->space;
     case 'l': return arena_format(program->pool, "%d", x->lane);
     case 'h': return arena_format(program->pool, "%x", x->lane);
-    default: return x->helper->words[letter - '0'];
+    default: return filled(program, x->helper, x->helper->words[letter - '0']);
     }
 }
 
@@ -181,7 +183,7 @@ const char *c_use(c_program *program, const c_helper *helper)
 static const char cpu_prelude[] =
     "#if defined(__clang__) && __clang_major__ >= 14 && (defined(__SSE4_1__) || defined(__aarch64__))\n"
     "#define " C_NATIVE "\n"
-    "#if defined(__AVX2__) && defined(__F16C__)\n"
+    "#if defined(__AVX2__) && defined(__F16C__) && defined(__FMA__)\n"
     "#define " C_AVX2 "\n"
     "#endif\n"
     "#if defined(__AVX512VL__) && defined(__AVX512BW__) && defined(__AVX512DQ__)\n"

@@ -31,6 +31,8 @@ const char *c_converter(c_program *program, c_type to);
 #define C_NATIVE "OCLK_NATIVE"
 #define C_AVX2 "OCLK_AVX2"
 #define C_AVX512 "OCLK_AVX512"
+/* One that only PoCL defines. */
+#define C_POCL "POCL_DEVICE_ADDRESS_BITS"
 
 typedef struct c_variant {
     const char *macro, *body; /* ignored if the body is NULL, and for a GPU */
@@ -38,7 +40,7 @@ typedef struct c_variant {
 
 /* A function of the generated program. Its strings are templates over `type`, say float8:
  *   $T float8   $S int8   $U uint8   $M the mask, int8   $N 8, or nothing for a scalar
- *   $t float    $s int    $u uint    $P `space`          $0 to $5 `words`
+ *   $t float    $s int    $u uint    $P `space`          $0 to $5 `words`, which are templates too
  *   @int        a converter to int8
  *   $[x$|, $]   x for each lane, with commas between; in it $l is the lane, and $h the same in hexadecimal */
 typedef struct c_helper {
@@ -60,6 +62,9 @@ void c_write_prelude(text *out, const c_program *program);
 const char *c_conversion(c_program *program, ir_type from, ir_type to, int lanes);
 /* A lane-wise operation that C has no operator for. */
 const char *c_operation(c_program *program, ir_op op, c_type type);
+/* Gives a float function's helper, whose first word is the library's name for it, any better forms that a CPU has.
+ * Returns whether there are some. */
+bool c_add_cpu_variants(c_program *program, c_helper *helper, ir_op op);
 /* Picks lanes of two vectors. */
 const char *c_shuffle(c_program *program, c_type source, const int64_t *picks, int lanes);
 

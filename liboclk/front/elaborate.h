@@ -234,4 +234,7 @@ void elab_statements(elaborator *e, const syntax_list *statements, ir_statements
 ir_statement *elab_add_statement(elaborator *e, ir_statement_kind kind, const syntax *at, ir_statements *body);
 void elab_assignment(elaborator *e, const syntax *node, ir_statements *body);
 
+/* Checks the body of a `group kernel`, whose signature is done, and hands it to the kernel. */
+void elab_group_body(elaborator *e, const syntax_definition *definition, const ir_type *types);
+
 #endif

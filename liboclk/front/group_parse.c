@@ -147,7 +147,7 @@ static void stage_options(group_parser *p, group_buffer *stage, token name)
         layout->kind = LAYOUT_BLOCKS;
         if (layout_fault(layout))
             GP_FAIL(p, name.place, "in this stage, %s", layout_fault(layout));
-        layout->kind = p->host->choose_layout(p->host->data, name.text, written);
+        layout->kind = p->host->choose_layout ? p->host->choose_layout(p->host->data, name.text, written) : written;
     }
     stage->layout = layout;
     stage->align = group_default_align(stage);
@@ -232,7 +232,7 @@ static void launch(group_parser *p)
         kernel->width = (int)gp_constant(p, 1, IR_MAX_LANES);
         if (kernel->width & (kernel->width - 1))
             GP_FAIL(p, place, "the width is %d: expected 1, 2, 4, 8 or 16", kernel->width);
-        if (p->host)
+        if (p->host && p->host->choose_width)
             kernel->width = p->host->choose_width(p->host->data, kernel->width);
         gp_expect(p, ";");
     }

@@ -154,6 +154,8 @@ static void elaborate_kernel(elaborator *e, const syntax_definition *definition,
         if ((*parameter)->kind == SYNTAX_ARRAY)
             elab_set_dimensions(e, *parameter, elab_local(e, (*parameter)->name)->array);
     elab_statements(e, &definition->body, &e->kernel->body);
+    if (definition->group_text && !e->types_unknown)
+        elab_group_body(e, definition, types);
 }
 
 static elaborator new_elaborator(arena *pool, const oclk_builder *module)

@@ -7,6 +7,7 @@ library_sources += files(
   'expression.c',
   'folds.c',
   'functions.c',
+  'group_kernel.c',
   'group_parse.c',
   'group_parse_collective.c',
   'group_parse_matrix.c',

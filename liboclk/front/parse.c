@@ -226,8 +226,38 @@ static const char *parse_definition_keyword(parser *p)
     parse_fail_expected(p, "`kernel`, `fn` or `op`");
 }
 
+/* The body of a `group kernel` is read when its types and its setting are known. Here it is only cut out. */
+static void keep_group_body(parser *p)
+{
+    const source_file *file = p->lex.file;
+    source_place start = p->next.place;
+    if (!parse_sees(p, "{"))
+        parse_fail_expected(p, "`{`");
+    p->lex.in_group_ir = true;
+    for (int depth = 1; depth > 0; depth += parse_sees(p, "{") - parse_sees(p, "}")) {
+        parse_advance(p);
+        if (p->next.kind == TOKEN_END)
+            PARSE_FAIL(p, start, "this body never ends: expected `}`");
+    }
+    p->lex.in_group_ir = false;
+    int column = 0;
+    while (column < start.offset && file->chars[start.offset - column - 1] != '\n')
+        column++;
+    p->builder->open->group_text =
+        arena_format(&p->builder->pool, "%*s%.*s", column, "", p->next.end - start.offset, file->chars + start.offset);
+    p->builder->open->group_line = start.line;
+    oclk_build_end(parse_at(p, p->next.place));
+    parse_advance(p);
+}
+
 static void parse_definition(parser *p)
 {
+    bool in_group_ir = p->next.kind == TOKEN_NAME && strcmp(p->next.text, "group") == 0;
+    if (in_group_ir) {
+        parse_advance(p);
+        if (!parse_sees(p, "kernel"))
+            parse_fail_expected(p, "`kernel`, and after its name the parameters, which a printed `group` lacks");
+    }
     const char *keyword = parse_definition_keyword(p);
     token name = parse_name(p, "a name");
     oclk_build_begin(parse_at(p, name.place), keyword, name.text);
@@ -244,7 +274,7 @@ static void parse_definition(parser *p)
     }
     if (kind == DEFINITION_FN)
         parse_results(p);
-    parse_block(p);
+    (in_group_ir ? keep_group_body : parse_block)(p);
 }
 
 void syntax_parse(arena *scratch, oclk_builder *module)

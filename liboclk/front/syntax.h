@@ -109,6 +109,8 @@ typedef struct syntax_definition {
     source_place place;
     syntax_list type_parameters, parameters, results, body;
     const syntax *neutral;
+    const char *group_text; /* the body of a `group kernel`, from the start of its line but blank up to its `{` */
+    int group_line;
 } syntax_definition;
 
 /* "kernel", "fn", "op" or "commutative op". */

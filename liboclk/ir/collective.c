@@ -132,7 +132,7 @@ ir_type group_word_type(const ir_operator *op)
     return bytes <= 4 ? IR_U32 : bytes <= 8 ? IR_U64 : IR_NO_TYPE;
 }
 
-ir_type group_bits_type(ir_type type)
+static ir_type bits_type(ir_type type)
 {
     int bytes = ir_type_bytes(type);
     return bytes == 1 ? IR_U8 : bytes == 2 ? IR_U16 : bytes == 4 ? IR_U32 : IR_U64;
@@ -140,7 +140,8 @@ ir_type group_bits_type(ir_type type)
 
 ir_node *group_bits(ir_graph *g, ir_node *value)
 {
-    return (ir_type_is_float(value->type) ? ir_bitcast : ir_cast)(g, group_bits_type(value->type), value);
+    ir_node *bits = (ir_type_is_float(value->type) ? ir_bitcast : ir_cast)(g, bits_type(value->type), value);
+    return ir_cast(g, ir_load_type(bits->type), bits);
 }
 
 ir_node *group_pack_word(ir_graph *g, const ir_operator *op, ir_node *const *values)
@@ -159,7 +160,7 @@ ir_node **group_unpack_word(ir_graph *g, const ir_operator *op, ir_node *word)
     ir_node **values = arena_array(g->pool, ir_node *, op->count);
     for (int k = 0, shift = 0; k < op->count; shift += 8 * ir_type_bytes(op->left[k++]->type)) {
         ir_type type = op->left[k]->type;
-        ir_node *bits = ir_cast(g, group_bits_type(type), ir_binary(g, IR_SHR, word, ir_int(g, word->type, shift)));
+        ir_node *bits = ir_cast(g, bits_type(type), ir_binary(g, IR_SHR, word, ir_int(g, word->type, shift)));
         values[k] = (ir_type_is_float(type) ? ir_bitcast : ir_cast)(g, type, bits);
     }
     return values;

@@ -91,8 +91,7 @@ void group_gen_reduce(group_builder *b, const group_update *update);
 
 /* u32 or u64, whichever first holds all of the operator's components; IR_NO_TYPE if neither does. */
 ir_type group_word_type(const ir_operator *op);
-/* A value as the unsigned integer of its width. */
-ir_type group_bits_type(ir_type type);
+/* The bits of a value, in an integer that arithmetic takes. */
 ir_node *group_bits(ir_graph *g, ir_node *value);
 ir_node *group_pack_word(ir_graph *g, const ir_operator *op, ir_node *const *values);
 ir_node **group_unpack_word(ir_graph *g, const ir_operator *op, ir_node *word);

@@ -25,13 +25,15 @@ typedef struct group_host {
     const char *file; /* for messages */
     int line;         /* on which the text starts */
     LIST(group_given) given;
-    /* Each is told what the text says, and returns what to use. */
+    /* Each is told what the text says, and returns what to use. NULL keeps the former. */
     int (*choose_width)(void *data, int written);
     layout_kind (*choose_layout)(void *data, const char *stage, layout_kind written);
     void *data;
     ir_node *groups; /* set by the parser: how many to launch, over the given scalars */
 } group_host;
 
+/* Gives a kernel's type parameters and real scalars, and says where its text is. Sizes and arrays are left to add. */
+group_host group_host_of(ir_graph *g, const ir_kernel *kernel);
 /* Reads a hand-written kernel's `{ ... }` into an empty kernel. */
 void group_parse_body(group_builder *b, group_host *host, const char *source);
 

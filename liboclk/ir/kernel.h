@@ -119,7 +119,11 @@ typedef struct ir_kernel {
     LIST(ir_requirement) requirements;
     ir_statements body;
     int slot_count;
-    const char *group_text; /* the body of a kernel that was written in group IR, which has no statements; or NULL */
+    /* The body of a kernel that was written in group IR, whose only statements clear its `out` arrays; or NULL. */
+    const char *group_text;
+    const char *group_file; /* where that body starts */
+    int group_line;
+    LIST(ir_parameter) group_types; /* the names and types of its type parameters */
 } ir_kernel;
 
 void ir_kernel_print(text *out, const ir_kernel *kernel);

@@ -15,12 +15,18 @@ typedef struct frame {
     bool divergent; /* the control around it */
 } frame;
 
+/* The outermost statement around an update that its copies can last through. */
+typedef struct span {
+    const group_statement *update, *around;
+} span;
+
 typedef struct lowering {
     group_kernel *kernel;
     ir_graph *graph;
     const ir_target *target;
     group_divergence *divergence;
     fold_scratches scratches;
+    LIST(span) spans;
     ir_map replaced; /* the variables of the group operations, which are substituted at the end */
 } lowering;
 
@@ -77,6 +83,17 @@ static void look_at_variable(ir_node **variable, void *data)
             search->found |= ir_depends(search->graph, *node, *variable);
 }
 
+static bool same_operator(ir_graph *g, const ir_operator *a, const ir_operator *b)
+{
+    bool same = a->count == b->count;
+    for (int k = 0; same && k < a->count; k++)
+        same = a->left[k]->type == b->left[k]->type;
+    ir_node **results = same ? group_apply(g, b, a->left, a->right) : NULL;
+    for (int k = 0; same && k < a->count; k++)
+        same = results[k] == a->results[k];
+    return same;
+}
+
 /* Another use of the update's arrays, or a variable that clearing and joining the copies would need. */
 static void look_for_obstacle(group_statement *statement, void *data)
 {
@@ -87,7 +104,7 @@ static void look_for_obstacle(group_statement *statement, void *data)
         return;
     /* Updates by one operator may come in any order. */
     const group_collective *update = search->update->collective, *other = statement->collective;
-    if (statement->kind == GROUP_GEN_REDUCE && other->op == update->op)
+    if (statement->kind == GROUP_GEN_REDUCE && same_operator(search->graph, update->op, other->op))
         return;
     list_each (array, update->arrays) {
         search->found |= statement->access.buffer == *array;
@@ -96,32 +113,52 @@ static void look_for_obstacle(group_statement *statement, void *data)
     }
 }
 
-/* The outermost statement around an update that its copies can last through. */
-static frame *span_of_copies(lowering *l, frame *own)
+static void add_span(lowering *l, const frame *own)
 {
-    frame *span = own;
-    for (; span->outer; span = span->outer) {
+    const frame *around = own;
+    for (; around->outer; around = around->outer) {
         obstacle_search search = {l->graph, own->statement, false};
-        group_visit(&(group_block){.statements = {&span->outer->statement, 1, 1}}, look_for_obstacle, &search);
+        group_visit(&(group_block){.statements = {&around->outer->statement, 1, 1}}, look_for_obstacle, &search);
         if (search.found)
             break;
     }
-    if (span->divergent)
-        group_fail(l->kernel, own->statement, own->statement->line ? OCLK_ERROR_SOURCE : OCLK_ERROR_INTERNAL,
+    if (around->divergent)
+        group_fail(l->kernel, own->statement, l->kernel->hand_written ? OCLK_ERROR_SOURCE : OCLK_ERROR_INTERNAL,
                    "the copies would be joined under control that differs between work-items");
-    return span;
+    list_push(l->graph->pool, &l->spans, (span){own->statement, around->statement});
 }
 
-static void lower_block(lowering *l, group_block *block, frame *outer, bool divergent);
+/* Before anything is lowered, when the other updates can still be told from plain accesses. */
+static void find_spans(lowering *l, const group_block *block, frame *outer, bool divergent)
+{
+    list_each (statement, block->statements) {
+        frame own = {.outer = outer, .statement = *statement, .divergent = divergent};
+        if (own.statement->kind == GROUP_GEN_REDUCE && own.statement->collective->copies > 0)
+            add_span(l, &own);
+        bool inside = divergent || group_splits_items(l->divergence, own.statement);
+        find_spans(l, &own.statement->body, &own, inside);
+        find_spans(l, &own.statement->otherwise, &own, inside);
+    }
+}
+
+static frame *frame_of_span(const lowering *l, frame *own)
+{
+    frame *around = own;
+    list_each (known, l->spans)
+        while (known->update == own->statement && around->statement != known->around)
+            around = around->outer;
+    return around;
+}
+
+static void lower_block(lowering *l, group_block *block, frame *outer);
 
 static void lower_statement(lowering *l, frame *own)
 {
     group_builder *b = own->before;
     group_statement *statement = own->statement;
     b->line = statement->line;
-    bool divergent = own->divergent || group_splits_items(l->divergence, statement);
-    lower_block(l, &statement->body, own, divergent);
-    lower_block(l, &statement->otherwise, own, divergent);
+    lower_block(l, &statement->body, own);
+    lower_block(l, &statement->otherwise, own);
 
     if (statement->kind == GROUP_COMBINE) {
         lower_combine(l, b, statement);
@@ -135,19 +172,19 @@ static void lower_statement(lowering *l, frame *own)
     } else if (statement->collective->copies == 0) {
         lower_atomic_update(b, l->target, statement);
     } else {
-        frame *span = span_of_copies(l, own);
-        lower_copied_update(span->before, b, group_builder_at(l->kernel, &span->after), l->target, statement);
+        frame *around = frame_of_span(l, own);
+        lower_copied_update(around->before, b, group_builder_at(l->kernel, &around->after), l->target, statement);
     }
 }
 
-static void lower_block(lowering *l, group_block *block, frame *outer, bool divergent)
+static void lower_block(lowering *l, group_block *block, frame *outer)
 {
     if (block->statements.count == 0)
         return;
     group_block *lowered = arena_new(l->graph->pool, group_block);
     group_builder *b = group_builder_at(l->kernel, lowered);
     list_each (statement, block->statements) {
-        frame own = {.outer = outer, .statement = *statement, .before = b, .divergent = divergent};
+        frame own = {.outer = outer, .statement = *statement, .before = b};
         lower_statement(l, &own);
         list_each (later, own.after.statements)
             group_append(b, *later);
@@ -168,6 +205,7 @@ void pass_lower_collectives(group_kernel *kernel, const ir_target *target)
         return;
     ir_graph *g = kernel->graph;
     lowering l = {kernel, g, target, group_find_divergence(kernel), .replaced = {.pool = g->pool}};
-    lower_block(&l, &kernel->body, NULL, false);
+    find_spans(&l, &kernel->body, NULL, false);
+    lower_block(&l, &kernel->body, NULL);
     group_substitute(g, &kernel->body, &l.replaced);
 }

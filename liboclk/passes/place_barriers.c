@@ -104,7 +104,7 @@ static void add_barrier(const placer *p, group_block *block, summary *so_far, co
 {
     const group_statement *statement = cause->statement;
     if (divergent)
-        group_fail(p->kernel, statement, statement->line ? OCLK_ERROR_SOURCE : OCLK_ERROR_INTERNAL,
+        group_fail(p->kernel, statement, p->kernel->hand_written ? OCLK_ERROR_SOURCE : OCLK_ERROR_INTERNAL,
                    "this may need a barrier before it, but stands under control that differs between work-items; if it "
                    "needs none, declare `%s` hand_synchronised",
                    statement->access.buffer->name);

@@ -131,11 +131,16 @@ const launch_list *compile_kernel(arena *pool, const compile_request *request)
     check_setting(pool, request->kernel, &job.setting);
 
     steps block = steps_import(c);
+    step *group_body = request->kernel->group_text ? block.items[--block.count] : NULL;
     steps_gather_updates(c, &block);
     steps_fuse(c, &block);
     steps_find_in_place(c, &block);
     steps_snapshot_targets(c, &block);
     schedule_block(&job, &block);
+    if (group_body) {
+        call_explain(c, "line %d is written in group IR", group_body->line);
+        list_push(pool, &c->list->parts, family_schedule(c, group_body, next_part(&job), job.degenerate));
+    }
     if (job.setting.parts.count && job.setting.parts.count != job.parts_used && !job.degenerate)
         arena_fail(pool, OCLK_ERROR_SETTING, "setting: it has %d parts, and kernel %s has %d steps",
                    job.setting.parts.count, request->kernel->name, job.parts_used);

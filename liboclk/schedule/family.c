@@ -10,8 +10,8 @@ static const char *const coalesce_names[] = {"on", "aligned", "off", NULL};
 
 const family *family_at(int position)
 {
-    static const family *const families[] = {&scatter_family, &scan_family, &contract_family,
-                                             &reduce_family,  &map_family,  &general_family};
+    static const family *const families[] = {&scatter_family, &scan_family,    &contract_family, &reduce_family,
+                                             &map_family,     &general_family, &manual_family};
     return position < COUNT_OF(families) ? families[position] : NULL;
 }
 
@@ -85,6 +85,8 @@ void family_check_setting(arena *pool, const given_setting *setting)
 
 static verdict judge(call *c, const family *candidate, step *work)
 {
+    if (work->signature && candidate != &manual_family)
+        return VERDICT_REFUSES("the kernel is written in group IR");
     if (!candidate->styles[c->style].judge)
         return VERDICT_REFUSES("it has no schedule in this style");
     return candidate->styles[c->style].judge(c, work);

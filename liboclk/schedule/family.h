@@ -27,7 +27,8 @@ typedef struct family {
     } styles[STYLE_COUNT];
 } family;
 
-extern const family scatter_family, scan_family, contract_family, reduce_family, map_family, general_family;
+extern const family scatter_family, scan_family, contract_family, reduce_family, map_family, general_family,
+    manual_family;
 
 /* The families in the order in which they are asked; NULL past the last. */
 const family *family_at(int position);

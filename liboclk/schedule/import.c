@@ -417,6 +417,18 @@ static steps import_block(importer *im, const ir_statements *block)
     return imported;
 }
 
+static step *import_group_body(importer *im, const ir_kernel *kernel)
+{
+    step_signature *signature = arena_new(im->c->pool, step_signature);
+    signature->arrays = im->arrays;
+    list_each (size, kernel->sizes)
+        list_push(im->c->pool, &signature->sizes, import_index(im, *size));
+    step *work = arena_new(im->c->pool, step);
+    *work = (step){
+        .kind = IR_ASSIGN, .line = kernel->group_line, .condition = ir_bool(im->g, true), .signature = signature};
+    return work;
+}
+
 steps steps_import(call *c)
 {
     const ir_kernel *kernel = c->request->kernel;
@@ -433,5 +445,8 @@ steps steps_import(call *c)
     list_each (parameter, kernel->parameters)
         if (parameter->array)
             import_parameter_array(&im, parameter->array);
-    return import_block(&im, &kernel->body);
+    steps imported = import_block(&im, &kernel->body);
+    if (kernel->group_text)
+        list_push(c->pool, &imported, import_group_body(&im, kernel));
+    return imported;
 }

@@ -217,7 +217,7 @@ void launch_end(launch *l)
         explain(l);
     if (c->request->group_ir)
         group_print(c->request->group_ir, kernel);
-    if (c->request->validate)
+    if (c->request->validate && !kernel->hand_written)
         group_validate(kernel, OCLK_ERROR_INTERNAL);
 
     int declared = kernel->buffers.count;

@@ -25,6 +25,7 @@ library_sources += files(
   'launch_traffic.c',
   'lower.c',
   'lower_fold.c',
+  'manual.c',
   'map.c',
   'outline.c',
   'reduce.c',

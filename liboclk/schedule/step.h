@@ -25,6 +25,12 @@ typedef struct step_store {
     ir_node *value;
 } step_store;
 
+/* What the body of a kernel that is written in group IR may name. */
+typedef struct step_signature {
+    step_array *const *arrays; /* by their number in the kernel */
+    ir_nodes sizes;
+} step_signature;
+
 typedef LIST(struct step *) steps;
 
 typedef struct step {
@@ -36,10 +42,11 @@ typedef struct step {
     const ir_operator *update;
     bool may_collide; /* two points of the ranges may store to one element */
     steps body;
-    ir_nodes reads; /* kept by fusion to save searching again; step_substitute() forgets it */
+    ir_nodes reads;                  /* kept by fusion to save searching again; step_substitute() forgets it */
+    const step_signature *signature; /* set where the step is such a body, and then has no stores */
 } step;
 
-/* The kernel's statements as steps. */
+/* The kernel's statements as steps. A body in group IR is the last of them. */
 steps steps_import(call *c);
 /* Turns updates into folds where the target allows, and gives narrow targets a wide copy where it does not. */
 void steps_gather_updates(call *c, steps *block);
