@@ -15,7 +15,7 @@ typedef struct fold_scratch {
 typedef LIST(fold_scratch) fold_scratches;
 
 /* Appends a GROUP_REDUCE or a GROUP_SCAN as plain statements, and returns what its results become. */
-ir_node **lower_fold(group_builder *b, fold_scratches *scratches, const group_statement *statement);
+ir_node **collective_lower_fold(group_builder *b, fold_scratches *scratches, const group_statement *statement);
 
 /* A loop in which the items share out the cells of a space, and the cell that this item has in this round. */
 typedef struct cell_loop {
@@ -28,7 +28,7 @@ cell_loop open_cell_loop(group_builder *b, const ir_nodes *extents);
 /* Appends a GROUP_GEN_REDUCE as plain statements and atomics. */
 void lower_atomic_update(group_builder *b, const ir_target *target, const group_statement *statement);
 /* The same for one with copies, which `before` clears and `after` joins to its arrays. */
-void lower_copied_update(group_builder *before, group_builder *b, group_builder *after, const ir_target *target,
-                         const group_statement *statement);
+void collective_lower_copied_update(group_builder *before, group_builder *b, group_builder *after,
+                                    const ir_target *target, const group_statement *statement);
 
 #endif

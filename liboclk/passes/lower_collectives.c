@@ -164,7 +164,7 @@ static void lower_statement(lowering *l, frame *own)
         lower_combine(l, b, statement);
     } else if (statement->kind == GROUP_REDUCE || statement->kind == GROUP_SCAN || statement->kind == GROUP_MATRIX) {
         ir_node **results = statement->kind == GROUP_MATRIX ? matrix_lower(b, statement, l->target->has_native_mma)
-                                                            : lower_fold(b, &l->scratches, statement);
+                                                            : collective_lower_fold(b, &l->scratches, statement);
         for (int k = 0; k < statement->results.count; k++)
             ir_map_put(&l->replaced, statement->results.items[k], ir_substitute(l->graph, results[k], &l->replaced));
     } else if (statement->kind != GROUP_GEN_REDUCE) {
@@ -173,7 +173,8 @@ static void lower_statement(lowering *l, frame *own)
         lower_atomic_update(b, l->target, statement);
     } else {
         frame *around = frame_of_span(l, own);
-        lower_copied_update(around->before, b, group_builder_at(l->kernel, &around->after), l->target, statement);
+        collective_lower_copied_update(around->before, b, group_builder_at(l->kernel, &around->after), l->target,
+                                       statement);
     }
 }
 

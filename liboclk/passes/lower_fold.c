@@ -134,7 +134,7 @@ static int plan_levels(folder *f, fold_scratches *scratches, int segment, level 
     }
 }
 
-ir_node **lower_fold(group_builder *b, fold_scratches *scratches, const group_statement *statement)
+ir_node **collective_lower_fold(group_builder *b, fold_scratches *scratches, const group_statement *statement)
 {
     ir_graph *g = b->graph;
     const group_collective *fold = statement->collective;

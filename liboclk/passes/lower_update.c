@@ -198,8 +198,8 @@ static void join_copies(group_builder *b, const ir_target *target, const group_c
     group_end_loop(b, bins.loop, NULL);
 }
 
-void lower_copied_update(group_builder *before, group_builder *b, group_builder *after, const ir_target *target,
-                         const group_statement *statement)
+void collective_lower_copied_update(group_builder *before, group_builder *b, group_builder *after,
+                                    const ir_target *target, const group_statement *statement)
 {
     ir_graph *g = b->graph;
     const group_collective *update = statement->collective;
