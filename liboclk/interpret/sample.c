@@ -94,7 +94,8 @@ const sample *runner_sample(runner *r, int64_t budget, uint64_t seed)
 {
     arena *pool = r->code->host->pool;
     int count = r->statement->ranges.count;
-    sampler s = {r, arena_new(pool, sample), arena_array(pool, int64_t, count), .seen = {pool, count}, .seed = seed};
+    sampler s = {r, arena_new(pool, sample), arena_array(pool, int64_t, count), .seen = {pool, .key_length = count},
+                 .seed = seed};
     s.taken->of = r;
     double all_points = 1;
     for (int k = 0; k < count; k++) {

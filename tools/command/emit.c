@@ -1,5 +1,5 @@
 /* `oclk emit` and `oclk explain`: what the compiler makes of a kernel. */
-#include "runtime/runtime.h"
+#include "runtime/context.h"
 #include "tools/command/problem.h"
 #include "tools/command/subcommands.h"
 
@@ -34,15 +34,49 @@ static oclk_context *open_device(invocation *call)
     return context;
 }
 
-static compile_request make_request(invocation *call, const problem *p)
+typedef struct compilation {
+    arena *pool;
+    compile_request request;
+    const launch_list *list;
+    oclk_origin origin;
+} compilation;
+
+static void compile(void *data)
 {
-    const char *profile = command_option(call, "target");
-    return (compile_request){.kernel = p->kernel,
-                             .slots = p->slots,
-                             .target = profile ? named_target(call, profile) : context_target(open_device(call)),
-                             .setting = command_option(call, "setting"),
-                             .aligned = true,
-                             .validate = true};
+    compilation *c = data;
+    c->list = compile_kernel(c->pool, &c->request);
+}
+
+/* As a call would, takes the nearest tuned setting that compiles. */
+static void choose_tuned(compilation *c, oclk_context *context)
+{
+    const ir_kernel *kernel = c->request.kernel;
+    call_shape shape = shape_describe(kernel, c->request.slots, arena_alloc(c->pool, shape_room(kernel), 1));
+    const char *settings[NEAREST_SETTINGS];
+    int count = settings_nearest(&context->settings, ir_kernel_hash(c->pool, kernel), &shape, settings, COUNT_OF(settings));
+    for (int k = 0; k < count && c->origin != OCLK_ORIGIN_TUNED; k++) {
+        c->request.setting = settings[k];
+        if (arena_run(c->pool, compile, c, NULL) == OCLK_OK)
+            c->origin = OCLK_ORIGIN_TUNED;
+        else
+            c->request.setting = NULL;
+    }
+}
+
+/* `group_ir` and `explanation` may be NULL. */
+static compilation compile_problem(invocation *call, const problem *p, text *group_ir, text *explanation)
+{
+    const char *profile = command_option(call, "target"), *setting = command_option(call, "setting");
+    oclk_context *context = profile ? NULL : open_device(call);
+    const ir_target *target = profile ? named_target(call, profile) : context_target(context);
+    compilation c = {call->pool, {p->kernel, p->slots, target, setting, .aligned = true, .validate = true},
+                     .origin = setting && *setting ? OCLK_ORIGIN_GIVEN : OCLK_ORIGIN_DEFAULT};
+    if (context && c.origin == OCLK_ORIGIN_DEFAULT)
+        choose_tuned(&c, context);
+    c.request.group_ir = group_ir;
+    c.request.explanation = explanation;
+    compile(&c);
+    return c;
 }
 
 static void emit(invocation *call)
@@ -54,17 +88,13 @@ static void emit(invocation *call)
     text out = {.pool = call->pool};
     if (strcmp(stage, "array") == 0) {
         /* This stage needs neither, but a mistake in one is still reported. */
-        if (command_option(call, "target") || command_option(call, "setting")) {
-            compile_request request = make_request(call, p);
-            compile_kernel(call->pool, &request);
-        }
+        if (command_option(call, "target") || command_option(call, "setting"))
+            compile_problem(call, p, NULL, NULL);
         ir_kernel_print(&out, p->kernel);
+    } else if (strcmp(stage, "group") == 0) {
+        compile_problem(call, p, &out, NULL);
     } else {
-        compile_request request = make_request(call, p);
-        request.group_ir = strcmp(stage, "group") == 0 ? &out : NULL;
-        const launch_list *list = compile_kernel(call->pool, &request);
-        if (!request.group_ir)
-            text_add(&out, list->source);
+        text_add(&out, compile_problem(call, p, NULL, NULL).list->source);
     }
     fputs(text_string(&out), stdout);
 }
@@ -73,10 +103,9 @@ static void explain(invocation *call)
 {
     const problem *p = problem_create(call, call->words.items, call->words.count, PROBLEM_DESCRIBE);
     text out = {.pool = call->pool};
-    compile_request request = make_request(call, p);
-    request.explanation = &out;
-    compile_kernel(call->pool, &request);
-    printf("%s, for %s\n%s", problem_title(call->pool, p), request.target->profile, text_string(&out));
+    compilation c = compile_problem(call, p, NULL, &out);
+    printf("%s, for %s\n%s", problem_title(call->pool, p), c.request.target->profile, text_string(&out));
+    printf("setting %s (%s)\n", c.list->setting, origin_name(c.origin));
 }
 
 static const option options[] = {
