@@ -9,6 +9,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+/* How many of the nearest tuned settings a call tries before it takes the defaults. */
+enum { TUNED_SETTINGS_TRIED = 3 };
+
 typedef struct setting_store {
     char path[PATH_SIZE]; /* empty if there is no file to use */
     const device_facts *facts;

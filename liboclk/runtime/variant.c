@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TUNED_SETTINGS_TRIED = 3, MAX_STEPS_DOWN = 16, MAX_REFUSED_BUILDS = 6, POINTER_BYTES = 8 };
+enum { MAX_STEPS_DOWN = 16, MAX_REFUSED_BUILDS = 6, POINTER_BYTES = 8 };
 
 /* One setting on one target. */
 typedef struct attempt {

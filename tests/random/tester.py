@@ -19,7 +19,7 @@ from dice import Dice
 from kernels import FAMILIES
 
 BUILD = Path(os.environ.get("OCLK_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
-SILENCE_SECONDS = 300
+SILENCE_SECONDS = 180
 OCLGRIND_WORK = 1500
 
 

@@ -52,8 +52,9 @@ static void choose_tuned(compilation *c, oclk_context *context)
 {
     const ir_kernel *kernel = c->request.kernel;
     call_shape shape = shape_describe(kernel, c->request.slots, arena_alloc(c->pool, shape_room(kernel), 1));
-    const char *settings[NEAREST_SETTINGS];
-    int count = settings_nearest(&context->settings, ir_kernel_hash(c->pool, kernel), &shape, settings, COUNT_OF(settings));
+    const char *settings[TUNED_SETTINGS_TRIED];
+    int count =
+        settings_nearest(&context->settings, ir_kernel_hash(c->pool, kernel), &shape, settings, COUNT_OF(settings));
     for (int k = 0; k < count && c->origin != OCLK_ORIGIN_TUNED; k++) {
         c->request.setting = settings[k];
         if (arena_run(c->pool, compile, c, NULL) == OCLK_OK)
@@ -69,7 +70,8 @@ static compilation compile_problem(invocation *call, const problem *p, text *gro
     const char *profile = command_option(call, "target"), *setting = command_option(call, "setting");
     oclk_context *context = profile ? NULL : open_device(call);
     const ir_target *target = profile ? named_target(call, profile) : context_target(context);
-    compilation c = {call->pool, {p->kernel, p->slots, target, setting, .aligned = true, .validate = true},
+    compilation c = {call->pool,
+                     {p->kernel, p->slots, target, setting, .aligned = true, .validate = true},
                      .origin = setting && *setting ? OCLK_ORIGIN_GIVEN : OCLK_ORIGIN_DEFAULT};
     if (context && c.origin == OCLK_ORIGIN_DEFAULT)
         choose_tuned(&c, context);
