@@ -122,19 +122,29 @@ static oclk_status check_buffer(const ir_parameter *parameter, const call_view *
     return OCLK_OK;
 }
 
-static oclk_status place(call *bound, const oclk_context *context, int position, bool planning, oclk_error *error)
+/* All that can be known of a view without its buffer. */
+static oclk_status measure(const ir_parameter *parameter, const oclk_arg *arg, call_view *view, oclk_error *error)
 {
-    const ir_parameter *parameter = &bound->kernel->parameters.items[position];
-    const oclk_arg *arg = &bound->args[position];
-    call_view *view = &bound->views[position];
-    ir_interval reach;
-    oclk_status status = ir_bind_reach(parameter->name, arg, &reach, error);
+    *view = (call_view){.last = -1};
+    ir_interval reach = {0, -1};
+    oclk_status status = parameter->array ? ir_bind_reach(parameter->name, arg, &reach, error) : OCLK_OK;
     if (status || reach.max < reach.min)
         return status;
     if (is_output(parameter) && view_may_overlap_itself(arg))
         return error_set(error, OCLK_ERROR_ARGUMENT,
                          "argument '%s' is an output, but with its strides two of its elements may overlap",
                          parameter->name);
+    int64_t size = ir_type_bytes(parameter->type);
+    view->first = reach.min * size;
+    view->last = reach.max * size + size - 1;
+    return OCLK_OK;
+}
+
+static oclk_status place(call *bound, const oclk_context *context, int position, bool planning, oclk_error *error)
+{
+    const ir_parameter *parameter = &bound->kernel->parameters.items[position];
+    const oclk_arg *arg = &bound->args[position];
+    call_view *view = &bound->views[position];
     if (!arg->buffer)
         return planning ? OCLK_OK
                         : error_set(error, OCLK_ERROR_ARGUMENT, "the buffer of argument '%s' is NULL", parameter->name);
@@ -146,9 +156,6 @@ static oclk_status place(call *bound, const oclk_context *context, int position,
     if (facts.context != context->opencl)
         return error_set(error, OCLK_ERROR_ARGUMENT, "the buffer of argument '%s' belongs to another OpenCL context",
                          parameter->name);
-    int64_t size = ir_type_bytes(parameter->type);
-    view->first = reach.min * size;
-    view->last = reach.max * size + size - 1;
     bound->aligned &= view->base % 16 == 0;
     return check_buffer(parameter, view, &facts, error);
 }
@@ -185,33 +192,98 @@ static oclk_status find_overlaps(call *bound, oclk_error *error)
     return OCLK_OK;
 }
 
-oclk_status call_bind(call *bound, const oclk_context *context, const ir_kernel *kernel, const oclk_arg *args,
-                      bool planning, oclk_error *error)
+static oclk_status prepare(call *bound, const ir_kernel *kernel, const oclk_arg *args, int slot_count,
+                           oclk_error *error)
 {
-    size_t count = (size_t)kernel->parameters.count;
     bound->kernel = kernel;
     bound->args = args;
     bound->aligned = true;
     bound->has_overlap = false;
-    bound->views = call_allocate(bound, count, sizeof *bound->views);
-    if (!bound->views)
-        return error_memory(error);
-    memset(bound->views, 0, count * sizeof *bound->views);
-    oclk_status status = call_reserve_slots(bound, kernel->slot_count + SPARE_SLOTS, error);
-    if (!status)
-        status = ir_bind(kernel, args, bound->slots, error);
-    for (int k = 0; k < kernel->parameters.count && !status; k++)
-        if (kernel->parameters.items[k].array)
+    bound->views = call_allocate(bound, (size_t)kernel->parameters.count, sizeof *bound->views);
+    return bound->views ? call_reserve_slots(bound, slot_count, error) : error_memory(error);
+}
+
+static oclk_status place_all(call *bound, const oclk_context *context, bool planning, oclk_error *error)
+{
+    oclk_status status = OCLK_OK;
+    for (int k = 0; k < bound->kernel->parameters.count && !status; k++)
+        if (bound->views[k].first <= bound->views[k].last)
             status = place(bound, context, k, planning, error);
     return status ? status : find_overlaps(bound, error);
 }
 
-bool call_passes_guards(const call *bound, const launch_list *list)
+oclk_status call_bind(call *bound, const oclk_context *context, const ir_kernel *kernel, const oclk_arg *args,
+                      bool planning, oclk_error *error)
 {
-    list_each (guard, list->guards)
-        if (!ir_formula_run(*guard, bound->slots).i)
+    oclk_status status = prepare(bound, kernel, args, kernel->slot_count + SPARE_SLOTS, error);
+    if (!status)
+        status = ir_bind(kernel, args, bound->slots, error);
+    for (int k = 0; k < kernel->parameters.count && !status; k++)
+        status = measure(&kernel->parameters.items[k], &args[k], &bound->views[k], error);
+    return status ? status : place_all(bound, context, planning, error);
+}
+
+static bool reads_scalar(const ir_formula *formula, const ir_parameter *scalar)
+{
+    return ir_formula_reads(formula, scalar->parts[0]->slot) ||
+           (scalar->parts[1] && ir_formula_reads(formula, scalar->parts[1]->slot));
+}
+
+static bool is_checked(const ir_kernel *kernel, const ir_parameter *scalar)
+{
+    bool checked = false;
+    list_each (requirement, kernel->requirements)
+        checked |= reads_scalar(requirement->holds, scalar);
+    list_each (array, kernel->arrays)
+        for (int axis = 0; axis < (*array)->rank; axis++)
+            checked |= reads_scalar((*array)->extent_formulas[axis], scalar);
+    return checked;
+}
+
+call_pattern call_remember(arena *pool, const call *bound, int slot_count)
+{
+    const ir_kernel *kernel = bound->kernel;
+    size_t count = (size_t)kernel->parameters.count;
+    call_pattern pattern = {kernel,
+                            arena_copy(pool, bound->args, count, sizeof(oclk_arg)),
+                            arena_copy(pool, bound->slots, (size_t)slot_count, sizeof(ir_value)),
+                            slot_count,
+                            arena_array(pool, call_view, count),
+                            arena_array(pool, bool, count)};
+    for (size_t k = 0; k < count; k++) {
+        pattern.views[k] = (call_view){.first = bound->views[k].first, .last = bound->views[k].last};
+        pattern.is_free[k] = !kernel->parameters.items[k].array && !is_checked(kernel, &kernel->parameters.items[k]);
+    }
+    return pattern;
+}
+
+static bool is_same_but_for_buffer(const oclk_arg *a, const oclk_arg *b)
+{
+    return memcmp(a, b, offsetof(oclk_arg, buffer)) == 0 &&
+           memcmp(&a->offset, &b->offset, sizeof *a - offsetof(oclk_arg, offset)) == 0;
+}
+
+bool call_fits(const call_pattern *pattern, const oclk_arg *args)
+{
+    for (int k = 0; k < pattern->kernel->parameters.count; k++)
+        if (!pattern->is_free[k] && !is_same_but_for_buffer(&args[k], &pattern->args[k]))
             return false;
     return true;
+}
+
+oclk_status call_bind_like(call *bound, const oclk_context *context, const call_pattern *pattern, const oclk_arg *args,
+                           oclk_error *error)
+{
+    const ir_kernel *kernel = pattern->kernel;
+    oclk_status status = prepare(bound, kernel, args, pattern->slot_count + 1, error);
+    if (status)
+        return status;
+    memcpy(bound->slots, pattern->slots, (size_t)pattern->slot_count * sizeof *bound->slots);
+    memcpy(bound->views, pattern->views, (size_t)kernel->parameters.count * sizeof *bound->views);
+    for (int k = 0; k < kernel->parameters.count && !status; k++)
+        if (pattern->is_free[k] && !is_same_but_for_buffer(&args[k], &pattern->args[k]))
+            status = ir_bind_scalar(&kernel->parameters.items[k], &args[k], bound->slots, error);
+    return status ? status : place_all(bound, context, false, error);
 }
 
 static bool is_same_view(const oclk_arg *a, const oclk_arg *b)

@@ -38,9 +38,26 @@ void *call_allocate(call *owner, size_t count, size_t size);
 /* Binds the arguments, and checks them against their buffers and each other. When `planning`, buffers may be NULL. */
 oclk_status call_bind(call *bound, const oclk_context *context, const ir_kernel *kernel, const oclk_arg *args,
                       bool planning, oclk_error *error);
+
+/* A call that has been checked. Another that differs only in its buffers, and in scalars that no dimension or
+ * requirement reads, need not be checked again, except against its buffers. */
+typedef struct call_pattern {
+    const ir_kernel *kernel;
+    oclk_arg *args;
+    ir_value *slots;
+    int slot_count;
+    call_view *views;
+    bool *is_free; /* by parameter: it is such a scalar */
+} call_pattern;
+
+/* Fails through `pool`. */
+call_pattern call_remember(arena *pool, const call *bound, int slot_count);
+bool call_fits(const call_pattern *pattern, const oclk_arg *args);
+oclk_status call_bind_like(call *bound, const oclk_context *context, const call_pattern *pattern, const oclk_arg *args,
+                           oclk_error *error);
+
 /* Makes room for the slots of a launch list. */
 oclk_status call_reserve_slots(call *bound, int count, oclk_error *error);
-bool call_passes_guards(const call *bound, const launch_list *list);
 
 /* Whether an input has to be copied before the list runs. */
 bool call_must_copy(const call *bound, const launch_list *list, int input);

@@ -203,12 +203,17 @@ static variant **bucket_of(oclk_kernel *kernel, digest key)
     return &kernel->buckets[key.low64 % VARIANT_BUCKETS];
 }
 
+static bool serves(variant *each, digest key, call *bound)
+{
+    return XXH128_isEqual(each->key, key) && call_reserve_slots(bound, each->list.slot_count, NULL) == OCLK_OK &&
+           script_serves(&each->ready, bound);
+}
+
 static variant *find_variant(oclk_kernel *kernel, digest key, call *bound)
 {
     pthread_mutex_lock(&kernel->lock);
     variant *found = *bucket_of(kernel, key);
-    while (found && !(XXH128_isEqual(found->key, key) && call_reserve_slots(bound, found->list.slot_count, NULL) == 0 &&
-                      call_passes_guards(bound, &found->list)))
+    while (found && !serves(found, key, bound))
         found = found->next;
     if (found) {
         found->references++;

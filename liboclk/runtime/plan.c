@@ -12,10 +12,10 @@ enum { MAX_LAUNCH_ATTEMPTS = 12 };
 
 struct oclk_plan {
     oclk_kernel *kernel;
-    const instance *typed;
     variant *chosen;
     size_t scratch_bytes;
-    oclk_arg args[];
+    arena pool;
+    call_pattern planned;
 };
 
 static oclk_status play_and_record(oclk_kernel *kernel, variant *chosen, call *bound, command_chain *chain,
@@ -86,18 +86,31 @@ oclk_status oclk_enqueue(oclk_kernel *kernel, cl_command_queue queue, const oclk
     return status;
 }
 
+typedef struct planning {
+    oclk_plan *plan;
+    const call *bound;
+} planning;
+
+static void remember(void *data)
+{
+    oclk_plan *plan = ((planning *)data)->plan;
+    plan->planned = call_remember(&plan->pool, ((planning *)data)->bound, plan->chosen->list.slot_count);
+}
+
 static oclk_status fill_plan(oclk_plan *plan, const oclk_arg *args, size_t count, const char *setting,
                              oclk_error *error)
 {
     call bound;
     call_begin(&bound);
-    oclk_status status = kernel_bind(plan->kernel, &bound, args, count, true, &plan->typed, error);
+    const instance *typed = NULL;
+    oclk_status status = kernel_bind(plan->kernel, &bound, args, count, true, &typed, error);
     if (!status)
-        status = kernel_variant(plan->kernel, plan->typed, &bound, setting, &plan->chosen, error);
+        status = kernel_variant(plan->kernel, typed, &bound, setting, &plan->chosen, error);
     if (!status)
-        status = lay_out_scratch(&bound, plan->kernel->context, &plan->chosen->list, &plan->scratch_bytes, error);
-    if (!status && count)
-        memcpy(plan->args, args, count * sizeof *args);
+        status =
+            script_lay_out_scratch(&plan->chosen->ready, &bound, plan->kernel->context, &plan->scratch_bytes, error);
+    if (!status)
+        status = arena_run(&plan->pool, remember, &(planning){plan, &bound}, error);
     call_end(&bound);
     return status;
 }
@@ -113,7 +126,7 @@ oclk_status oclk_plan_create(oclk_kernel *kernel, const oclk_arg *args, size_t a
     oclk_status status = options_read(&chosen, sizeof chosen, options, "oclk_plan_options", error);
     if (status)
         return status;
-    oclk_plan *plan = calloc(1, sizeof *plan + (size_t)kernel->definition->parameters.count * sizeof *args);
+    oclk_plan *plan = calloc(1, sizeof *plan);
     if (!plan)
         return error_memory(error);
     kernel_retain(kernel);
@@ -132,6 +145,7 @@ void oclk_plan_release(oclk_plan *plan)
         return;
     variant_release(plan->kernel->context, plan->chosen);
     oclk_kernel_release(plan->kernel);
+    arena_release(&plan->pool);
     free(plan);
 }
 
@@ -167,27 +181,34 @@ static const char *blame(const oclk_plan *plan, const call *bound)
             return parameter->name;
         int slot = parameter->array ? parameter->array->first_slot : parameter->parts[0]->slot;
         list_each (guard, plan->chosen->list.guards)
-            if (has_changed(&bound->args[k], &plan->args[k]) && ir_formula_reads(*guard, slot) &&
+            if (has_changed(&bound->args[k], &plan->planned.args[k]) && ir_formula_reads(*guard, slot) &&
                 !ir_formula_run(*guard, bound->slots).i)
                 return parameter->name;
     }
     return "?";
 }
 
+static oclk_status bind_afresh(const oclk_plan *plan, call *bound, const oclk_arg *args, oclk_error *error)
+{
+    const ir_kernel *kernel = plan->planned.kernel;
+    oclk_status status = call_bind(bound, plan->kernel->context, kernel, args, false, error);
+    for (int k = 0; k < kernel->parameters.count && !status; k++)
+        if (kernel->parameters.items[k].array)
+            status = check_as_planned(kernel->parameters.items[k].name, &args[k], &plan->planned.args[k], error);
+    return status ? status : call_reserve_slots(bound, plan->planned.slot_count, error);
+}
+
 static oclk_status bind_planned(const oclk_plan *plan, call *bound, const oclk_arg *args, size_t count,
                                 oclk_error *error)
 {
-    const ir_kernel *kernel = plan->typed->kernel;
-    const variant *chosen = plan->chosen;
+    const ir_kernel *kernel = plan->planned.kernel;
+    variant *chosen = plan->chosen;
     oclk_status status = ir_bind_count(kernel->name, kernel->parameters.count, args, count, error);
     if (!status)
-        status = call_bind(bound, plan->kernel->context, kernel, args, false, error);
-    for (int k = 0; k < kernel->parameters.count && !status; k++)
-        if (kernel->parameters.items[k].array)
-            status = check_as_planned(kernel->parameters.items[k].name, &args[k], &plan->args[k], error);
-    if (!status)
-        status = call_reserve_slots(bound, chosen->list.slot_count, error);
-    if (status || ((bound->aligned || !chosen->aligned) && call_passes_guards(bound, &chosen->list)))
+        status = call_fits(&plan->planned, args)
+                     ? call_bind_like(bound, plan->kernel->context, &plan->planned, args, error)
+                     : bind_afresh(plan, bound, args, error);
+    if (status || ((bound->aligned || !chosen->aligned) && script_serves(&chosen->ready, bound)))
         return status;
     return error_set(error, OCLK_ERROR_ARGUMENT,
                      "the plan relies on the alignment or the range of argument '%s' as it was planned: make a plan "
@@ -233,7 +254,7 @@ oclk_origin oclk_plan_origin(const oclk_plan *plan)
 
 const ir_kernel *plan_kernel(const oclk_plan *plan)
 {
-    return plan->typed->kernel;
+    return plan->planned.kernel;
 }
 
 const launch_list *plan_launch_list(const oclk_plan *plan)

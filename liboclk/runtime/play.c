@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { SCRATCH_ALIGNMENT = 256 };
-
 oclk_status chain_begin(command_chain *chain, const oclk_context *context, cl_command_queue queue, cl_uint wait_count,
                         const cl_event *wait_list, bool wants_event, oclk_error *error)
 {
@@ -70,71 +68,6 @@ static cl_command_queue ordered_queue(const command_chain *chain)
     return chain->in_order ? chain->queue : NULL;
 }
 
-static bool rounds_matter(const launch_steps *steps, const ir_formula *formula, int slot)
-{
-    list_each (step, *steps)
-        if (step->is_repeat && (ir_formula_reads(step->lo, slot) || ir_formula_reads(step->hi, slot) ||
-                                rounds_matter(&step->body, NULL, slot)))
-            return true;
-    return formula && ir_formula_reads(formula, slot);
-}
-
-static bool varies(const launch_steps *steps, const ir_formula *formula)
-{
-    list_each (step, *steps)
-        if (step->is_repeat && (ir_formula_reads(formula, step->index_slot) || varies(&step->body, formula)))
-            return true;
-    return false;
-}
-
-/* The greatest value that a formula over the indices of repeats takes in any round. */
-static int64_t greatest_over_rounds(const launch_steps *steps, const ir_formula *formula, ir_value *slots)
-{
-    int64_t greatest = 0;
-    list_each (step, *steps) {
-        if (!step->is_repeat || !(ir_formula_reads(formula, step->index_slot) || varies(&step->body, formula)))
-            continue;
-        int64_t lo = ir_formula_run(step->lo, slots).i;
-        int64_t hi = ir_formula_run(step->hi, slots).i;
-        if (hi > lo && !rounds_matter(&step->body, formula, step->index_slot))
-            hi = lo + 1;
-        bool innermost = !varies(&step->body, formula);
-        for (int64_t round = lo; round < hi; round++) {
-            slots[step->index_slot].i = round;
-            int64_t value =
-                innermost ? ir_formula_run(formula, slots).i : greatest_over_rounds(&step->body, formula, slots);
-            greatest = value > greatest ? value : greatest;
-        }
-        slots[step->index_slot].i = 0;
-    }
-    return greatest;
-}
-
-oclk_status lay_out_scratch(call *bound, const oclk_context *context, const launch_list *list, size_t *bytes,
-                            oclk_error *error)
-{
-    uint64_t limit = context->facts.largest_buffer_bytes;
-    uint64_t end = 0;
-    list_each (scratch, list->scratch) {
-        int64_t elements = varies(&list->steps, scratch->elements)
-                               ? greatest_over_rounds(&list->steps, scratch->elements, bound->slots)
-                               : ir_formula_run(scratch->elements, bound->slots).i;
-        uint64_t size = (uint64_t)ir_type_bytes(scratch->type);
-        uint64_t start = (end + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
-        bound->slots[scratch->offset_slot].i = (int64_t)(start / size);
-        if (elements <= 0)
-            continue;
-        if (start > limit || (uint64_t)elements > (limit - start) / size)
-            return error_set(error, OCLK_ERROR_UNSUPPORTED,
-                             "kernel '%s' needs scratch memory for %" PRId64 " elements of '%s', but the largest "
-                             "buffer that %s allows has %" PRIu64 " bytes",
-                             bound->kernel->name, elements, scratch->name, context->facts.name, limit);
-        end = start + (uint64_t)elements * size;
-    }
-    *bytes = (size_t)end;
-    return OCLK_OK;
-}
-
 typedef struct player {
     oclk_context *context;
     variant *played;
@@ -153,7 +86,7 @@ static int64_t shift_input(const player *playing, int input)
     ir_value *offset = &bound->slots[array->first_slot];
     ir_value unshifted = *offset;
     offset->i -= shift / ir_type_bytes(array->type);
-    if (call_passes_guards(bound, &playing->played->list))
+    if (script_serves(&playing->played->ready, bound))
         return shift;
     *offset = unshifted;
     return 0;
@@ -183,7 +116,8 @@ static oclk_status copy_input(const player *playing, int input)
 
 /* Setting an argument is dear in some drivers, so a scalar that is as it was is left alone. A buffer never is: its
  * address may be one that was released. */
-static cl_int set_arguments(const player *playing, const launch_step *step, program_entry *entry)
+static cl_int set_arguments(const player *playing, const launch_step *step, const ir_value *values,
+                            program_entry *entry)
 {
     cl_uint position = 0;
     list_each (buffer, step->buffers) {
@@ -194,7 +128,7 @@ static cl_int set_arguments(const player *playing, const launch_step *step, prog
     }
     for (int k = 0; k < step->scalars.count; k++) {
         const launch_scalar *scalar = &step->scalars.items[k];
-        ir_value value = ir_formula_run(scalar->value, playing->bound->slots);
+        ir_value value = values[k];
         if (k < entry->known_scalars && entry->scalars[k] == value.u)
             continue;
         uint64_t bytes;
@@ -210,41 +144,41 @@ static cl_int set_arguments(const player *playing, const launch_step *step, prog
     return CL_SUCCESS;
 }
 
-static cl_int enqueue_launch(const player *playing, const launch_step *step, size_t items, bool is_last)
+/* With the program's lock held. */
+static cl_int enqueue_launch(const player *playing, const launch_step *step, const ir_value *values, bool is_last)
 {
     command_chain *chain = playing->chain;
     program *code = playing->played->code;
     program_entry *entry = &code->entries[step->entry];
     size_t group_size = (size_t)step->group_size;
-    cl_event event = NULL;
-
-    pthread_mutex_lock(&code->lock);
+    size_t items;
+    if (__builtin_mul_overflow(values[step->scalars.count].i, group_size, &items))
+        return CL_INVALID_GLOBAL_WORK_SIZE;
     bool is_first = code->unsaved && !entry->first_launch;
     bool needs_event = is_first || !chain->in_order || (is_last && chain->wants_event);
-    cl_int outcome = set_arguments(playing, step, entry);
+    cl_event event = NULL;
+    cl_int outcome = set_arguments(playing, step, values, entry);
     if (outcome == CL_SUCCESS)
         outcome = clEnqueueNDRangeKernel(chain->queue, entry->kernel, 1, NULL, &items, &group_size, chain->wait_count,
                                          chain->wait_list, needs_event ? &event : NULL);
-    if (outcome == CL_SUCCESS && is_first && clRetainEvent(event) == CL_SUCCESS)
+    if (outcome != CL_SUCCESS)
+        return outcome;
+    if (is_first && clRetainEvent(event) == CL_SUCCESS)
         entry->first_launch = event;
-    pthread_mutex_unlock(&code->lock);
-
-    if (outcome == CL_SUCCESS) {
-        chain_advance(chain, event);
-        chain->has_launched = true;
-    }
-    return outcome;
+    chain_advance(chain, event);
+    chain->has_launched = true;
+    return CL_SUCCESS;
 }
 
-static oclk_status launch(const player *playing, const launch_step *step, bool is_last)
+static oclk_status launch(const player *playing, script_step *prepared, bool is_last)
 {
-    int64_t groups = ir_formula_run(step->groups, playing->bound->slots).i;
-    if (groups <= 0)
-        return OCLK_OK;
-    size_t items;
-    cl_int code = __builtin_mul_overflow(groups, step->group_size, &items)
-                      ? CL_INVALID_GLOBAL_WORK_SIZE
-                      : enqueue_launch(playing, step, items, is_last);
+    const launch_step *step = prepared->step;
+    pthread_mutex_t *lock = &playing->played->code->lock;
+    pthread_mutex_lock(lock);
+    const ir_value *values = memo_run(&prepared->values, playing->bound->slots);
+    int64_t groups = values[step->scalars.count].i;
+    cl_int code = groups > 0 ? enqueue_launch(playing, step, values, is_last) : CL_SUCCESS;
+    pthread_mutex_unlock(lock);
     if (code == CL_SUCCESS)
         return OCLK_OK;
     variant *played = playing->played;
@@ -256,21 +190,21 @@ static oclk_status launch(const player *playing, const launch_step *step, bool i
                             playing->bound->kernel->name, groups, step->group_size, played->list.setting);
 }
 
-static oclk_status play_steps(const player *playing, const launch_steps *steps, bool ends_call)
+static oclk_status play_steps(const player *playing, script_step *steps, int count, bool ends_call)
 {
     ir_value *slots = playing->bound->slots;
     oclk_status status = OCLK_OK;
-    for (int k = 0; k < steps->count && !status; k++) {
-        const launch_step *step = &steps->items[k];
-        bool is_last = ends_call && k == steps->count - 1;
+    for (int k = 0; k < count && !status; k++) {
+        const launch_step *step = steps[k].step;
+        bool is_last = ends_call && k == count - 1;
         if (!step->is_repeat) {
-            status = launch(playing, step, is_last);
+            status = launch(playing, &steps[k], is_last);
             continue;
         }
         int64_t hi = step->body.count ? ir_formula_run(step->hi, slots).i : INT64_MIN;
         for (int64_t round = ir_formula_run(step->lo, slots).i; round < hi && !status; round++) {
             slots[step->index_slot].i = round;
-            status = play_steps(playing, &step->body, is_last && round == hi - 1);
+            status = play_steps(playing, steps[k].body, step->body.count, is_last && round == hi - 1);
         }
     }
     return status;
@@ -280,7 +214,7 @@ static oclk_status find_scratch(player *playing, scratch_lease *lease)
 {
     size_t bytes = 0;
     oclk_status status =
-        lay_out_scratch(playing->bound, playing->context, &playing->played->list, &bytes, playing->error);
+        script_lay_out_scratch(&playing->played->ready, playing->bound, playing->context, &bytes, playing->error);
     if (status || !bytes) {
         playing->scratch = NULL;
         return status;
@@ -304,7 +238,7 @@ oclk_status play(oclk_context *context, variant *played, call *bound, command_ch
         if (call_must_copy(bound, &played->list, k))
             status = copy_input(&playing, k);
     if (!status)
-        status = play_steps(&playing, &played->list.steps, true);
+        status = play_steps(&playing, played->ready.steps, played->list.steps.count, true);
     if (!status)
         status = chain_cover(chain, error);
 

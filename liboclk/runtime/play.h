@@ -21,10 +21,6 @@ oclk_status chain_begin(command_chain *chain, const oclk_context *context, cl_co
  * the same variable in the wait list. */
 void chain_end(command_chain *chain, oclk_status status, cl_event *event);
 
-/* The bytes of scratch that a call needs. Puts the offset of each part in its slot. */
-oclk_status lay_out_scratch(call *bound, const oclk_context *context, const launch_list *list, size_t *bytes,
-                            oclk_error *error);
-
 /* `scratch` is the caller's, or NULL. Marks the variant if the device refuses it and a smaller one may do. */
 oclk_status play(oclk_context *context, variant *played, call *bound, command_chain *chain, cl_mem scratch,
                  oclk_error *error);

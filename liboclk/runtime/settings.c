@@ -1,21 +1,20 @@
 #include "runtime/settings.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
-enum { MAX_NEAREST = 8 };
-
-/* A setting says little about sizes far from those it was tuned for, and there the default is the better guess. */
-static const float FARTHEST_DOUBLINGS = 3;
+/* Beyond FARTHEST in any size, a setting says little about a shape, and the default is the better guess. */
+enum { STEPS_IN_DOUBLING = 64, FARTHEST = 3 * STEPS_IN_DOUBLING, SIZES_COMPARED = 16, MAX_NEAREST = 8 };
 
 typedef struct stored_setting {
     uint64_t group; /* of the kernel and the strides */
     uint64_t exact; /* of the sizes' classes */
     int arrival;
     int size_count;
-    const float *scales;
+    int16_t scales[SIZES_COMPARED];
     const char *setting, *tried;
 } stored_setting;
 
@@ -25,9 +24,10 @@ static uint64_t group_of(uint64_t kernel, const char *strides)
 }
 
 /* A logarithm, on which 0 and the negative numbers are far from the rest. */
-static float scale_of(int64_t size)
+static int16_t scale_of(int64_t size)
 {
-    return size == 0 ? -100 : size < 0 ? log2f((float)-size) - 200 : log2f((float)size);
+    double doublings = size == 0 ? -100 : size < 0 ? log2((double)-size) - 200 : log2((double)size);
+    return (int16_t)lround(doublings * STEPS_IN_DOUBLING);
 }
 
 static int compare_keys(const stored_setting *a, const stored_setting *b)
@@ -69,10 +69,8 @@ static void add_entries(void *data)
                                  .size_count = (int)json_array_size(entry.sizes),
                                  .setting = copy_string(&store->pool, entry.setting),
                                  .tried = *entry.tried ? copy_string(&store->pool, entry.tried) : ""};
-        float *scales = arena_array(&store->pool, float, stored.size_count);
-        for (int k = 0; k < stored.size_count; k++)
-            scales[k] = scale_of(json_integer_value(json_array_get(entry.sizes, (size_t)k)));
-        stored.scales = scales;
+        for (int k = 0; k < stored.size_count && k < SIZES_COMPARED; k++)
+            stored.scales[k] = scale_of(json_integer_value(json_array_get(entry.sizes, (size_t)k)));
         list_push(&store->pool, &store->entries, stored);
     }
 }
@@ -158,14 +156,12 @@ static const stored_setting *find_exact(const setting_store *store, uint64_t ker
 
 typedef struct ranking {
     const char *settings[MAX_NEAREST + 1];
-    float distances[MAX_NEAREST + 1];
+    int distances[MAX_NEAREST + 1];
     int count, capacity;
 } ranking;
 
-static void rank(ranking *nearest, const char *setting, float distance)
+static void rank(ranking *nearest, const char *setting, int distance)
 {
-    if (nearest->count == nearest->capacity && distance >= nearest->distances[nearest->count - 1])
-        return;
     int at = 0;
     while (at < nearest->count && strcmp(nearest->settings[at], setting) != 0)
         at++;
@@ -181,24 +177,30 @@ static void rank(ranking *nearest, const char *setting, float distance)
     nearest->distances[at] = distance;
 }
 
+/* Stops, and gives `limit`, as soon as the distance is that or more. Most entries of a large cache stop at once. */
+static int distance_between(const stored_setting *a, const stored_setting *b, int limit)
+{
+    int distance = 0;
+    for (int k = 0; k < a->size_count && k < SIZES_COMPARED; k++) {
+        int gap = abs(a->scales[k] - b->scales[k]);
+        distance += gap;
+        if (gap > FARTHEST || distance >= limit)
+            return limit;
+    }
+    return a->size_count == b->size_count ? distance : limit;
+}
+
 static void rank_neighbours(const setting_store *store, uint64_t kernel, const call_shape *shape, ranking *nearest)
 {
-    enum { SIZES_COMPARED = 64 };
-    float scales[SIZES_COMPARED];
-    int count = shape->size_count < SIZES_COMPARED ? shape->size_count : SIZES_COMPARED;
-    for (int k = 0; k < count; k++)
-        scales[k] = scale_of(shape->sizes[k]);
-    stored_setting key = {.group = group_of(kernel, shape->strides)};
+    stored_setting key = {.group = group_of(kernel, shape->strides), .size_count = shape->size_count};
+    for (int k = 0; k < key.size_count && k < SIZES_COMPARED; k++)
+        key.scales[k] = scale_of(shape->sizes[k]);
     const stored_setting *entries = store->entries.items;
     for (int at = lower_bound(store, &key); at < store->entries.count && entries[at].group == key.group; at++) {
-        bool superseded = at > 0 && compare_keys(&entries[at - 1], &entries[at]) == 0;
-        if (superseded || entries[at].size_count != shape->size_count)
-            continue;
-        float distance = 0;
-        int k = 0;
-        for (; k < count && fabsf(scales[k] - entries[at].scales[k]) <= FARTHEST_DOUBLINGS; k++)
-            distance += fabsf(scales[k] - entries[at].scales[k]);
-        if (k == count)
+        int limit = nearest->count < nearest->capacity ? INT_MAX : nearest->distances[nearest->count - 1];
+        int distance = distance_between(&key, &entries[at], limit);
+        bool is_superseded = at > 0 && compare_keys(&entries[at - 1], &entries[at]) == 0;
+        if (distance < limit && !is_superseded)
             rank(nearest, entries[at].setting, distance);
     }
 }

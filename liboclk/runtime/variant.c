@@ -27,6 +27,7 @@ void variant_release(oclk_context *context, variant *released)
     if (!released || --released->references > 0)
         return;
     program_release(context, released->code);
+    pthread_mutex_destroy(&released->ready.lock);
     arena_release(&released->pool);
     free(released);
 }
@@ -50,6 +51,7 @@ static void keep_list(void *data)
 {
     variant *made = data;
     made->list = launch_list_copy(&made->pool, &made->list);
+    script_prepare(&made->ready, &made->pool, &made->list);
 }
 
 static int largest_group(const launch_steps *steps)
@@ -150,14 +152,17 @@ static oclk_status try_setting(attempt *trying, variant **result, oclk_error *er
     variant *made = trying->made = malloc(sizeof *made);
     if (!made)
         return error_memory(error);
-    *made = (variant){
-        .references = 1, .origin = trying->origin, .aligned = request->bound->aligned, .target = trying->target};
+    *made = (variant){.references = 1,
+                      .ready.lock = PTHREAD_MUTEX_INITIALIZER,
+                      .origin = trying->origin,
+                      .aligned = request->bound->aligned,
+                      .target = trying->target};
     oclk_status status = arena_run(&trying->work, compile, trying, error);
     if (!status)
         status = arena_run(&made->pool, keep_list, made, error);
     if (!status)
         status = call_reserve_slots(request->bound, made->list.slot_count, error);
-    if (!status && !call_passes_guards(request->bound, &made->list))
+    if (!status && !script_serves(&made->ready, request->bound))
         status = error_set(error, OCLK_ERROR_INTERNAL, "a launch list does not serve the call that it was made for");
     if (!status)
         status = build(trying, error);

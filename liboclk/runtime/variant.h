@@ -2,7 +2,7 @@
 #ifndef OCLK_RUNTIME_VARIANT_H
 #define OCLK_RUNTIME_VARIANT_H
 
-#include "runtime/call.h"
+#include "runtime/script.h"
 #include "runtime/shape.h"
 
 /* A kernel with its types bound. */
@@ -26,6 +26,7 @@ typedef struct variant {
 
     arena pool;
     launch_list list;
+    script ready;
     program *code; /* NULL if there is nothing to launch */
     oclk_origin origin;
     bool aligned;

@@ -22,6 +22,14 @@ typedef struct caller {
     bool is_planned;
 } caller;
 
+/* This thread's own time, which other work on the machine does not add to. */
+static double thread_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
 static void check(session *s, cl_int code)
 {
     if (code != CL_SUCCESS)
@@ -89,10 +97,10 @@ static double time_enqueues(void *self)
     cl_int code;
     cl_event gate = clCreateUserEvent(oclk_context_opencl(s->context), &code);
     check(s, code ? code : clEnqueueMarkerWithWaitList(s->queue, 1, &gate, NULL));
-    double start = seconds_now();
+    double start = thread_seconds();
     for (int k = 0; k < CALLS; k++)
         enqueue(who);
-    double seconds = seconds_now() - start;
+    double seconds = thread_seconds() - start;
     clSetUserEventStatus(gate, CL_COMPLETE);
     clReleaseEvent(gate);
     check(s, clFinish(s->queue));
@@ -122,9 +130,9 @@ static double time_plan(void *self)
     session *s = self;
     oclk_kernel_release(s->kernel);
     command_try(s->call, oclk_kernel_standard(s->context, "gemm", &s->kernel, &s->call->error));
-    double start = seconds_now();
+    double start = thread_seconds();
     session_plan(s, NULL);
-    return seconds_now() - start;
+    return thread_seconds() - start;
 }
 
 static void release_context(void *context)

@@ -1,0 +1,128 @@
+#include "runtime/script.h"
+
+#include <inttypes.h>
+
+static bool rounds_matter(const launch_steps *steps, const ir_formula *formula, int slot)
+{
+    list_each (step, *steps)
+        if (step->is_repeat && (ir_formula_reads(step->lo, slot) || ir_formula_reads(step->hi, slot) ||
+                                rounds_matter(&step->body, NULL, slot)))
+            return true;
+    return formula && ir_formula_reads(formula, slot);
+}
+
+static bool varies(const launch_steps *steps, const ir_formula *formula)
+{
+    list_each (step, *steps)
+        if (step->is_repeat && (ir_formula_reads(formula, step->index_slot) || varies(&step->body, formula)))
+            return true;
+    return false;
+}
+
+/* The greatest value that a formula over the indices of repeats takes in any round. */
+static int64_t greatest_over_rounds(const launch_steps *steps, const ir_formula *formula, ir_value *slots)
+{
+    int64_t greatest = 0;
+    list_each (step, *steps) {
+        if (!step->is_repeat || !(ir_formula_reads(formula, step->index_slot) || varies(&step->body, formula)))
+            continue;
+        int64_t lo = ir_formula_run(step->lo, slots).i;
+        int64_t hi = ir_formula_run(step->hi, slots).i;
+        if (hi > lo && !rounds_matter(&step->body, formula, step->index_slot))
+            hi = lo + 1;
+        bool innermost = !varies(&step->body, formula);
+        for (int64_t round = lo; round < hi; round++) {
+            slots[step->index_slot].i = round;
+            int64_t value =
+                innermost ? ir_formula_run(formula, slots).i : greatest_over_rounds(&step->body, formula, slots);
+            greatest = value > greatest ? value : greatest;
+        }
+        slots[step->index_slot].i = 0;
+    }
+    return greatest;
+}
+
+static script_step *prepare_steps(arena *pool, const launch_steps *steps, int slot_count)
+{
+    script_step *prepared = arena_array(pool, script_step, steps->count);
+    for (int k = 0; k < steps->count; k++) {
+        const launch_step *step = prepared[k].step = &steps->items[k];
+        if (step->is_repeat) {
+            prepared[k].body = prepare_steps(pool, &step->body, slot_count);
+            continue;
+        }
+        int count = step->scalars.count;
+        const ir_formula **formulas = arena_array(pool, const ir_formula *, count + 1);
+        for (int scalar = 0; scalar < count; scalar++)
+            formulas[scalar] = step->scalars.items[scalar].value;
+        formulas[count] = step->groups;
+        prepared[k].values = memo_create(pool, formulas, count + 1, slot_count);
+    }
+    return prepared;
+}
+
+void script_prepare(script *made, arena *pool, const launch_list *list)
+{
+    made->list = list;
+    made->steps = prepare_steps(pool, &list->steps, list->slot_count);
+    made->guards = memo_create(pool, list->guards.items, list->guards.count, list->slot_count);
+    made->scratch_varies = arena_array(pool, bool, list->scratch.count);
+    const ir_formula **counts = arena_array(pool, const ir_formula *, list->scratch.count);
+    for (int k = 0; k < list->scratch.count; k++) {
+        counts[k] = list->scratch.items[k].elements;
+        made->scratch_varies[k] = varies(&list->steps, counts[k]);
+    }
+    made->scratch = memo_create(pool, counts, list->scratch.count, list->slot_count);
+}
+
+bool script_serves(script *ready, const call *bound)
+{
+    bool holds = true;
+    if (ready->list->guards.count) {
+        pthread_mutex_lock(&ready->lock);
+        const ir_value *guards = memo_run(&ready->guards, bound->slots);
+        for (int k = 0; k < ready->list->guards.count; k++)
+            holds &= guards[k].i != 0;
+        pthread_mutex_unlock(&ready->lock);
+    }
+    return holds;
+}
+
+static oclk_status lay_out(script *ready, call *bound, const oclk_context *context, size_t *bytes, oclk_error *error)
+{
+    const launch_list *list = ready->list;
+    const ir_value *counts = memo_run(&ready->scratch, bound->slots);
+    uint64_t limit = context->facts.largest_buffer_bytes;
+    uint64_t end = 0;
+    list_each (scratch, list->scratch) {
+        ptrdiff_t position = scratch - list->scratch.items;
+        int64_t elements = ready->scratch_varies[position]
+                               ? greatest_over_rounds(&list->steps, scratch->elements, bound->slots)
+                               : counts[position].i;
+        uint64_t size = (uint64_t)ir_type_bytes(scratch->type);
+        uint64_t start = (end + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+        bound->slots[scratch->offset_slot].i = (int64_t)(start / size);
+        if (elements <= 0)
+            continue;
+        if (start > limit || (uint64_t)elements > (limit - start) / size)
+            return error_set(error, OCLK_ERROR_UNSUPPORTED,
+                             "kernel '%s' needs scratch memory for %" PRId64 " elements of '%s', but the largest "
+                             "buffer that %s allows has %" PRIu64 " bytes",
+                             bound->kernel->name, elements, scratch->name, context->facts.name, limit);
+        end = start + (uint64_t)elements * size;
+    }
+    *bytes = (size_t)end;
+    return OCLK_OK;
+}
+
+oclk_status script_lay_out_scratch(script *ready, call *bound, const oclk_context *context, size_t *bytes,
+                                   oclk_error *error)
+{
+    *bytes = 0;
+    if (!ready->list->scratch.count)
+        return OCLK_OK;
+    pthread_mutex_lock(&ready->lock);
+    oclk_status status = lay_out(ready, bound, context, bytes, error);
+    pthread_mutex_unlock(&ready->lock);
+    return status;
+}
