@@ -66,7 +66,7 @@ const char *number_format(char out[NUMBER_TEXT_SIZE], double value, bool single)
         snprintf(out, NUMBER_TEXT_SIZE, "%s", isnan(value) ? "nan" : value < 0 ? "-inf" : "inf");
         return out;
     }
-    decimal number;
+    decimal number = {.count = 0};
     for (int count = 1; count <= 17; count++) {
         round_to_digits(&number, fabs(value), count);
         if (decimal_value(&number, single) == fabs(value))

@@ -129,7 +129,7 @@ static const elab_value *fold_builtin(elaborator *e, const builtin_fold *builtin
     int count = builtin->op == IR_ADD && value->kind == VALUE_TUPLE ? value->parts.count : 1;
     elab_values terms = elab_parts(e, value, count, node->value, "this fold, since only `sum` and ops take tuples");
     elab_types types = {0};
-    ir_nodes values = {0};
+    ir_nodes values = {arena_array(e->pool, ir_node *, count), 0, count};
     bool is_known = true;
     list_each (part, terms) {
         *part = term(e, builtin, *part, node);

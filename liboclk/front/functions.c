@@ -77,7 +77,7 @@ static elab_values arguments_of(elaborator *e, const syntax *call, int arity)
         elab_fail(e, call->at.main, "`%s` expected %d argument%s, but was given %d%s", call->name, arity,
                   arity == 1 ? "" : "s", call->items.count,
                   call->items.count == 1 && elab_is_builtin_fold(call->name) ? "; a fold needs `for` and a range" : "");
-    elab_values arguments = {0};
+    elab_values arguments = {arena_array(e->pool, const elab_value *, arity), 0, arity};
     list_each (argument, call->items)
         list_push(e->pool, &arguments, elab_scalar(e, *argument));
     e->at = call;
@@ -122,7 +122,7 @@ static const elab_value *call_builtin(elaborator *e, const syntax *call, const b
         return elab_unknown();
     if (class == OF_FLOATS || class >= MAKE_COMPLEX)
         type = elab_common_type(e, arguments.items, arguments.count, true);
-    ir_nodes nodes = {0};
+    ir_nodes nodes = {arena_array(e->pool, ir_node *, function->arity), 0, function->arity};
     list_each (argument, arguments)
         elab_store(e, *argument, type, call, &nodes);
     return of_reals(e, function, nodes.items);

@@ -193,14 +193,14 @@ static token take_word(lexer *lex, token_kind kind, size_t length)
                                                : NULL;
     if (fault)
         source_fail(lex->pool, lex->file, lex->place, "`%.40s%s` %s", word, length > 40 ? "..." : "", fault);
-    return (token){kind, word, lex->place, lex->place.offset + (int)length};
+    return (token){kind, lex->place, lex->place.offset + (int)length, word};
 }
 
 static token take_token(lexer *lex)
 {
     const char *c = here(lex);
     if (at_end(lex))
-        return (token){TOKEN_END, "", lex->place, lex->place.offset};
+        return (token){TOKEN_END, lex->place, lex->place.offset, ""};
     if (is_digit(c[0]) || (c[0] == '.' && is_digit(c[1])))
         return take_word(lex, TOKEN_NUMBER, number_length(c));
     if (is_name_character(c[0]))
@@ -210,7 +210,7 @@ static token take_token(lexer *lex)
         source_fail(lex->pool, lex->file, lex->place, "unexpected `...`: a range is written `lo..hi`");
     for (int k = 0; k < COUNT_OF(symbols); k++)
         if (c[0] == symbols[k][0] && (!symbols[k][1] || c[1] == symbols[k][1]))
-            return (token){TOKEN_SYMBOL, symbols[k], lex->place, lex->place.offset + (int)strlen(symbols[k])};
+            return (token){TOKEN_SYMBOL, lex->place, lex->place.offset + (int)strlen(symbols[k]), symbols[k]};
     fail_on_character(lex);
 }
 

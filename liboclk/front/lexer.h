@@ -8,9 +8,9 @@ typedef enum token_kind { TOKEN_END, TOKEN_NAME, TOKEN_NUMBER, TOKEN_KEYWORD, TO
 
 typedef struct token {
     token_kind kind;
-    const char *text; /* terminated */
     source_place place;
-    int end; /* the offset just past it */
+    int end;          /* the offset just past it */
+    const char *text; /* terminated */
 } token;
 
 /* Start from {.pool = pool, .file = file, .place = {.line = 1}}. */

@@ -46,7 +46,7 @@ static ir_array *store_let_part(elaborator *e, const char *name, ir_node *value,
 {
     ir_array *array = elab_add_array(e, name, IR_ROLE_LET, value->type, statement->ranges.count);
     ir_store store = {.array = array, .value = value};
-    for (int axis = 0; axis < array->rank; axis++) {
+    for (int axis = 0; axis < statement->ranges.count; axis++) {
         array->extents[axis] = statement->ranges.items[axis].hi;
         store.subscripts[axis] = statement->ranges.items[axis].index;
     }

@@ -159,12 +159,13 @@ static ir_node *float_literal(elaborator *e, const elab_literal *literal, ir_typ
 /* The real part of `value` in `type`, which is not complex. */
 static ir_node *real_part_in(elaborator *e, const elab_value *value, ir_type type)
 {
-    switch (value->kind) {
-    case VALUE_INTEGER_LITERAL: return integer_literal(e, value->literal, type);
-    case VALUE_FLOAT_LITERAL: return float_literal(e, value->literal, type);
-    case VALUE_UNKNOWN: return ir_var(e->g, "unknown", type, 1);
-    default: return value->stored && value->stored->type == type ? value->stored : convert_node(e, value->node, type);
-    }
+    if (value->literal && value->kind == VALUE_INTEGER_LITERAL)
+        return integer_literal(e, value->literal, type);
+    if (value->literal)
+        return float_literal(e, value->literal, type);
+    if (value->kind == VALUE_UNKNOWN)
+        return ir_var(e->g, "unknown", type, 1);
+    return value->stored && value->stored->type == type ? value->stored : convert_node(e, value->node, type);
 }
 
 void elab_store(elaborator *e, const elab_value *value, ir_type type, const syntax *at, ir_nodes *nodes)

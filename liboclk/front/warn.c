@@ -18,9 +18,11 @@ typedef struct context {
     const char *extremum; /* the min, max or prod that the value goes straight into, or NULL */
 } context;
 
+typedef enum meaning_kind { MEANS_OTHER, MEANS_SIZE, MEANS_INDEX, MEANS_ARRAY } meaning_kind;
+
 /* An array's axes and an index's range are known only where they are bare size names. */
 typedef struct meaning {
-    enum { MEANS_OTHER, MEANS_SIZE, MEANS_INDEX, MEANS_ARRAY } kind;
+    meaning_kind kind;
     const char *sizes[OCLK_MAX_RANK];
     LIST(const name_table *) requirements; /* that mention a size */
 } meaning;
@@ -48,7 +50,7 @@ static void warn(checker *c, const syntax *at, const char *message)
     }
 }
 
-static meaning *define(checker *c, const char *name, int kind)
+static meaning *define(checker *c, const char *name, meaning_kind kind)
 {
     meaning *made = arena_new(c->pool, meaning);
     made->kind = kind;
@@ -56,11 +58,11 @@ static meaning *define(checker *c, const char *name, int kind)
     return made;
 }
 
-static meaning *meaning_of(const checker *c, const syntax *node, int kind)
+static meaning *meaning_of(const checker *c, const syntax *node, meaning_kind kind)
 {
     meaning *found =
         node->kind == SYNTAX_NAME || node->kind == SYNTAX_ELEMENT ? names_get(&c->names, node->name) : NULL;
-    return found && (int)found->kind == kind ? found : NULL;
+    return found && found->kind == kind ? found : NULL;
 }
 
 static const char *size_name(const checker *c, const syntax *node)

@@ -109,7 +109,7 @@ static int add_operation(compiler *c, const ir_node *node)
                    node->op == IR_VAR ? node->name : ir_op_name(node->op));
     if (node->op == IR_LINEAR)
         return add_linear(c, node);
-    step next = {.op = node->op, .to = node->type, .value = node->value};
+    step next = {.op = (int)node->op, .to = node->type, .value = node->value};
     if (node->op == IR_VAR)
         next.value.i = node->slot;
     if (node->arg_count)

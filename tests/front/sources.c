@@ -12,8 +12,7 @@ static void saved_forms_read_like_clean_text(void **state)
         "kernel k(out y: i32[2]) {\n// one\ny[i] = i + 1;\ny[0] += oops;\n}",
         "\xef\xbb\xbfkernel k(out y: i32[2]) {\r\n// one\r\ny[i] = i + 1;\r\ny[0] += oops;\r\n}\r\n\x1a",
         "kernel k(out y: i32[2]) {\r// one\ry[i] = i + 1;\ry[0] += oops;\r}\r",
-        "kernel\tk(out\xc2\xa0y: i32[2]) { /* \xce\xb1\n caf\xe9 \xe8\xa1\x8c */\ny[i] = i + 1;\f\ny[0] += oops;}// "
-        "end",
+        "kernel\tk(out\xc2\xa0y:i32[2]){/*\xce\xb1\n\xe9 \xe8\xa1\x8c*/\ny[i]=i+1;\f\ny[0] += oops;}//",
     };
     for (int k = 0; k < COUNT_OF(forms); k++) {
         trial t;
