@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 enum { FEWEST_CALLS = 3, USUAL_CALLS = 10 };
-static const double shortest_seconds = 0.5, longest_seconds = 3;
+static const double shortest_seconds = 0.2, longest_seconds = 3;
 
 typedef struct measurement {
     double best, flops, bytes;
