@@ -69,6 +69,15 @@ void axis_bind(scope *s, const axis *along, ir_node *position)
         scope_bind(s, along->ranges.items[k].index, index_at(s->l, along, k, position));
 }
 
+void axis_prefetch(const scope *s, const axis *along, ir_node *position, ir_node *value)
+{
+    if (along->table || !along->ranges.count)
+        return;
+    scope *ahead = scope_inside(s);
+    axis_bind(ahead, along, position);
+    lower_prefetch(ahead, value);
+}
+
 void axis_push_bounds(launch *l, const axis *along, ir_ranges *bounds)
 {
     list_each (range, along->ranges) {

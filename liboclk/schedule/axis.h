@@ -20,6 +20,8 @@ void axis_place(launch *l, axis *along, ir_node *origin, ir_node *size);
 axis axis_part(launch *l, const axis *whole, ir_node *start, ir_node *size);
 /* Binds the indices at a position of the stretch. */
 void axis_bind(scope *s, const axis *along, ir_node *position);
+/* Prefetches what `value` reads at a position, which may be past the stretch. `s` binds all other indices. */
+void axis_prefetch(const scope *s, const axis *along, ir_node *position, ir_node *value);
 /* The values that each index takes in the stretch, or more. */
 void axis_push_bounds(launch *l, const axis *along, ir_ranges *bounds);
 

@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* Multiply-adds below which a second core costs more to wake than it saves. */
-enum { SMALLEST_SHARED_WORK = 1 << 20 };
+enum { SMALLEST_SHARED_WORK = 1 << 21, COST_OF_A_READ = 8 };
 
 typedef struct tiling {
     const contract_plan *plan;
@@ -80,7 +80,7 @@ static grid make_grid(call *c, const tiling *t)
         ir_node *points = side_points(t, (contraction_side)side);
         cut.blocks[side] = ir_ceildiv(g, points, ir_index(g, plan->registers[side]));
         cut.tiles[side] = ir_ceildiv(g, cut.blocks[side], ir_index(g, plan->tile[side] / plan->registers[side]));
-        work = ir_mul(g, work, ir_cast(g, IR_F32, points));
+        work = ir_mul(g, work, ir_cast(g, IR_F32, side == SIDE_ROWS ? ir_plus(g, points, COST_OF_A_READ) : points));
     }
     ir_node *units = ir_index(g, c->target->compute_units);
     ir_node *tasks = grid_tasks(t, &cut);
@@ -171,8 +171,7 @@ static void fill_side(scope *s, const tiling *t, contraction_side side, const ax
         if (operand->side != side || !t->stages[k])
             continue;
         bool depth_major = t->plan->operands[k].depth_major;
-        fill_stage(s, t->stages[k], operand->value, depth_major ? &t->depth : along, depth_major ? along : &t->depth,
-                   t->plan->lanes);
+        fill_stage(s, t->stages[k], operand->value, depth_major ? &t->depth : along, depth_major ? along : &t->depth, t->plan->lanes, t->plan->prefetches);
         if (side == SIDE_COLUMNS)
             clear_spare_columns(t, t->stages[k]);
     }
@@ -207,17 +206,18 @@ static void place_scalars(const scope *s, const tiling *t, register_tile *tile, 
     }
 }
 
-static void place_vectors(const scope *s, const tiling *t, register_tile *tile, ir_node *start)
+static void place_vectors(const scope *s, const tiling *t, register_tile *tile, ir_node *start, bool whole)
 {
     const axis *columns = &t->sides[SIDE_COLUMNS];
     int lanes = t->plan->lanes;
     tile->counts[SIDE_COLUMNS] = (int)t->plan->registers[SIDE_COLUMNS] / lanes;
+    tile->results = tile->counts[SIDE_PLANES] * tile->counts[SIDE_ROWS] * tile->counts[SIDE_COLUMNS];
     tile->slices[SIDE_COLUMNS] = arena_array(t->l->c->pool, slice, tile->counts[SIDE_COLUMNS]);
     for (int k = 0; k < tile->counts[SIDE_COLUMNS]; k++) {
         slice *own = &tile->slices[SIDE_COLUMNS][k];
         own->position = lower_lanes_from(t->l, ir_plus(t->g, start, (int64_t)k * lanes), lanes);
         own->bound = scope_inside(s);
-        own->bound->mask = ir_lt(t->g, own->position, columns->size);
+        own->bound->mask = whole ? NULL : ir_lt(t->g, own->position, columns->size);
         if (!columns->table)
             axis_bind(own->bound, columns, own->position);
     }
@@ -242,6 +242,8 @@ static void load_operands(const tiling *t, register_tile *tile, ir_node *point)
                 scope *direct = scope_inside(own->bound);
                 axis_bind(direct, &t->depth, point);
                 own->values[k] = lower(direct, form->operands.items[k].value);
+                if (side == SIDE_COLUMNS && t->plan->prefetches && !direct->mask)
+                    axis_prefetch(own->bound, &t->depth, ir_plus(t->g, point, t->plan->depth), form->operands.items[k].value);
             }
         }
     }
@@ -282,6 +284,22 @@ static ir_node **run_register_tile(const scope *s, const tiling *t, register_til
                (size_t)parts * sizeof *values);
     }
     return group_end_loop(l->b, loop, values);
+}
+
+/* Columns that are read from their array need masks in the last block, and masked loads stream slowly. */
+static ir_node **run_on_block(const scope *s, const tiling *t, register_tile *tile, const axis *block, ir_node *start, ir_node *lo, ir_node *hi)
+{
+    bool direct = false;
+    for (int k = 0; k < t->form->operands.count; k++)
+        direct |= t->form->operands.items[k].side == SIDE_COLUMNS && !t->stages[k];
+    place_vectors(s, t, tile, start, true);
+    if (!direct)
+        return run_register_tile(s, t, tile, lo, hi);
+    group_statement *branch = group_if(t->l->b, ir_eq(t->g, block->size, ir_index(t->g, t->plan->registers[SIDE_COLUMNS])));
+    ir_node **whole = run_register_tile(s, t, tile, lo, hi);
+    group_else(t->l->b, branch, whole, tile->results * t->form->fold.op->count);
+    place_vectors(s, t, tile, start, false);
+    return group_end_if(t->l->b, branch, run_register_tile(s, t, tile, lo, hi));
 }
 
 static void keep_results(const tiling *t, const register_tile *tile, ir_node *row, ir_node **results, bool joins)
@@ -333,8 +351,7 @@ static void compute_panel(const scope *s, const tiling *t)
     group_statement *rows = lower_loop(l, "i", zero, t->panel.size, registers[SIDE_ROWS]);
     place_scalars(s, t, &tile, SIDE_ROWS, &t->panel, rows->range.index);
     group_statement *columns = lower_loop(l, "j", zero, t->sides[SIDE_COLUMNS].size, registers[SIDE_COLUMNS]);
-    place_vectors(s, t, &tile, columns->range.index);
-    tile.results = tile.counts[SIDE_PLANES] * tile.counts[SIDE_ROWS] * tile.counts[SIDE_COLUMNS];
+    
 
     axis own_rows = block_of(t, &t->panel, rows->range.index, registers[SIDE_ROWS]);
     axis own_columns = block_of(t, &t->sides[SIDE_COLUMNS], columns->range.index, registers[SIDE_COLUMNS]);
@@ -343,7 +360,7 @@ static void compute_panel(const scope *s, const tiling *t)
     narrow_depth(scope_inside(s), t, &own_rows, &own_columns, &lo, &hi);
     lo = ir_max(g, ir_sub(g, lo, t->depth.origin), zero);
     hi = ir_min(g, ir_sub(g, hi, t->depth.origin), ir_index(g, t->plan->depth));
-    ir_node **results = run_register_tile(s, t, &tile, lo, hi);
+    ir_node **results = run_on_block(s, t, &tile, &own_columns, columns->range.index, lo, hi);
 
     ir_node *row = ir_add(g, t->panel_row, rows->range.index);
     group_statement *branch = group_if(l->b, t->is_first);

@@ -69,8 +69,15 @@ typedef struct filling {
     ir_node *start;  /* of that part */
     ir_node *factor; /* see scalar_factor() */
     group_buffer *square;
+    int64_t ahead; /* positions across at which to prefetch, or 0 */
     void (*body)(scope *s, const axis_run *run, const struct filling *job);
 } filling;
+
+static void prefetch_ahead(const scope *s, const filling *job, ir_node *position)
+{
+    if (job->ahead && !s->mask)
+        axis_prefetch(s, &job->across, ir_plus(s->l->g, position, job->ahead), job->value);
+}
 
 static void copy_rows(scope *s, const axis_run *run, const filling *job)
 {
@@ -80,6 +87,7 @@ static void copy_rows(scope *s, const axis_run *run, const filling *job)
     group_statement *loop = lower_loop(l, "row", ir_index(g, 0), job->across.size, 1);
     scope *inner = scope_inside(s);
     axis_bind(inner, &job->across, loop->range.index);
+    prefetch_ahead(s, job, loop->range.index);
     ir_node *value = lower(inner, job->value);
     ir_node *place[] = {ir_add(g, job->start, loop->range.index), lower_lanes_from(l, run->base, run->lanes)};
     if (!ir_is_int(run->first, 0)) {
@@ -101,6 +109,7 @@ static void transpose_square(scope *s, const axis_run *run, const filling *job)
     group_statement *loop = lower_loop(l, "column", zero, ir_index(g, run->lanes), 1);
     scope *inner = scope_inside(s);
     axis_bind(inner, &job->across, ir_min(g, loop->range.index, ir_plus(g, job->across.size, -1)));
+    prefetch_ahead(s, job, loop->range.index);
     ir_node *value = lower(inner, job->value);
     group_store(l->b, job->square, (ir_node *[]){loop->range.index, lanes}, NULL, value);
     lower_end_loop(l, loop);
@@ -148,7 +157,7 @@ static ir_node *first_scalar_factor(call *c, ir_node *value, const ir_ranges *ra
     return NULL;
 }
 
-void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis *rows, const axis *columns, int lanes)
+void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis *rows, const axis *columns, int lanes, bool prefetches)
 {
     launch *l = s->l;
     ir_graph *g = l->g;
@@ -161,6 +170,7 @@ void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis 
         job.square = group_add_buffer(l->b, "square", GROUP_LOCAL, stage->type, 2, (int64_t[]){lanes, lanes});
 
     int64_t block = transposes ? lanes : ROWS_AT_ONCE;
+    job.ahead = prefetches ? block : 0;
     group_statement *loop = lower_loop(l, "start", ir_index(g, 0), across->size, block);
     job.start = loop->range.index;
     job.across = axis_part(l, across, job.start, ir_min(g, ir_sub(g, across->size, job.start), ir_index(g, block)));

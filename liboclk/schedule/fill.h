@@ -11,7 +11,7 @@ int64_t fill_stride(call *c, ir_node *value, ir_node *index);
 bool fill_transposes(call *c, ir_node *value, const ir_ranges *rows, const ir_ranges *columns);
 
 /* stage[row, column] = value, over the stretches of two axes. Columns are written in whole vectors. */
-void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis *rows, const axis *columns, int lanes);
+void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis *rows, const axis *columns, int lanes, bool prefetches);
 
 /* Transposes a square of `lanes` vectors in place. */
 void transpose_vectors(ir_graph *g, ir_node **vectors, int lanes);

@@ -358,3 +358,17 @@ void lower_nest(scope *s, const ir_range *ranges, int count, void (*body)(scope 
     lower_nest(inner, ranges + 1, count - 1, body, data);
     lower_end_loop(s->l, loop);
 }
+
+void lower_prefetch(scope *s, ir_node *node)
+{
+    call *c = s->l->c;
+    ir_nodes fetches = nodes_of(c, node, IR_FETCH);
+    if (nodes_of(c, node, IR_PART).count)
+        return;
+    list_each (fetch, fetches) {
+        if (nodes_of(c, *fetch, IR_FETCH).count > 1)
+            continue;
+        ir_node *offset = ir_lane(c->graph, lower(s, (*fetch)->args[0]), 0);
+        group_prefetch(s->l->b, launch_buffer_of(s->l, (*fetch)->ref), &offset);
+    }
+}

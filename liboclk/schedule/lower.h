@@ -28,6 +28,8 @@ int lower_lanes_of(const scope *s, const ir_node *node);
 /* Lowers the loads and folds under `node` that do not depend on `unbound`, so that a loop over those need not. */
 void lower_invariants(scope *s, ir_node *node, const ir_range *unbound, int count);
 void lower_step_invariants(scope *s, const step *work, const ir_range *unbound, int count);
+/* Asks for the cache lines that `node` would read first, wherever they are. */
+void lower_prefetch(scope *s, ir_node *node);
 /* Computes all the values of a step's stores, then stores them. */
 void lower_stores(scope *s, const step *work);
 /* Applies an update at one point, in scalars, by a load and a store that nothing else may race with. */

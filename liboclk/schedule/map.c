@@ -19,6 +19,7 @@ typedef struct map_plan {
     LIST(staged_read) stages;
     int64_t tile[2];
     row_loop row;
+    bool prefetches;
     ir_node *row_position;
 } map_plan;
 
@@ -122,7 +123,7 @@ static void lower_tile(scope *s, map_plan *plan)
     launch *l = s->l;
     ir_graph *g = l->g;
     list_each (read, plan->stages)
-        fill_stage(s, read->stage, read->fetch, &plan->rows, &plan->columns, plan->row.lanes);
+        fill_stage(s, read->stage, read->fetch, &plan->rows, &plan->columns, plan->row.lanes, plan->prefetches);
     group_statement *loop = lower_loop(l, "row", ir_index(g, 0), plan->rows.size, 1);
     scope *inner = scope_inside(s);
     plan->row_position = loop->range.index;
@@ -207,6 +208,7 @@ static void lower_cpu(call *c, step *work, knobs *k)
     /* An interior may start anywhere, and a stage is read in whole chunks. */
     plan.row.inside =
         transposed.count ? (interior){.exists = ir_bool(g, true)} : interior_find(c, work, innermost->index);
+    plan.prefetches = transposed.count && knob_switch(k, "prefetch", false, true);
     split_ranges(c, &plan, rows);
     choose_tile(c, &plan, k, &transposed);
     call_explain(c, "  vectors of %d along %s", plan.row.lanes, innermost->index->name);
@@ -232,5 +234,5 @@ static void lower_cpu(call *c, step *work, knobs *k)
     launch_end(l);
 }
 
-static const char *const keys[] = {"width", "vectors", "tile", "stage", NULL};
+static const char *const keys[] = {"width", "vectors", "tile", "stage", "prefetch", NULL};
 const family map_family = {"map", keys, {{judge, lower_cpu}}};
