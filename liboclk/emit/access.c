@@ -120,7 +120,7 @@ static void write_prefetch(c_writer *w, const parts *p)
         c_use(w->program, &(c_helper){.name = "prefetch_$0",
                                       .returns = "void",
                                       .parameters = "const volatile $P void *p",
-                                      .variants = {{C_NATIVE, "__builtin_prefetch((const $P void *)p);"}},
+                                      .variants = {{C_NATIVE, "__builtin_prefetch((const $P void *)p, 0, 2);"}},
                                       .body = "(void)p;",
                                       .type = {IR_U8, 1},
                                       .space = c_space_name(p->form.space),

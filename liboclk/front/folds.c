@@ -82,6 +82,7 @@ static const elab_value *best_index(elaborator *e, const builtin_fold *builtin, 
     ir_graph *g = e->g;
     ir_operator *op = ir_operator_create(g, builtin->name, (ir_type[]){value->type, IR_I64}, 2);
     op->commutative = true;
+    op->seeks = builtin->op;
     ir_node *take_right = right_is_better(g, op, builtin->op == IR_MIN);
     for (int k = 0; k < 2; k++)
         op->results[k] = ir_select(g, take_right, op->right[k], op->left[k]);

@@ -39,6 +39,7 @@ typedef struct ir_operator {
     ir_node **left, **right, **results;
     ir_node **neutral; /* constants */
     bool commutative;
+    ir_op seeks; /* IR_MIN for argmin and IR_MAX for argmax, whose meaning is all in `results`; else IR_CONST */
 } ir_operator;
 
 typedef struct ir_range {

@@ -130,8 +130,8 @@ static void add_buffers(tiling *t)
     for (int k = 0; k < form->operands.count; k++) {
         const contraction_operand *operand = &form->operands.items[k];
         if (plan->operands[k].staged)
-            t->stages[k] = group_add_stage(t->l->b, arena_format(pool, "%s_stage", operand->name), operand->value->type,
-                                           &plan->operands[k].layout);
+            t->stages[k] = group_add_stage(t->l->b, arena_format(pool, "%s_stage", operand->name),
+                                           plan->operands[k].value->type, &plan->operands[k].layout);
     }
     /* Rows are one vector longer, which keeps a register tile's rows in different sets of the cache. */
     int64_t extents[] = {plan->tile[SIDE_PLANES], plan->tile[SIDE_ROWS], plan->tile[SIDE_COLUMNS] + plan->lanes};
@@ -171,7 +171,8 @@ static void fill_side(scope *s, const tiling *t, contraction_side side, const ax
         if (operand->side != side || !t->stages[k])
             continue;
         bool depth_major = t->plan->operands[k].depth_major;
-        fill_stage(s, t->stages[k], operand->value, depth_major ? &t->depth : along, depth_major ? along : &t->depth, t->plan->lanes, t->plan->prefetches);
+        fill_stage(s, t->stages[k], t->plan->operands[k].value, depth_major ? &t->depth : along,
+                   depth_major ? along : &t->depth, t->plan->lanes, false);
         if (side == SIDE_COLUMNS)
             clear_spare_columns(t, t->stages[k]);
     }
@@ -223,6 +224,16 @@ static void place_vectors(const scope *s, const tiling *t, register_tile *tile, 
     }
 }
 
+static ir_node *staged_value(const tiling *t, int operand, ir_node *const *place)
+{
+    ir_node *loaded = group_load(t->l->b, t->stages[operand], place, NULL);
+    if (loaded->type == t->form->operands.items[operand].value->type)
+        return loaded;
+    ir_node *condition = ir_cast(t->g, IR_BOOL, loaded);
+    ir_map_put(&t->l->bit_masks, condition, loaded);
+    return condition;
+}
+
 static void load_operands(const tiling *t, register_tile *tile, ir_node *point)
 {
     const contraction *form = t->form;
@@ -236,14 +247,15 @@ static void load_operands(const tiling *t, register_tile *tile, ir_node *point)
                 if (t->stages[k]) {
                     bool depth_major = t->plan->operands[k].depth_major;
                     ir_node *place[] = {depth_major ? point : own->position, depth_major ? own->position : point};
-                    own->values[k] = group_load(t->l->b, t->stages[k], place, NULL);
+                    own->values[k] = staged_value(t, k, place);
                     continue;
                 }
                 scope *direct = scope_inside(own->bound);
                 axis_bind(direct, &t->depth, point);
                 own->values[k] = lower(direct, form->operands.items[k].value);
                 if (side == SIDE_COLUMNS && t->plan->prefetches && !direct->mask)
-                    axis_prefetch(own->bound, &t->depth, ir_plus(t->g, point, t->plan->depth), form->operands.items[k].value);
+                    axis_prefetch(own->bound, &t->depth, ir_plus(t->g, point, t->plan->depth),
+                                  form->operands.items[k].value);
             }
         }
     }
@@ -287,7 +299,8 @@ static ir_node **run_register_tile(const scope *s, const tiling *t, register_til
 }
 
 /* Columns that are read from their array need masks in the last block, and masked loads stream slowly. */
-static ir_node **run_on_block(const scope *s, const tiling *t, register_tile *tile, const axis *block, ir_node *start, ir_node *lo, ir_node *hi)
+static ir_node **run_on_block(const scope *s, const tiling *t, register_tile *tile, const axis *block, ir_node *start,
+                              ir_node *lo, ir_node *hi)
 {
     bool direct = false;
     for (int k = 0; k < t->form->operands.count; k++)
@@ -295,7 +308,8 @@ static ir_node **run_on_block(const scope *s, const tiling *t, register_tile *ti
     place_vectors(s, t, tile, start, true);
     if (!direct)
         return run_register_tile(s, t, tile, lo, hi);
-    group_statement *branch = group_if(t->l->b, ir_eq(t->g, block->size, ir_index(t->g, t->plan->registers[SIDE_COLUMNS])));
+    group_statement *branch =
+        group_if(t->l->b, ir_eq(t->g, block->size, ir_index(t->g, t->plan->registers[SIDE_COLUMNS])));
     ir_node **whole = run_register_tile(s, t, tile, lo, hi);
     group_else(t->l->b, branch, whole, tile->results * t->form->fold.op->count);
     place_vectors(s, t, tile, start, false);
@@ -340,6 +354,42 @@ static axis block_of(const tiling *t, const axis *along, ir_node *start, int64_t
     return axis_part(t->l, along, start, ir_min(t->g, ir_sub(t->g, along->size, start), ir_index(t->g, most)));
 }
 
+/* A fill would wait for memory, so each run of the register tile first asks for its share of what the next fills will
+ * read. The columns' share comes late in the stretch, or it would be evicted again. */
+static void prefetch_next_fills(const scope *s, const tiling *t, ir_node *row, ir_node *column)
+{
+    enum { LATE_ROW_BLOCKS = 16 };
+    ir_graph *g = t->g;
+    const int64_t *registers = t->plan->registers;
+    ir_node *one = ir_index(g, 1);
+    ir_node *height = ir_index(g, registers[SIDE_ROWS]);
+    ir_node *width = ir_index(g, registers[SIDE_COLUMNS]);
+    ir_node *across = ir_max(g, ir_ceildiv(g, t->sides[SIDE_COLUMNS].size, width), one);
+    ir_node *block = ir_floordiv(g, column, width);
+    ir_node *in_panel = ir_add(g, ir_mul(g, ir_floordiv(g, row, height), across), block);
+    axis next_panel = axis_part(t->l, &t->panel, t->panel.size, t->panel.size);
+
+    ir_node *down = ir_max(g, ir_ceildiv(g, t->sides[SIDE_ROWS].size, height), one);
+    ir_node *late = ir_min(g, down, ir_index(g, LATE_ROW_BLOCKS));
+    ir_node *done = ir_floordiv(g, ir_add(g, ir_sub(g, t->panel.origin, t->sides[SIDE_ROWS].origin), row), height);
+    ir_node *in_stretch = ir_add(g, ir_mul(g, ir_sub(g, ir_add(g, done, late), down), across), block);
+    axis next_stretch = axis_part(t->l, &t->depth, t->depth.size, t->depth.size);
+
+    for (int k = 0; k < t->form->operands.count; k++) {
+        const contraction_operand *operand = &t->form->operands.items[k];
+        if (operand->side == SIDE_ROWS && t->stages[k]) {
+            ir_node *parts = ir_times(g, across, t->plan->panel / registers[SIDE_ROWS]);
+            fill_prefetch(s, operand->value, &next_panel, &t->depth, in_panel, parts);
+        } else if (operand->side == SIDE_COLUMNS && t->stages[k]) {
+            group_statement *branch =
+                group_if(t->l->b, ir_and(g, ir_not(g, t->is_last), ir_le(g, ir_index(g, 0), in_stretch)));
+            fill_prefetch(s, operand->value, &t->sides[SIDE_COLUMNS], &next_stretch, in_stretch,
+                          ir_mul(g, late, across));
+            group_end_if(t->l->b, branch, NULL);
+        }
+    }
+}
+
 static void compute_panel(const scope *s, const tiling *t)
 {
     launch *l = t->l;
@@ -351,8 +401,9 @@ static void compute_panel(const scope *s, const tiling *t)
     group_statement *rows = lower_loop(l, "i", zero, t->panel.size, registers[SIDE_ROWS]);
     place_scalars(s, t, &tile, SIDE_ROWS, &t->panel, rows->range.index);
     group_statement *columns = lower_loop(l, "j", zero, t->sides[SIDE_COLUMNS].size, registers[SIDE_COLUMNS]);
-    
 
+    if (t->plan->prefetches)
+        prefetch_next_fills(s, t, rows->range.index, columns->range.index);
     axis own_rows = block_of(t, &t->panel, rows->range.index, registers[SIDE_ROWS]);
     axis own_columns = block_of(t, &t->sides[SIDE_COLUMNS], columns->range.index, registers[SIDE_COLUMNS]);
     ir_node *lo = t->depth.origin;

@@ -5,6 +5,7 @@
 #include "schedule/contraction.h"
 
 typedef struct operand_plan {
+    ir_node *value;   /* what the stage holds: the operand, or for a condition that is broadcast, its bit mask */
     bool staged;      /* else the register tile reads it from its array */
     bool depth_major; /* the stage's rows are points of the fold; always so for columns */
     stage_layout layout;

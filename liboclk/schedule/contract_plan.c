@@ -50,13 +50,13 @@ static double depth_of(call *c, const contraction *form)
 static double compute_cycles(call *c, const contraction *form, int lanes, const register_tile *tile)
 {
     double results = (double)(tile->planes * tile->rows * tile->vectors);
+    double operations = results * (form->operations - form->shared) + results / (double)tile->planes * form->shared;
     double wide = (double)tile->vectors * operands_on(form, SIDE_COLUMNS);
     double scalar =
         (double)tile->rows * operands_on(form, SIDE_ROWS) + (double)tile->planes * operands_on(form, SIDE_PLANES);
     /* Wide operands stream from the second-level cache, at about 24 bytes a cycle. */
-    double bound =
-        fmax(fmax(results * form->operations / 2, (wide + scalar) / 2), fmax(FMA_LATENCY, wide * lanes / 6.0));
-    double cycles = (bound + 0.15 * wide + 0.06 * scalar) * (tile->vectors == 3 ? 1.02 : 1);
+    double bound = fmax(fmax(operations / 2, (wide + scalar) / 2), fmax(FMA_LATENCY, wide * lanes / 6.0));
+    double cycles = (bound + 0.15 * wide + (tile->planes > 1 ? 0.2 : 0.06) * scalar) * (tile->vectors == 3 ? 1.02 : 1);
     return cycles / (results * lanes) * padded(contraction_extent(c, form, SIDE_PLANES), tile->planes) *
            padded(contraction_extent(c, form, SIDE_ROWS), tile->rows) *
            padded(contraction_extent(c, form, SIDE_COLUMNS), tile->vectors * lanes) * depth_of(c, form);
@@ -66,9 +66,12 @@ static bool fits_registers(call *c, const contraction *form, const register_tile
 {
     int registers = c->target->is_gpu ? 16 : c->target->registers;
     int64_t accumulators = tile->planes * tile->rows * tile->vectors * form->fold.op->count;
-    int64_t temporaries = form->operations > form->fold.op->count * 2 ? 2 : form->operations > 1;
+    /* What the planes share takes the place of the columns' values, if there is one row. */
+    int64_t temporaries = form->shared                                  ? (tile->rows - 1) * tile->vectors
+                          : form->operations > form->fold.op->count * 2 ? 2
+                                                                        : form->operations > 1;
     return accumulators + tile->vectors * operands_on(form, SIDE_COLUMNS) + operands_on(form, SIDE_ROWS) +
-               tile->planes * operands_on(form, SIDE_PLANES) / 2 + temporaries + SPARE_REGISTERS <=
+               operands_on(form, SIDE_PLANES) + temporaries + SPARE_REGISTERS <=
            registers;
 }
 
@@ -182,6 +185,10 @@ static int64_t best_choice(call *c, step *work, bool *has_reuse, const char **pr
             continue;
         }
         bool reuse = contraction_has_reuse(c, &form);
+        contraction solid;
+        if (work->ranges.count >= SIDE_COUNT &&
+            !contraction_analyse(c, work, range_of_choice(work, choice), true, &solid))
+            form = solid;
         double cycles = total_cycles(c, &form, width_of(c, work, &form)) * (choice ? 1.05 : 1);
         if (best < 0 || reuse > *has_reuse || (reuse == *has_reuse && cycles < least)) {
             best = choice;
@@ -291,6 +298,9 @@ static void choose_stages(call *c, contract_plan *plan, knobs *k)
         const contraction_operand *operand = &form->operands.items[position];
         operand_plan *own = &plan->operands[position];
         bool wide = operand->side == SIDE_COLUMNS;
+        own->value = operand->value;
+        if (!wide && operand->value->type == IR_BOOL && plan->lanes > 1)
+            own->value = ir_unary(c->graph, IR_NEG, ir_cast(c->graph, IR_I32, operand->value));
         /* A layout is asked for a stage, so asking for one means there is one. */
         bool asked = wide && k->given->defaults && knob_is_given(k, "layout");
         own->staged =
@@ -334,7 +344,7 @@ static int64_t shape_stages(contract_plan *plan, const int64_t *tile)
         operand_plan *own = &plan->operands[position];
         stage_layout *layout = &own->layout;
         int64_t extent = operand->side == SIDE_ROWS ? plan->panel : plan->tile[operand->side];
-        layout->element_bytes = ir_type_bytes(operand->value->type);
+        layout->element_bytes = ir_type_bytes(own->value->type);
         layout->chunk_bytes = lanes * layout->element_bytes;
         layout->rows = own->depth_major ? depth : round_up(extent, lanes);
         layout->columns = own->depth_major ? extent : depth;
@@ -419,6 +429,6 @@ contract_plan contract_cpu_plan(call *c, step *work, knobs *k)
                       ? knob_number(k, "split", 1, preferred_pieces(c, &plan), (ir_interval){1, MOST_PIECES})
                       : 1;
     plan.unroll = (int)knob_number(k, "unroll", 1, 1, (ir_interval){1, 8});
-    plan.prefetches = knob_switch(k, "prefetch", false, false);
+    plan.prefetches = knob_switch(k, "prefetch", false, true);
     return plan;
 }

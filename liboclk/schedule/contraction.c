@@ -76,9 +76,17 @@ static bool split_planes(analysis *a)
     }
     if (!sets[0] || !sets[1] || (sets[0] & sets[1]))
         return false;
-    /* Rows are the longer side, since a tile has many of them and few planes. */
-    int rows = call_estimate_points(a->c, groups[1].items, groups[1].count) >=
-               call_estimate_points(a->c, groups[0].items, groups[0].count);
+    /* Planes share what does not vary with them, so they are the group that less of the value varies with. */
+    int varying[2] = {0};
+    ir_map seen = {.pool = a->c->pool};
+    ir_nodes nodes = {0};
+    ir_collect(form->node, &seen, &nodes);
+    list_each (node, nodes) {
+        const ir_ranges *columns = &form->sides[SIDE_COLUMNS];
+        for (int group = 0; group < 2 && step_varies(a->c, *node, columns->items, columns->count); group++)
+            varying[group] += step_varies(a->c, *node, groups[group].items, groups[group].count);
+    }
+    int rows = varying[1] >= varying[0];
     form->sides[SIDE_ROWS] = groups[rows];
     form->sides[SIDE_PLANES] = groups[!rows];
     return true;
@@ -125,7 +133,9 @@ static void find_operands(analysis *a, ir_node *node)
                                           : "the fold's value mixes rows and columns in an index or an inner loop";
         return;
     }
-    a->form->operations += node->op != IR_SELECT;
+    a->form->operations++;
+    if (a->form->sides[SIDE_PLANES].count && !(sides & 1U << SIDE_PLANES))
+        a->form->shared++;
     for (int k = 0; k < node->arg_count; k++)
         find_operands(a, node->args[k]);
 }
@@ -134,8 +144,7 @@ static void count_joins(contraction *form)
 {
     for (int k = 0; k < form->fold.op->count; k++) {
         const ir_node *value = form->fold.values[k];
-        while (value->op == IR_SELECT)
-            value = value->args[value->args[1]->op == IR_CONST ? 2 : 1];
+
         if (step_simple_join(form->fold.op, k) != IR_ADD)
             form->operations += 2;
         else if (value->op != IR_MUL)

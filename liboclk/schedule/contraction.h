@@ -23,6 +23,7 @@ typedef struct contraction {
     ir_ranges batch, sides[SIDE_COUNT]; /* each outermost first; a side may be empty */
     LIST(contraction_operand) operands;
     int operations;  /* for each result and each point of the fold, a fused multiply-add counting as one */
+    int shared;      /* those of them that are the same in every plane */
     ir_nodes limits; /* margins, negative at every point that the fold takes: see interior_margin() */
     ir_nodes needed; /* margins over the parallel indices, negative wherever the fold's result is used */
 } contraction;

@@ -1,6 +1,8 @@
 /* Choosing a family for a step, and what the families share. */
 #include "schedule/family.h"
 
+#include "ir/index.h"
+
 #include <string.h>
 
 static const char *const style_names[] = {"cpu", "gpu", NULL};
@@ -200,4 +202,49 @@ int64_t family_task_points(call *c, double points, double cost)
 int64_t family_step_task_points(call *c, step *work)
 {
     return family_task_points(c, call_estimate_points(c, work->ranges.items, work->ranges.count), step_cost(c, work));
+}
+
+bool family_stream_targets(launch *l, step *work, const ir_range *along, bool whole_lines, knobs *k)
+{
+    enum { LARGER_THAN_CACHES = 32 << 20, SHORTEST_RUN = 64 };
+    call *c = l->c;
+    ir_nodes fetches = step_nodes_of(c, work, IR_FETCH);
+    double bytes = 0;
+    list_each (store, work->stores) {
+        ir_node *factor;
+        ir_node *rest;
+        if (!ir_split_linear(c->graph, store->offset, along->index, &factor, &rest) || !ir_is_int(factor, 1) ||
+            nodes_of(c, rest, IR_PART).count)
+            return false;
+        list_each (fetch, fetches)
+            if ((*fetch)->ref == store->array)
+                return false;
+        bytes += ir_type_bytes(store->array->type) * call_estimate_points(c, work->ranges.items, work->ranges.count);
+    }
+    if (!knob_switch(k, "stream", false,
+                     whole_lines && bytes >= LARGER_THAN_CACHES && call_estimate_points(c, along, 1) >= SHORTEST_RUN))
+        return false;
+    list_each (store, work->stores)
+        launch_buffer_of(l, store->array)->streamed = true;
+    return true;
+}
+
+bool family_writes_whole_lines(call *c, const step *work, int lanes, bool pieces)
+{
+    enum { LONG_ROW = 2048, MANY_POINTS = 1 << 22 };
+    ir_graph *g = c->graph;
+    const ir_range *innermost = &work->ranges.items[work->ranges.count - 1];
+    /* A small target is not streamed, and a guard for it would only cost a second compile. */
+    if (call_estimate_points(c, work->ranges.items, work->ranges.count) < MANY_POINTS)
+        return false;
+    if (!pieces && call_estimate_points(c, innermost, 1) >= LONG_ROW)
+        return true;
+    for (const ir_range *range = work->ranges.items; range < innermost; range++) {
+        ir_node *factor;
+        ir_node *rest;
+        if (!ir_split_linear(g, work->stores.items[0].offset, range->index, &factor, &rest) ||
+            !call_assume_equal(c, ir_mod(g, factor, ir_index(g, lanes)), ir_index(g, 0)))
+            return false;
+    }
+    return true;
 }

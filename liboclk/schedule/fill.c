@@ -157,7 +157,8 @@ static ir_node *first_scalar_factor(call *c, ir_node *value, const ir_ranges *ra
     return NULL;
 }
 
-void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis *rows, const axis *columns, int lanes, bool prefetches)
+void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis *rows, const axis *columns, int lanes,
+                bool prefetches)
 {
     launch *l = s->l;
     ir_graph *g = l->g;
@@ -176,4 +177,30 @@ void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis 
     job.across = axis_part(l, across, job.start, ir_min(g, ir_sub(g, across->size, job.start), ir_index(g, block)));
     axis_each_run(scope_inside(s), along, &(run_visitor){lanes, &value, 1, visit_by_stride, &job});
     lower_end_loop(l, loop);
+}
+
+void fill_prefetch(const scope *s, ir_node *value, const axis *first, const axis *second, ir_node *part, ir_node *parts)
+{
+    enum { LINE_BYTES = 64 };
+    launch *l = s->l;
+    ir_graph *g = l->g;
+    ir_nodes fetches = nodes_of(l->c, value, IR_FETCH);
+    if (first->ranges.count != 1 || second->ranges.count != 1 || !fetches.count)
+        return;
+    const axis *along =
+        inner_stride(l->c, value, &first->ranges) <= inner_stride(l->c, value, &second->ranges) ? first : second;
+    const axis *across = along == first ? second : first;
+    int64_t stride = inner_stride(l->c, value, &along->ranges);
+    if (stride < 1 || stride > LARGEST_NEAR_STRIDE)
+        return;
+    ir_node *share = ir_ceildiv(g, across->size, parts);
+    ir_node *start = ir_mul(g, part, share);
+    group_statement *rows = lower_loop(l, "ahead", start, ir_min(g, ir_add(g, start, share), across->size), 1);
+    scope *row = scope_inside(s);
+    axis_bind(row, across, rows->range.index);
+    int64_t step = LINE_BYTES / stride / ir_type_bytes(fetches.items[0]->type);
+    group_statement *lines = lower_loop(l, "line", ir_index(g, 0), along->size, step);
+    axis_prefetch(row, along, lines->range.index, value);
+    lower_end_loop(l, lines);
+    lower_end_loop(l, rows);
 }

@@ -11,7 +11,13 @@ int64_t fill_stride(call *c, ir_node *value, ir_node *index);
 bool fill_transposes(call *c, ir_node *value, const ir_ranges *rows, const ir_ranges *columns);
 
 /* stage[row, column] = value, over the stretches of two axes. Columns are written in whole vectors. */
-void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis *rows, const axis *columns, int lanes, bool prefetches);
+void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis *rows, const axis *columns, int lanes,
+                bool prefetches);
+
+/* Prefetches share `part` of `parts` of what `value` reads over two stretches, which may reach past their axes. It does
+ * nothing unless each axis has one index, and the value is contiguous along one of them. */
+void fill_prefetch(const scope *s, ir_node *value, const axis *first, const axis *second, ir_node *part,
+                   ir_node *parts);
 
 /* Transposes a square of `lanes` vectors in place. */
 void transpose_vectors(ir_graph *g, ir_node **vectors, int lanes);

@@ -18,6 +18,7 @@ launch *launch_begin(call *c, const char *name, int group_size, ir_node *groups)
         .b = group_begin(c->graph, arena_format(c->pool, "%s_%d", name, c->kernels.count), group_size),
         .computed = {.pool = c->pool},
         .parameters = {.pool = c->pool},
+        .bit_masks = {.pool = c->pool},
         .groups = groups,
     };
     return l;

@@ -15,9 +15,10 @@ typedef struct launch {
     ir_graph *g;
     group_builder *b;
     LIST(launch_array) arrays;
-    ir_map computed;              /* from a parameter to what the host computes for it */
-    ir_map parameters;            /* and back */
-    ir_nodes made;                /* those parameters, each after the ones that it is computed from */
+    ir_map computed;   /* from a parameter to what the host computes for it */
+    ir_map parameters; /* and back */
+    ir_nodes made;     /* those parameters, each after the ones that it is computed from */
+    ir_map bit_masks;  /* for a scalar condition, an i32 that is all ones where it holds: see lower_choose() */
     int fold_lanes, fold_vectors; /* if set, how a fold with a scalar result runs: see lower_fold() */
     ir_node *groups;
     group_statement *active; /* open until the end, where some groups have no task */

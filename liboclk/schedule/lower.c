@@ -143,6 +143,20 @@ static bool worth_a_branch(scope *s, ir_node *node, const ir_node *condition)
     return first.loads != second.loads && call_is_uniform(s->l->c, node->args[0]);
 }
 
+ir_node *lower_choose(launch *l, ir_node *condition, ir_node *if_true, ir_node *if_false)
+{
+    ir_graph *g = l->g;
+    ir_type type = if_true->type;
+    ir_node *mask = ir_map_get(&l->bit_masks, condition);
+    if (!mask || ir_load_type(type) != type || type == IR_INDEX)
+        return ir_select(g, condition, if_true, if_false);
+    ir_type bits = ir_type_bytes(type) == 8 ? IR_I64 : IR_I32;
+    mask = ir_cast(g, bits, mask);
+    ir_node *kept = ir_and(g, ir_bitcast(g, bits, if_true), mask);
+    ir_node *rest = ir_and(g, ir_bitcast(g, bits, if_false), ir_unary(g, IR_NOT, mask));
+    return ir_bitcast(g, type, ir_or(g, kept, rest));
+}
+
 static ir_node *lower_select(scope *s, ir_node *node)
 {
     launch *l = s->l;
@@ -151,7 +165,7 @@ static ir_node *lower_select(scope *s, ir_node *node)
         return lower(s, node->args[ir_is_true(condition) ? 1 : 2]);
     if (!worth_a_branch(s, node, condition)) {
         ir_node **arms = lower_all(s, node->args + 1, 2);
-        return ir_select(l->g, condition, arms[0], arms[1]);
+        return lower_choose(l, condition, arms[0], arms[1]);
     }
     group_statement *branch = group_if(l->b, condition);
     ir_node *first = lower(scope_inside(s), node->args[1]);

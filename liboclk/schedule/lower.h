@@ -28,6 +28,8 @@ int lower_lanes_of(const scope *s, const ir_node *node);
 /* Lowers the loads and folds under `node` that do not depend on `unbound`, so that a loop over those need not. */
 void lower_invariants(scope *s, ir_node *node, const ir_range *unbound, int count);
 void lower_step_invariants(scope *s, const step *work, const ir_range *unbound, int count);
+/* A select. Drivers branch on a scalar condition, so one that has a bit mask picks between vectors bit by bit. */
+ir_node *lower_choose(launch *l, ir_node *condition, ir_node *if_true, ir_node *if_false);
 /* Asks for the cache lines that `node` would read first, wherever they are. */
 void lower_prefetch(scope *s, ir_node *node);
 /* Computes all the values of a step's stores, then stores them. */

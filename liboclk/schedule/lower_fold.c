@@ -64,7 +64,7 @@ ir_node **lower_accumulate(scope *s, const ir_fold *fold, ir_node *const *so_far
     for (int k = 0; k < op->count; k++) {
         if (step_simple_join(op, k) == IR_ADD)
             joined[k] = add_term(g, so_far[k], values[k]);
-        joined[k] = ir_select(g, condition, joined[k], so_far[k]);
+        joined[k] = lower_choose(s->l, condition, joined[k], so_far[k]);
     }
     return joined;
 }
@@ -195,6 +195,56 @@ static ir_node **fold_vector_block(const joint_fold *joint, const scope *s, int 
     return total;
 }
 
+static ir_node *term_at(const joint_fold *joint, const scope *s, ir_node *points, int part)
+{
+    scope *inner = scope_inside(s);
+    scope_bind(inner, joint->fold.ranges.items[0].index, points);
+    return lower(inner, joint->fold.values[part]);
+}
+
+/* The same for argmin and argmax. Each lane meets its points in order, so a tie keeps what it has, and it need only
+ * remember the trip on which it last changed. */
+static ir_node **seek_in_block(const joint_fold *joint, const scope *s, int vectors, ir_node *lo, ir_node *hi)
+{
+    launch *l = joint->l;
+    ir_graph *g = l->g;
+    const ir_operator *op = joint->fold.op;
+    ir_node **states = arena_array(l->c->pool, ir_node *, 2 * vectors);
+    for (int k = 0; k < vectors; k++) {
+        states[2 * k] = joint->neutral[0];
+        states[2 * k + 1] = ir_splat(g, ir_int(g, IR_I32, 0), joint->lanes);
+    }
+    group_statement *loop = group_loop(l->b, "k", lo, hi, (int64_t)vectors * joint->lanes, states, 2 * vectors);
+    ir_node *taken = ir_cast(g, IR_I32, ir_sub(g, loop->range.index, lo));
+    for (int k = 0; k < vectors; k++) {
+        ir_node *best = loop->states.items[2 * k];
+        ir_node *value = term_at(
+            joint, s, lower_lanes_from(l, ir_plus(g, loop->range.index, (int64_t)k * joint->lanes), joint->lanes), 0);
+        ir_node *better = ir_not(g, op->seeks == IR_MAX ? ir_le(g, value, best) : ir_le(g, best, value));
+        if (ir_type_is_float(best->type))
+            better = ir_and(g, better, ir_eq(g, best, best));
+        states[2 * k] = ir_select(g, better, value, best);
+        states[2 * k + 1] = ir_select(g, better, taken, loop->states.items[2 * k + 1]);
+    }
+    ir_node **results = group_end_loop(l->b, loop, states);
+    ir_node **total = NULL;
+    for (int k = 0; k < vectors; k++) {
+        ir_node **own = results + 2 * k;
+        ir_node *first = lower_lanes_from(l, ir_plus(g, lo, (int64_t)k * joint->lanes), joint->lanes);
+        own[1] = term_at(joint, s, ir_add(g, first, ir_cast(g, IR_INDEX, own[1])), 1);
+        total = total ? lower_join(l, op, total, own) : own;
+    }
+    return total;
+}
+
+/* The second launch of a split has indices that it reads, which are in no order. */
+static bool is_plain_search(call *c, const ir_fold *fold)
+{
+    return fold->op->seeks != IR_CONST && ir_is_true(fold->condition) && fold->ranges.count == 1 &&
+           fold->values[1]->op == IR_CAST && fold->values[1]->args[0]->type == IR_INDEX &&
+           !nodes_of(c, fold->values[1], IR_FETCH).count;
+}
+
 static ir_node **fold_vectors(const joint_fold *joint, const scope *s, ir_node *lo, ir_node *hi, ir_node **so_far)
 {
     launch *l = joint->l;
@@ -206,8 +256,9 @@ static ir_node **fold_vectors(const joint_fold *joint, const scope *s, ir_node *
     ir_node *end = ir_add(g, lo, ir_times(g, trips, trip));
     group_statement *blocks = group_loop(l->b, "block", lo, end, trip * TRIPS_IN_A_BLOCK, so_far, op->count);
     ir_node *start = blocks->range.index;
-    ir_node **sums =
-        fold_vector_block(joint, s, vectors, start, ir_min(g, ir_plus(g, start, trip * TRIPS_IN_A_BLOCK), end));
+    ir_node *stop = ir_min(g, ir_plus(g, start, trip * TRIPS_IN_A_BLOCK), end);
+    ir_node **sums = is_plain_search(l->c, &joint->fold) ? seek_in_block(joint, s, vectors, start, stop)
+                                                         : fold_vector_block(joint, s, vectors, start, stop);
     so_far = group_end_loop(l->b, blocks, lower_join(l, op, blocks->states.items, sums));
     group_statement *tail = group_loop(l->b, "k", end, hi, joint->lanes, so_far, op->count);
     return group_end_loop(l->b, tail, take_vector(joint, s, tail->range.index, hi, tail->states.items));

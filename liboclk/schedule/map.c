@@ -222,6 +222,9 @@ static void lower_cpu(call *c, step *work, knobs *k)
     tiles = ir_mul(g, tiles, ir_ceildiv(g, extent_of(g, &plan.columns), ir_index(g, plan.tile[1])));
     launch *l = launch_begin_tasks(c, "map", ir_ceildiv(g, tiles, ir_index(g, batch)));
     add_stages(l, &plan, k, &transposed);
+    bool whole_lines = family_writes_whole_lines(c, work, plan.row.lanes, transposed.count > 0);
+    plan.row.aligns =
+        plan.row.lanes > 1 && family_stream_targets(l, work, innermost, whole_lines, k) && !transposed.count;
 
     group_statement *loop = lower_task_loop(l, "tile", batch, tiles);
     ir_node *position = loop->range.index;
@@ -234,5 +237,5 @@ static void lower_cpu(call *c, step *work, knobs *k)
     launch_end(l);
 }
 
-static const char *const keys[] = {"width", "vectors", "tile", "stage", "prefetch", NULL};
+static const char *const keys[] = {"width", "vectors", "tile", "stage", "prefetch", "stream", NULL};
 const family map_family = {"map", keys, {{judge, lower_cpu}}};

@@ -53,7 +53,7 @@ static void lower_rest_of_row(scope *s, void *data)
         lower_stores(s, kernel->work);
 }
 
-static void lower_rows(call *c, step *work, int rows, int64_t each, int lanes, int vectors)
+static void lower_rows(call *c, step *work, int rows, int64_t each, int lanes, int vectors, knobs *k)
 {
     ir_graph *g = c->graph;
     const ir_range *rest = work->ranges.items + rows;
@@ -67,6 +67,9 @@ static void lower_rows(call *c, step *work, int rows, int64_t each, int lanes, i
     }
     ir_node *points = ranges_points(g, work->ranges.items, rows);
     launch *l = launch_begin_tasks(c, "reduce", ir_ceildiv(g, points, ir_index(g, each)));
+    kernel.rest.aligns =
+        kernel.rest.lanes > 1 &&
+        family_stream_targets(l, work, kernel.rest.range, family_writes_whole_lines(c, work, lanes, false), k);
     l->fold_lanes = lanes;
     l->fold_vectors = vectors;
     group_statement *loop = lower_task_loop(l, "row", each, points);
@@ -88,7 +91,7 @@ static int preferred_vectors(call *c, const ir_nodes *folds, int lanes)
         double longest = 0;
         list_each (range, fold.ranges)
             longest = fmax(longest, call_estimate_points(c, range, 1));
-        int own = longest < 8 * lanes || fold.op->count > 2 ? 1 : 4 / fold.op->count;
+        int own = longest < 8 * lanes || fold.op->count > 2 ? 1 : fold.op->seeks != IR_CONST ? 4 : 4 / fold.op->count;
         vectors = own > vectors ? own : vectors;
     }
     return vectors;
@@ -123,14 +126,14 @@ static void lower_cpu(call *c, step *work, knobs *k)
     call_explain(c, "  vectors of %d along the folds", lanes);
     if (pieces > 1) {
         step *first = step_split_fold(c, work, step_outer_folds(c, work).items[0], pieces);
-        lower_rows(c, first, first->ranges.count, 1, lanes, vectors);
+        lower_rows(c, first, first->ranges.count, 1, lanes, vectors, k);
         family_schedule_helper(c, work);
         return;
     }
     double rest = call_estimate_points(c, work->ranges.items + rows, work->ranges.count - rows);
     int64_t preferred = family_task_points(c, row_count, step_cost(c, work) + 4 * rest + 32);
-    lower_rows(c, work, rows, knob_number(k, "points", 1, preferred, (ir_interval){1, 1 << 30}), lanes, vectors);
+    lower_rows(c, work, rows, knob_number(k, "points", 1, preferred, (ir_interval){1, 1 << 30}), lanes, vectors, k);
 }
 
-static const char *const keys[] = {"width", "vectors", "split", "points", NULL};
+static const char *const keys[] = {"width", "vectors", "split", "points", "stream", NULL};
 const family reduce_family = {"reduce", keys, {{judge, lower_cpu}}};

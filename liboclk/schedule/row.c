@@ -53,6 +53,13 @@ void row_lower(scope *s, const row_loop *row, ir_node *lo, ir_node *hi)
     ir_node *from = lo;
     ir_node *to = hi;
     interior_narrow(s, &row->inside, &from, &to);
+    if (row->aligns) {
+        scope *start = scope_inside(s);
+        scope_bind(start, row->range->index, from);
+        ir_node *past =
+            ir_mod(g, ir_times(g, lower(start, row->work->stores.items[0].offset), -1), ir_index(g, row->lanes));
+        from = ir_min(g, ir_add(g, from, past), to);
+    }
     to = lower_interior(s, row, row->vectors, from, to);
     if (from == lo) {
         lower_edge(s, row, to, hi);

@@ -76,8 +76,8 @@ const ir_operator *scatter_wide_operator(call *c, const ir_operator *op)
 const ir_operator *scatter_operator_part(call *c, const ir_operator *op, int part)
 {
     ir_operator *alone = arena_new(c->pool, ir_operator);
-    *alone =
-        (ir_operator){op->name, 1, op->left + part, op->right + part, op->results + part, op->neutral + part, true};
+    *alone = (ir_operator){op->name,           1,    op->left + part, op->right + part, op->results + part,
+                           op->neutral + part, true, IR_CONST};
     return alone;
 }
 
