@@ -98,6 +98,7 @@ def make_case(dice: Dice, family=None, work=300_000, setting=None):
     overrides = ["style=gpu"] * knobs.chance(0.35) + [f"layout={knobs.pick(LAYOUTS)}"] * knobs.chance(0.25)
     return {
         "source": program.text(),
+        "may_collide": program.may_collide,
         "setting": ",".join(overrides) if setting is None else setting,
         "walk": knobs.pick([0, 0, 1, 2, 4, 8]) if setting is None else 0,
         "walk_seed": knobs.below(1000),

@@ -213,6 +213,7 @@ def make_scatter(program, dice, type, is_last):
     tail += f" if {scope.condition(dice / 'if')};" if dice.chance(0.2) else ";"
     values = [scope.value(dice / "value", type, dice.below(3))]
     operator = dice.pick(["+", "+", "+", "", "max", "min", "*", "-", "own", "pair"])
+    program.may_collide |= not operator
     stored = dice.pick(STORAGE[type])
     if operator == "own":
         operator = define_operator(program, dice, type, must_commute=True)

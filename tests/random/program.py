@@ -78,6 +78,7 @@ class Program:
     nests: list[list[Extent]] = field(default_factory=list)  # the work of a call is the greatest product of these
     rounds: list[Index] = field(default_factory=list)  # of the enclosing repeats
     needs_finite_data: bool = False  # or an operator would not be associative
+    may_collide: bool = False  # a plain `=` may hit one element twice
     name_counts: dict[str, int] = field(default_factory=dict)
 
     def name(self, prefix):

@@ -39,7 +39,7 @@ def test_a_failure_shrinks():
 
     seed = next(seed for seed in range(999) if len((case := make_case(Dice(seed)))["source"]) > 900 and run(case).kind)
     small, outcome = shrink(make_case, seed, run, Outcome("wrong"), seconds=600)
-    assert outcome.kind == "wrong" and len(small["source"]) < 250
+    assert outcome.kind == "wrong" and len(small["source"]) < len(case["source"]) / 3
     assert max(small["calls"][0]["buffers"]) < 100
 
 

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import os
+import re
 import select
 import subprocess
 import sys
@@ -20,6 +21,8 @@ from kernels import FAMILIES
 
 BUILD = Path(os.environ.get("OCLK_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
 SILENCE_SECONDS = 180
+# Oclgrind gets some vector tests for NaN wrong once they are optimised, so it runs the source as it is written.
+OCLGRIND = ["oclgrind", "--data-races", "--max-errors", "1000000", "--build-options", "-cl-opt-disable"]
 OCLGRIND_WORK = 1500
 
 
@@ -46,7 +49,7 @@ class Worker:
 
     def start(self):
         self.log = self.resources.enter_context(tempfile.TemporaryFile("a+"))  # noqa: SIM115
-        prefix = ["oclgrind", "--data-races"] if self.oclgrind else []
+        prefix = OCLGRIND if self.oclgrind else []
         command = [*prefix, BUILD / "tests" / "random_worker"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.log, "bufsize": 0}
         self.process = self.resources.enter_context(subprocess.Popen(command, **pipes))
@@ -61,19 +64,22 @@ class Worker:
         self.log.seek(0)
         text = self.log.read()
         self.log.truncate(0)
-        return text[:3000]
+        return text
 
-    def next_event(self):
+    def next_event(self, may_collide):
         if not select.select([self.process.stdout], [], [], SILENCE_SECONDS)[0]:
             return {"failure": "hang", "message": f"no answer in {SILENCE_SECONDS} s"}
         line = self.process.stdout.readline()
         if not line:
-            return {"failure": "crash", "message": f"status {self.process.wait()}\n{self.complaints()}"}
+            return {"failure": "crash", "message": f"status {self.process.wait()}\n{self.complaints()[:3000]}"}
         event = json.loads(line)
         # Oclgrind reports on standard error and carries on. So do compilers, whose warnings end up there.
         complaints = self.complaints() if "counts" in event else ""
-        if self.oclgrind and "Kernel:" in complaints:
-            return {"failure": "oclgrind", "message": complaints}
+        reports = [report for report in re.split(r"\n(?=\S)", complaints) if self.oclgrind and "Kernel:" in report]
+        # The language lets any of the colliding values win.
+        reports = [each for each in reports if not (may_collide and each.startswith("Write-write data race at global"))]
+        if reports:
+            return {"failure": "oclgrind", "message": reports[0]}
         return event
 
     def run(self, case):
@@ -82,7 +88,7 @@ class Worker:
         outcome = Outcome()
         with contextlib.suppress(BrokenPipeError):
             self.process.stdin.write(json.dumps(case).encode() + b"\n")
-        while "done" not in (event := self.next_event()):
+        while "done" not in (event := self.next_event(case.get("may_collide"))):
             outcome.call, outcome.setting = event.get("call", outcome.call), event.get("setting", outcome.setting)
             outcome.counts.update(event.get("counts", {}))
             if "failure" in event:
