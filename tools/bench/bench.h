@@ -12,6 +12,8 @@ enum { MOST_PEERS = 4 };
 typedef struct bench {
     invocation *call; /* inside bench_case(), one whose arena and releases end with the case */
     oclk_context *context;
+    oclk_context *untuned_context; /* with --tuned: the same device, blind to tuned settings */
+    LIST(struct twins) twins;      /* the case's tuned sessions, each with one that is not */
     cl_command_queue queue;
     const char *setting; /* --setting, or NULL */
     const char *case_name;
@@ -47,23 +49,33 @@ typedef struct race {
 
 /* Reports the median of paired ratios, from interleaved rounds. A miss is timed once more. */
 void bench_race(bench *b, const race *r);
+/* Reports how many times more oclk's time grows than a peer's, from the first of each pair to the second. */
+void bench_growth(bench *b, const contender ours[2], const contender peer[2], double limit);
 /* Reports something counted rather than timed, which must not be more than `limit`. */
 void bench_limit(bench *b, double value, double limit, const char *unit);
 
 /* `kernel` is a standard kernel's name, or kernel text. `assignments` are NAME=VALUE words between spaces. Every input
  * is random: overwrite p->arrays[k].data to choose another before calling bench_session(). */
 problem *bench_problem(bench *b, const char *kernel, const char *assignments);
+/* The same with no data, for a case that brings its own. */
+problem *bench_bare_problem(bench *b, const char *kernel, const char *assignments);
 /* Uploads the problem, and plans it with --setting. */
 session *bench_session(bench *b, const problem *p);
 contender bench_contender(session *s, double work);
+/* The same buffers with the default setting, if `s` is a session that has a tuned one; otherwise NULL. */
+session *bench_untuned(const bench *b, const void *s);
 
 const reference *bench_reference(bench *b, const problem *p);
 /* Each fails unless the results, by parameter, are right. The second makes a call of its own, from the inputs. */
 void bench_check(bench *b, const reference *expected, const char *who, void *const *results);
 void bench_check_session(bench *b, const reference *expected, session *s);
+/* Checks the session, and gives a race of it that has no peers yet. */
+race bench_start_race(bench *b, session *s, const reference *expected, double flops, double target);
 
 extern const suite gemm_suite, deepbench_suite, epilogue_suite, clblast_suite, scratch_suite;
 extern const suite startup_suite, compiler_suite;
 extern const suite overhead_suite, tuner_suite, planted_suite;
+extern const suite memory_suite, growth_suite, histogram_suite, recurrence_suite;
+extern const suite types_suite, relatives_suite, convolution_suite, onednn_suite;
 
 #endif

@@ -36,20 +36,63 @@ void bench_case(bench *b, const char *name, void (*work)(bench *b, const void *d
         command_nest(b->call, run_case, &pending);
 }
 
-problem *bench_problem(bench *b, const char *kernel, const char *assignments)
+static problem *make_problem(bench *b, const char *kernel, const char *assignments, problem_mode mode)
 {
     LIST(const char *) words = {0};
     char *rest, *line = arena_format(b->call->pool, "%s", assignments);
     for (char *word = strtok_r(line, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
         list_push(b->call->pool, &words, word);
     kernel_source source = strchr(kernel, '{') ? source_from_text(b->call, kernel) : source_open(b->call, kernel);
-    return problem_from_source(b->call, source, assignments_parse(b->call, words.items, words.count), PROBLEM_GENERATE);
+    return problem_from_source(b->call, source, assignments_parse(b->call, words.items, words.count), mode);
+}
+
+problem *bench_problem(bench *b, const char *kernel, const char *assignments)
+{
+    return make_problem(b, kernel, assignments, PROBLEM_GENERATE);
+}
+
+problem *bench_bare_problem(bench *b, const char *kernel, const char *assignments)
+{
+    return make_problem(b, kernel, assignments, PROBLEM_DESCRIBE);
+}
+
+struct twins {
+    const session *tuned;
+    session *untuned;
+};
+
+static void release_twin(void *data)
+{
+    session *twin = data;
+    oclk_plan_release(twin->plan);
+    oclk_kernel_release(twin->kernel);
+}
+
+static void add_untuned_twin(bench *b, const session *s)
+{
+    session *twin = arena_new(b->call->pool, session);
+    *twin = (session){s->call, s->p, b->untuned_context, s->queue, .args = s->args};
+    command_defer(b->call, release_twin, twin);
+    command_try(b->call, oclk_kernel_from_builder(twin->context, s->p->module, s->p->definition->name, &twin->kernel,
+                                                  &b->call->error));
+    session_plan(twin, NULL);
+    list_push(b->call->pool, &b->twins, (struct twins){s, twin});
+}
+
+session *bench_untuned(const bench *b, const void *s)
+{
+    list_each (pair, b->twins)
+        if (pair->tuned == s)
+            return pair->untuned;
+    return NULL;
 }
 
 session *bench_session(bench *b, const problem *p)
 {
     session *s = session_share(b->call, p, b->context, b->queue);
     session_plan(s, b->setting);
+    if (b->untuned_context && oclk_plan_origin(s->plan) == OCLK_ORIGIN_TUNED)
+        add_untuned_twin(b, s);
     return s;
 }
 
@@ -81,4 +124,14 @@ void bench_check_session(bench *b, const reference *expected, session *s)
     session_restore(s);
     session_call(s);
     bench_check(b, expected, "oclk", session_download(s));
+    session *untuned = bench_untuned(b, s);
+    if (untuned)
+        bench_check_session(b, expected, untuned);
+}
+
+race bench_start_race(bench *b, session *s, const reference *expected, double flops, double target)
+{
+    bench_check_session(b, expected, s);
+    return (race){
+        .ours = bench_contender(s, flops), .unit = "GFLOP/s", .target = target, .setting = oclk_plan_setting(s->plan)};
 }

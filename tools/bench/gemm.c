@@ -51,9 +51,6 @@ static blas_call as_blas_call(const gemm_case *shape)
     return call;
 }
 
-typedef void (*fortran_gemm)(const char *, const char *, const int *, const int *, const int *, const void *,
-                             const void *, const int *, const void *, const int *, const void *, void *, const int *);
-
 typedef struct blas_peer {
     fortran_gemm gemm;
     blas_call call;
@@ -74,11 +71,7 @@ static double run_blas(void *self)
 
 static race start_race(bench *b, const gemm_case *shape, session *s, const reference *expected)
 {
-    bench_check_session(b, expected, s);
-    return (race){.ours = bench_contender(s, gemm_flops(shape)),
-                  .unit = "GFLOP/s",
-                  .target = shape->target,
-                  .setting = oclk_plan_setting(s->plan)};
+    return bench_start_race(b, s, expected, gemm_flops(shape), shape->target);
 }
 
 void gemm_against_blas(bench *b, const void *data)
@@ -233,6 +226,19 @@ static void run_scratch(bench *b)
     each_deepbench(b, measure_scratch, 0, 1);
 }
 
+static void run_types(bench *b)
+{
+    static const gemm_case shapes[] = {
+        {1001, 1001, 1001, "NN", false, IR_F64, 0.85},
+        {2048, 2048, 2048, "NN", false, IR_F64, 0.85},
+        {1001, 1001, 1001, "NN", false, IR_C64, 0.85},
+        {2048, 2048, 2048, "NN", false, IR_C64, 0.85},
+    };
+    for (int k = 0; k < COUNT_OF(shapes); k++)
+        bench_case(b, gemm_case_name(b->call->pool, &shapes[k]), gemm_against_blas, &shapes[k]);
+}
+
+const suite types_suite = {"types", "f64 and c64 GEMM, against OpenBLAS and BLIS", run_types, 0};
 const suite gemm_suite = {"gemm", "f32 squares, and DeepBench from 128 by 128 up, against OpenBLAS and BLIS", run_gemm,
                           0.9};
 const suite deepbench_suite = {"deepbench", "every DeepBench GEMM, against OpenBLAS and BLIS", run_deepbench, 1};

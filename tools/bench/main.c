@@ -7,8 +7,9 @@
 #include <string.h>
 
 static const suite *const suites[] = {
-    &gemm_suite,    &deepbench_suite, &epilogue_suite, &clblast_suite, &scratch_suite,
-    &startup_suite, &compiler_suite,  &overhead_suite, &tuner_suite,   &planted_suite,
+    &gemm_suite,      &deepbench_suite,   &epilogue_suite, &clblast_suite,  &scratch_suite,   &types_suite,
+    &relatives_suite, &convolution_suite, &onednn_suite,   &memory_suite,   &histogram_suite, &recurrence_suite,
+    &growth_suite,    &startup_suite,     &compiler_suite, &overhead_suite, &tuner_suite,     &planted_suite,
 };
 
 static const suite *find_suite(invocation *call, const char *name)
@@ -23,6 +24,7 @@ static void close_device(void *data)
 {
     bench *b = data;
     clReleaseCommandQueue(b->queue);
+    oclk_context_release(b->untuned_context);
     oclk_context_release(b->context);
 }
 
@@ -35,8 +37,26 @@ static bench *open_device(invocation *call)
     command_try(call,
                 oclk_context_open(command_option(call, "device"), &options, &b->context, &b->queue, &call->error));
     command_defer(call, close_device, b);
+    if (command_option(call, "tuned")) {
+        options.flags = OCLK_NO_SETTING_CACHE;
+        command_try(call, oclk_context_create(oclk_context_opencl(b->context), oclk_context_device(b->context),
+                                              &options, &b->untuned_context, &call->error));
+    }
     b->report = report_create(call, context_facts(b->context)->name, command_option(call, "json"));
     return b;
+}
+
+typedef struct pending_suite {
+    bench inner;
+    const suite *chosen;
+} pending_suite;
+
+/* What a suite's cases share can be gigabytes, so it ends with the suite. */
+static void run_suite(invocation *inner, void *data)
+{
+    pending_suite *pending = data;
+    pending->inner.call = inner;
+    pending->chosen->run(&pending->inner);
 }
 
 static void run(invocation *call)
@@ -55,7 +75,7 @@ static void run(invocation *call)
     bench *b = open_device(call);
     list_each (each, chosen) {
         report_start_suite(b->report, *each);
-        (*each)->run(b);
+        command_nest(call, run_suite, &(pending_suite){*b, *each});
         report_end_suite(b->report);
     }
     report_finish(b->report);
@@ -65,8 +85,8 @@ static const option options[] = {
     {"filter", "TEXT,...", "only the cases whose names contain one of these"},
     OPTION_DEVICE,
     OPTION_SETTING,
-    {"tuned", NULL, "use tuned settings where there are any; the default is untuned"},
     {"budget", "SECONDS", "of each search in the suites of the tuner (default: 60)"},
+    {"tuned", NULL, "use tuned settings where there are any, and show the untuned ratio too"},
     {"json", NULL, "print one JSON object, and send the table to standard error"},
     {0},
 };

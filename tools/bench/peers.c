@@ -14,6 +14,7 @@ static const struct {
     [PEER_OPENBLAS] = {"OpenBLAS", "libopenblas.so.0", "libopenblas0"},
     [PEER_BLIS] = {"BLIS", "libblis.so.4", "libblis4"},
     [PEER_CLBLAST] = {"CLBlast", "libclblast.so.1", "libclblast1"},
+    [PEER_ONEDNN] = {"oneDNN", "libdnnl.so.2", "libdnnl2"},
 };
 
 const char *peer_name(peer_id peer)

@@ -5,8 +5,11 @@
 
 #include "tools/bench/bench.h"
 
-typedef enum peer_id { PEER_OPENBLAS, PEER_BLIS, PEER_CLBLAST, PEER_COUNT } peer_id;
+typedef enum peer_id { PEER_OPENBLAS, PEER_BLIS, PEER_CLBLAST, PEER_ONEDNN, PEER_COUNT } peer_id;
 typedef void (*peer_function)(void);
+
+typedef void (*fortran_gemm)(const char *, const char *, const int *, const int *, const int *, const void *,
+                             const void *, const int *, const void *, const int *, const void *, void *, const int *);
 
 const char *peer_name(peer_id peer);
 /* Cast the result to the function's own type. NULL, with a note, if the library is not installed. */

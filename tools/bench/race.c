@@ -45,12 +45,13 @@ static double work_of(const contender *who)
     return who->work > 0 ? who->work : 1;
 }
 
-static race_result run_rounds(const race *r, int peer_count)
+static race_result run_rounds(const race *r, int peer_count, const contender *untuned)
 {
-    double ours[ROUNDS], theirs[MOST_PEERS][ROUNDS], ratios[MOST_PEERS][ROUNDS];
+    double ours[ROUNDS], theirs[MOST_PEERS][ROUNDS], ratios[MOST_PEERS][ROUNDS], untuned_shares[ROUNDS];
     int rounds = ROUNDS;
     for (int round = 0; round < rounds; round++) {
         double slowest = ours[round] = take_turn(&r->ours);
+        untuned_shares[round] = untuned->self ? ours[round] / take_turn(untuned) : 1;
         for (int k = 0; k < peer_count; k++) {
             theirs[k][round] = take_turn(&r->peers[k]);
             ratios[k][round] = work_of(&r->ours) / ours[round] / (work_of(&r->peers[k]) / theirs[k][round]);
@@ -64,6 +65,7 @@ static race_result run_rounds(const race *r, int peer_count)
         result.peer_seconds[k] = median(theirs[k], rounds);
         result.ratio = fmin(result.ratio, median(ratios[k], rounds));
     }
+    result.untuned_ratio = result.ratio * median(untuned_shares, rounds);
     return result;
 }
 
@@ -74,10 +76,37 @@ void bench_race(bench *b, const race *r)
         peer_count++;
     if (peer_count && r->peers[peer_count - 1].spins)
         nanosleep(&spin_pause, NULL); /* it has probably just been run, to be checked */
-    race_result result = run_rounds(r, peer_count);
+    contender untuned = r->ours;
+    untuned.self = bench_untuned(b, r->ours.self);
+    race_result result = run_rounds(r, peer_count, &untuned);
     if (result.ratio < r->target) {
-        result = run_rounds(r, peer_count);
+        result = run_rounds(r, peer_count, &untuned);
         result.was_retimed = true;
     }
+    if (!b->untuned_context)
+        result.untuned_ratio = 0;
     report_race(b->report, b->case_name, r, &result);
+}
+
+static double growth_of(const contender pair[2])
+{
+    double small = take_turn(&pair[0]);
+    return take_turn(&pair[1]) / small;
+}
+
+static double relative_growth(const contender ours[2], const contender peer[2])
+{
+    double ratios[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        double own = growth_of(ours);
+        ratios[round] = own / growth_of(peer);
+    }
+    return median(ratios, ROUNDS);
+}
+
+void bench_growth(bench *b, const contender ours[2], const contender peer[2], double limit)
+{
+    double growth = relative_growth(ours, peer);
+    bench_limit(b, growth <= limit ? growth : relative_growth(ours, peer), limit,
+                arena_format(b->call->pool, "times the growth of %s", peer->name));
 }

@@ -12,7 +12,8 @@ struct report {
     json_t *all, *notes, *cases;
     const suite *current;
     int case_count, ratio_count, misses;
-    double log_sum, lowest;
+    double log_sum, untuned_log_sum, lowest;
+    bool has_untuned;
 };
 
 static void release_json(void *value)
@@ -50,7 +51,7 @@ void report_start_suite(report *out, const suite *started)
     out->current = started;
     out->cases = json_array();
     out->ratio_count = 0;
-    out->log_sum = 0;
+    out->log_sum = out->untuned_log_sum = 0;
     out->lowest = INFINITY;
     json_array_append_new(json_object_get(out->all, "suites"),
                           json_pack("{ss so}", "name", started->name, "cases", out->cases));
@@ -104,6 +105,12 @@ void report_race(report *out, const char *name, const race *r, const race_result
         out->log_sum += log(result->ratio);
         out->lowest = fmin(out->lowest, result->ratio);
     }
+    if (result->peer_count && result->untuned_ratio > 0) {
+        fprintf(out->table, "  untuned %5.2f", result->untuned_ratio);
+        json_object_set_new(entry, "untuned_ratio", json_real(result->untuned_ratio));
+        out->untuned_log_sum += log(result->untuned_ratio);
+        out->has_untuned = true;
+    }
     judge(out, entry, result->peer_count && r->target > 0 ? "at least" : NULL, r->target, result->ratio >= r->target);
 }
 
@@ -124,6 +131,11 @@ void report_end_suite(report *out)
     double mean = exp(out->log_sum / out->ratio_count);
     json_object_update_new(entry, json_pack("{sf sf}", "geometric_mean", mean, "lowest", out->lowest));
     fprintf(out->table, "  %d cases: lowest ratio %.2f, geometric mean %.2f", out->ratio_count, out->lowest, mean);
+    if (out->has_untuned) {
+        double untuned = exp(out->untuned_log_sum / out->ratio_count);
+        json_object_set_new(entry, "untuned_geometric_mean", json_real(untuned));
+        fprintf(out->table, ", untuned %.2f", untuned);
+    }
     judge(out, entry, "at least", target, mean >= target);
 }
 

@@ -10,6 +10,7 @@ typedef struct race_result {
     int peer_count;
     double seconds, peer_seconds[MOST_PEERS]; /* medians */
     double ratio;                             /* to the fastest peer */
+    double untuned_ratio;                     /* 0 without --tuned */
     bool was_retimed;
 } race_result;
 
