@@ -68,10 +68,10 @@ static void against_atomics(bench *b, const void *data)
 static void run_histogram(bench *b)
 {
     static const histogram_case cases[] = {
-        {"256 bins, uniform", 256, false, 40},
-        {"256 bins, equal", 256, true, 40},
-        {"a million bins, uniform", 1000000, false, 1},
-        {"a million bins, equal", 1000000, true, 1},
+        {"256 bins: uniform", 256, false, 40},
+        {"256 bins: equal", 256, true, 40},
+        {"a million bins: uniform", 1000000, false, 1},
+        {"a million bins: equal", 1000000, true, 1},
     };
     for (int k = 0; k < COUNT_OF(cases); k++)
         bench_case(b, cases[k].name, against_atomics, &cases[k]);
