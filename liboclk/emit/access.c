@@ -72,6 +72,20 @@ static const char *to_memory(c_writer *w, ir_node *node, c_type type)
     return c_convert(w, value, type).text;
 }
 
+/* PoCL 7 may do a load again after a barrier, in place of keeping its value, though the memory has changed since. It
+ * cannot look back through a volatile. */
+static const char *kept(c_writer *w, c_type type, const char *read)
+{
+    const char *helper =
+        c_use(w->program, &(c_helper){.name = "keep_$T",
+                                      .returns = "$T",
+                                      .parameters = "$T x",
+                                      .variants = {{C_NEW_POCL, "volatile $T kept = x;\nreturn kept;"}},
+                                      .body = "return x;",
+                                      .type = type});
+    return arena_format(w->pool, "%s(%s)", helper, read);
+}
+
 static void define_result(c_writer *w, ir_node *variable, const parts *p, const char *read)
 {
     c_value value = {read, C_UNARY, p->form.type};
@@ -132,7 +146,10 @@ void c_write_access(c_writer *w, const group_statement *statement)
 {
     parts p = parts_of(w, statement);
     if (statement->kind == GROUP_LOAD) {
-        define_result(w, statement->access.value, &p, p.element ? p.element : helper_call(w, &p, NULL));
+        const char *read = p.element ? p.element : helper_call(w, &p, NULL);
+        bool at_risk = c_node_of(w, statement->access.value)->outlives_barrier &&
+                       c_buffer_of(w, statement->access.buffer)->stored && !w->program->target->is_gpu;
+        define_result(w, statement->access.value, &p, at_risk ? kept(w, p.form.type, read) : read);
     } else if (statement->kind == GROUP_STORE) {
         const char *value = to_memory(w, statement->access.value, p.form.type);
         write_effect(w, &p, p.element ? arena_format(w->pool, "%s = %s", p.element, value) : helper_call(w, &p, value));

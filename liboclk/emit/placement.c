@@ -5,6 +5,7 @@
 #include "ir/group_walk.h"
 #include "ir/index.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 enum { SMALL_INDEX = 1 << 24 };
@@ -14,7 +15,7 @@ typedef struct placer {
     c_scope *scope;
     ir_map seen;
     ir_nodes order; /* operands first */
-    int variables;
+    int variables, epoch;
 } placer;
 
 bool c_fits_int(ir_interval range)
@@ -155,6 +156,7 @@ static c_node *add_node(c_writer *w, ir_node *node, c_scope *home, bool unbounde
 {
     c_node *info = arena_new(w->pool, c_node);
     *info = (c_node){.node = node, .type = {node->type, node->lanes}, .home = home, .unbounded = unbounded};
+    info->epoch = INT_MAX;
     for (int k = 0; k < node->arg_count; k++) {
         const c_node *arg = ir_map_get(&w->nodes, node->args[k]);
         if (arg->home->depth > info->home->depth)
@@ -163,6 +165,7 @@ static c_node *add_node(c_writer *w, ir_node *node, c_scope *home, bool unbounde
             (!info->last_variable || arg->last_variable->position > info->last_variable->position))
             info->last_variable = arg->last_variable;
         info->unbounded |= arg->unbounded;
+        info->epoch = arg->epoch < info->epoch ? arg->epoch : info->epoch;
     }
     info->unbounded = node->type == IR_INDEX && (info->unbounded || brings_large_values(node));
     if (node->type == IR_INDEX)
@@ -203,6 +206,17 @@ static void count_use(c_node *info, c_scope *scope, int position)
     info->waits |= info->last_variable && info->last_variable->position != position;
 }
 
+static void mark_old_loads(const placer *p, const ir_node *node)
+{
+    c_node *info = ir_map_get(&p->w->nodes, node);
+    if (info->epoch >= p->epoch || info->searched == p->epoch)
+        return;
+    info->searched = p->epoch;
+    info->outlives_barrier = node->op == IR_VAR;
+    for (int k = 0; k < node->arg_count; k++)
+        mark_old_loads(p, node->args[k]);
+}
+
 static void use(placer *p, ir_node *node)
 {
     if (!node)
@@ -219,6 +233,7 @@ static void use(placer *p, ir_node *node)
             arena_fail(w->pool, OCLK_ERROR_INTERNAL, "%s uses %s, which nothing defines", w->kernel->name, met->name);
     }
     count_use(ir_map_get(&w->nodes, node), p->scope, p->variables);
+    mark_old_loads(p, node);
 }
 
 static void use_all(placer *p, const ir_nodes *nodes)
@@ -251,6 +266,7 @@ static void place_loop(placer *p, const group_statement *loop)
     use(p, loop->range.hi);
     use_all(p, &loop->initial);
     open_scope(p, true);
+    p->epoch += group_has_barrier(&loop->body);
     define(p, loop->range.index,
            c_node_of(p->w, loop->range.lo)->unbounded || c_node_of(p->w, loop->range.hi)->unbounded);
     list_each (state, loop->states)
@@ -293,6 +309,9 @@ static void place_statement(placer *p, group_statement *statement)
                    p->w->kernel->name);
     }
     group_visit_results(statement, define_visited, p);
+    p->epoch += statement->kind == GROUP_BARRIER;
+    if (statement->kind == GROUP_LOAD)
+        c_node_of(p->w, statement->access.value)->epoch = p->epoch;
 }
 
 static void hoist(c_writer *w, c_node *info)

@@ -33,6 +33,7 @@ const char *c_converter(c_program *program, c_type to);
 #define C_AVX512 "OCLK_AVX512"
 /* One that only PoCL defines. */
 #define C_POCL "POCL_DEVICE_ADDRESS_BITS"
+#define C_NEW_POCL "OCLK_NEW_POCL"
 
 typedef struct c_variant {
     const char *macro, *body; /* ignored if the body is NULL, and for a GPU */

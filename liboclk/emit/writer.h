@@ -28,6 +28,10 @@ typedef struct c_node {
     bool waits;                      /* something else is defined between its last variable and its use */
     LIST(struct c_node *) followers; /* of a variable: what is computed as soon as it is defined */
 
+    int epoch;             /* barriers before the first of the loads that it depends on; INT_MAX if there is none */
+    int searched;          /* the last epoch in which those loads were looked for */
+    bool outlives_barrier; /* a load, on which something after a later barrier depends */
+
     const char *name; /* once it has one */
     bool overwritten; /* a loop's state that has been given its next value */
 } c_node;

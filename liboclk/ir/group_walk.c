@@ -12,6 +12,18 @@ void group_visit(const group_block *block, void (*visit)(group_statement *statem
     }
 }
 
+static void find_barrier(group_statement *statement, void *found)
+{
+    *(bool *)found |= statement->kind == GROUP_BARRIER;
+}
+
+bool group_has_barrier(const group_block *block)
+{
+    bool found = false;
+    group_visit(block, find_barrier, &found);
+    return found;
+}
+
 static void visit_one(ir_node **node, group_node_visitor *visit, void *data)
 {
     if (*node)

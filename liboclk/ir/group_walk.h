@@ -8,6 +8,8 @@
 /* Every statement under `block`, each before those inside it. */
 void group_visit(const group_block *block, void (*visit)(group_statement *statement, void *data), void *data);
 
+bool group_has_barrier(const group_block *block);
+
 /* These are given the place that holds a node, so they may replace it. */
 typedef void group_node_visitor(ir_node **node, void *data);
 /* The values that a statement reads before it starts. */

@@ -166,19 +166,6 @@ static summary place_in_block(const placer *p, group_block *block, bool divergen
     return so_far;
 }
 
-static void find_barrier(group_statement *statement, void *found)
-{
-    *(bool *)found |= statement->kind == GROUP_BARRIER;
-}
-
-static bool has_barrier(const group_statement *branch)
-{
-    bool found = false;
-    group_visit(&branch->body, find_barrier, &found);
-    group_visit(&branch->otherwise, find_barrier, &found);
-    return found;
-}
-
 /* Makes the statements of a block do nothing, other than barriers, unless `condition` holds. */
 static void predicate(ir_graph *g, const group_block *block, ir_node *condition)
 {
@@ -203,7 +190,8 @@ static void open_branches(ir_graph *g, group_block *block, bool in_loop, ir_map 
         group_statement *statement = *at;
         open_branches(g, &statement->body, in_loop || statement->kind == GROUP_LOOP, results);
         open_branches(g, &statement->otherwise, in_loop, results);
-        if (statement->kind != GROUP_IF || !in_loop || !has_barrier(statement)) {
+        if (statement->kind != GROUP_IF || !in_loop ||
+            !(group_has_barrier(&statement->body) || group_has_barrier(&statement->otherwise))) {
             list_push(g->pool, &opened.statements, statement);
             continue;
         }
