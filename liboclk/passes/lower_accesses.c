@@ -142,6 +142,45 @@ static void add_shuffled(lowering *l, const group_access *access, ir_node *base,
     ir_map_put(&l->values, access->value, value);
 }
 
+/* Masked accesses are quick where the target has them for the type: stores, and narrow loads, need 64-byte vectors. */
+static bool may_spread(const lowering *l, const group_statement *statement, const ir_node *stride)
+{
+    const group_access *access = &statement->access;
+    bool modest = statement->kind == GROUP_LOAD && ir_type_bytes(access->buffer->type) >= 4;
+    return l->target->vector_bytes >= (modest ? 32 : 64) && stride->op == IR_CONST && stride->value.i > 1 &&
+           stride->value.i <= MAX_SHUFFLED_STRIDE && access->value->lanes >= MIN_SHUFFLED_LANES;
+}
+
+/* Covers the lanes' span with masked vectors, which touch no element between the lanes or behind a closed gate. */
+static void add_spread(lowering *l, const group_statement *statement, ir_node *base, int stride)
+{
+    ir_graph *g = l->graph;
+    const group_access *access = &statement->access;
+    int lanes = access->value->lanes;
+    ir_node *closed = ir_splat(g, ir_bool(g, false), lanes), *value = NULL;
+    for (int start = 0; start < stride * lanes; start += lanes) {
+        int64_t owners[IR_MAX_LANES], gates[IR_MAX_LANES], picks[IR_MAX_LANES];
+        for (int lane = 0; lane < lanes; lane++) {
+            int within = stride * lane - start;
+            owners[lane] = (start + lane) / stride;
+            gates[lane] = (start + lane) % stride ? lanes + lane : owners[lane];
+            picks[lane] = within >= 0 && within < lanes ? (value ? lanes : 0) + within : lane;
+        }
+        ir_node *first = ir_plus(g, base, start);
+        ir_node *gate = ir_shuffle(g, ir_splat(g, access->gate, lanes), closed, gates, lanes);
+        if (statement->kind == GROUP_STORE) {
+            group_statement *store = group_new_access(l->builder, GROUP_STORE, access->buffer, &first, gate);
+            store->access.value = ir_shuffle(g, access->value, NULL, owners, lanes);
+            add_contiguous(l, store, first);
+        } else {
+            ir_node *part = add_load(l, access, first, gate, lanes);
+            value = value ? ir_shuffle(g, value, part, picks, lanes) : ir_shuffle(g, part, NULL, picks, lanes);
+        }
+    }
+    if (value)
+        ir_map_put(&l->values, access->value, value);
+}
+
 static void add_prefetches(lowering *l, const group_access *access, access_kind kind)
 {
     int count = kind == ACCESS_STRIDED || kind == ACCESS_GATHER ? access->subscripts[0]->lanes : 1;
@@ -168,6 +207,8 @@ static void add_access(lowering *l, group_statement *statement)
         add_reversed(l, statement, p.base);
     else if (movable && p.kind == ACCESS_STRIDED && may_shuffle(l, statement, p.stride))
         add_shuffled(l, access, p.base, (int)p.stride->value.i);
+    else if (movable && p.kind == ACCESS_STRIDED && may_spread(l, statement, p.stride))
+        add_spread(l, statement, p.base, (int)p.stride->value.i);
     else
         group_append(l->builder, statement);
 }

@@ -589,7 +589,8 @@ void contract_cpu_lower(call *c, step *work, knobs *k)
         family_schedule_helper(c, last);
 }
 
-static const char *const keys[] = {"tile",  "reg",   "planes",  "along",  "panel", "stage", "unroll", "prefetch",
-                                   "split", "width", "buffers", "slices", "turn",  "chunk", "matrix", NULL};
+static const char *const keys[] = {"tile",   "reg",      "planes", "along", "panel",   "stage",
+                                   "unroll", "prefetch", "split",  "width", "buffers", "slices",
+                                   "turn",   "chunk",    "matrix", "pack",  NULL};
 const family contract_family = {
     "contract", keys, {{contract_cpu_judge, contract_cpu_lower}, {contract_gpu_judge, contract_gpu_lower}}};

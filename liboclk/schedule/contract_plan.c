@@ -3,6 +3,7 @@
 #include "schedule/contract_cpu.h"
 #include "schedule/fill.h"
 #include "schedule/lower_fold.h"
+#include "schedule/outline.h"
 
 #include <math.h>
 
@@ -227,11 +228,60 @@ verdict contract_cpu_judge(call *c, step *work)
     return VERDICT_PREFERS_NOT("no two reads of its fold vary with different indices");
 }
 
+/* The ranges that an operand varies with, in the order that suits its fill; none unless a copy of it in that order
+ * would be no larger than the array that it reads. */
+static ir_ranges packed_order(call *c, const contraction *form, const contraction_operand *operand)
+{
+    ir_ranges order = {0};
+    ir_nodes fetches = nodes_of(c, operand->value, IR_FETCH);
+    const ir_ranges *groups[] = {&form->batch, &form->sides[operand->side], &form->fold.ranges};
+    ir_fold written = ir_fold_of(c->pool, form->node);
+    list_each (range, written.ranges)
+        if (!step_range_is_plain(c, range))
+            return order;
+    for (int group = 0; group < COUNT_OF(groups) && fetches.count == 1; group++)
+        list_each (range, *groups[group])
+            if (ir_depends(c->graph, operand->value, range->index))
+                list_push(c->pool, &order, *range);
+    if (!order.count)
+        return order;
+    const step_array *array = fetches.items[0]->ref;
+    double bytes = ir_type_bytes(array->type);
+    for (int axis = 0; axis < array->rank; axis++)
+        bytes *= (double)call_estimate(c, array->extents[axis], 1);
+    if (call_estimate_points(c, order.items, order.count) * ir_type_bytes(operand->value->type) > 1.5 * bytes)
+        order.count = 0;
+    return order;
+}
+
+/* An operand that its fills could only gather, and many times over, is better copied once by a transposing map. */
+static bool pack_operands(call *c, const contraction *form, knobs *k)
+{
+    enum { MUCH_REUSE = 256, LARGE_OPERAND = 1 << 16 };
+    bool packed = false;
+    for (int position = 0; position < form->operands.count; position++) {
+        const contraction_operand *operand = &form->operands.items[position];
+        bool gathered = !is_contiguous(c, operand->value, &form->sides[operand->side]) &&
+                        !is_contiguous(c, operand->value, &form->fold.ranges);
+        ir_ranges order = gathered ? packed_order(c, form, operand) : (ir_ranges){0};
+        double reuse = contraction_extent(c, form, operand->side == SIDE_COLUMNS ? SIDE_ROWS : SIDE_COLUMNS);
+        bool pays = reuse >= MUCH_REUSE && call_estimate_points(c, order.items, order.count) >= LARGE_OPERAND;
+        if (!order.count || !knob_stage_switch(k, "pack", position, operand->name, false, pays))
+            continue;
+        call_explain(c, "  %s is packed first", operand->name);
+        family_schedule_helper(c, step_store_value(c, form->work, operand->value, operand->name, &order));
+        packed = true;
+    }
+    return packed;
+}
+
 static void choose_form(call *c, step *work, knobs *k, contraction *form)
 {
     bool has_reuse;
     const char *problem;
     int position = contraction_knob_along(c, work, k, best_choice(c, work, &has_reuse, &problem), form);
+    if (pack_operands(c, form, k))
+        contraction_analyse(c, work, position, false, form);
     contraction solid;
     if (contraction_with_planes(c, form, position, &solid) &&
         knob_number(k, "planes", 1, best_register_tile(c, &solid, width_of(c, work, &solid), 0).planes,

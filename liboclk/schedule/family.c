@@ -48,7 +48,7 @@ static void add_keys(arena *pool, key_list *keys, const char *const *more)
 /* These keys may be followed by a dot and an operand. */
 static bool is_stage_key(const char *key, size_t length)
 {
-    key_list keys = {.items = (const char *[]){"layout", "chunk", "stage", "turn"}, .count = 4};
+    key_list keys = {.items = (const char *[]){"layout", "chunk", "stage", "turn", "pack"}, .count = 5};
     return has_key(&keys, key, length);
 }
 

@@ -39,22 +39,36 @@ static step *step_of_ranges(call *c, const step *from, const ir_ranges *ranges)
     return work;
 }
 
-stored_fold step_store_fold(call *c, const step *from, ir_node *fold, const ir_ranges *ranges)
+/* Adds a store of `value` to new scratch, which has one axis since a step may have more ranges than an array has axes.
+ * Returns the read of it. */
+static ir_node *add_scratch_store(call *c, step *work, const char *name, ir_node *value)
 {
     ir_graph *g = c->graph;
+    ir_node *position = ir_index(g, 0);
+    list_each (range, work->ranges)
+        position = ir_add(g, ir_mul(g, position, range->hi), range->index);
+    ir_node *points = ranges_points(g, work->ranges.items, work->ranges.count);
+    const step_array *array = step_array_create(c, name, value->type, &points, 1);
+    list_push(c->pool, &work->stores, step_flat_store(c, array, &position, value));
+    return step_fetch(c, array, &position, ir_bool(g, true));
+}
+
+stored_fold step_store_fold(call *c, const step *from, ir_node *fold, const ir_ranges *ranges)
+{
     const ir_operator *op = fold->ref;
     stored_fold stored = {step_of_ranges(c, from, ranges), arena_array(c->pool, ir_node *, op->count)};
-    /* One axis, since a step may have more ranges than an array has axes. */
-    ir_node *position = ir_index(g, 0);
-    list_each (range, *ranges)
-        position = ir_add(g, ir_mul(g, position, range->hi), range->index);
-    ir_node *points = ranges_points(g, ranges->items, ranges->count);
-    for (int k = 0; k < op->count; k++) {
-        const step_array *array = step_array_create(c, "folded", op->left[k]->type, &points, 1);
-        list_push(c->pool, &stored.work->stores, step_flat_store(c, array, &position, ir_part(g, fold, k)));
-        stored.parts[k] = step_fetch(c, array, &position, ir_bool(g, true));
-    }
+    for (int k = 0; k < op->count; k++)
+        stored.parts[k] = add_scratch_store(c, stored.work, "folded", ir_part(c->graph, fold, k));
     return stored;
+}
+
+step *step_store_value(call *c, step *work, ir_node *value, const char *name, const ir_ranges *ranges)
+{
+    step *earlier = step_of_ranges(c, work, ranges);
+    ir_map replaced = {.pool = c->pool};
+    ir_map_put(&replaced, value, add_scratch_store(c, earlier, name, value));
+    step_substitute(c, work, &replaced);
+    return earlier;
 }
 
 static void replace_parts(call *c, step *work, ir_node *fold, ir_node *const *parts)

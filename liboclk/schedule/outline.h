@@ -21,6 +21,8 @@ typedef struct stored_fold {
 } stored_fold;
 
 stored_fold step_store_fold(call *c, const step *from, ir_node *fold, const ir_ranges *ranges);
+/* Computes a value of `work` once for each point of some plain ranges, in their order, and makes `work` read that. */
+step *step_store_value(call *c, step *work, ir_node *value, const char *name, const ir_ranges *ranges);
 /* The step's ranges that `node` varies with. */
 ir_ranges step_ranges_of(call *c, const step *work, const ir_node *node);
 /* How many leading ranges of the step its outer folds vary with: its rows. */

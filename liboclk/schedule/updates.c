@@ -3,6 +3,8 @@
 #include "ir/index.h"
 #include "schedule/step.h"
 
+#include <string.h>
+
 /* Whether `subscript` takes a different value for each value of `index`, whatever the step's other indices are. */
 static bool tells_apart(call *c, ir_node *subscript, ir_node *index)
 {
@@ -113,6 +115,27 @@ static void push_through_wide_copies(call *c, step *work, steps *block)
         list_push(c->pool, block, *copy);
 }
 
+/* An update's `_` still takes part in its operator, so where points collide it needs storage, beside another part's. */
+static void store_discarded_parts(call *c, step *work, steps *block)
+{
+    const step_store *model = NULL;
+    list_each (store, work->stores)
+        if (store->array && !model)
+            model = store;
+    for (int k = 0; model && k < work->stores.count; k++) {
+        step_store *store = &work->stores.items[k];
+        if (store->array)
+            continue;
+        store->array =
+            step_array_create(c, "discarded", work->update->left[k]->type, model->array->extents, model->array->rank);
+        memcpy(store->subscripts, model->subscripts, sizeof store->subscripts);
+        step *fill = step_over_array(c, store->array, work->line);
+        fill->kind = IR_FILL;
+        fill->stores.items[0].value = work->update->neutral[k];
+        list_push(c->pool, block, fill);
+    }
+}
+
 static void push_assignment(call *c, step *work, steps *block)
 {
     ir_ranges kept = {0};
@@ -131,10 +154,12 @@ static void push_assignment(call *c, step *work, steps *block)
         fold_update(c, work, kept, others);
         work->may_collide = false;
     }
-    if (work->update)
-        push_through_wide_copies(c, work, block);
-    else
+    if (!work->update) {
         list_push(c->pool, block, work);
+        return;
+    }
+    store_discarded_parts(c, work, block);
+    push_through_wide_copies(c, work, block);
 }
 
 void steps_gather_updates(call *c, steps *block)
