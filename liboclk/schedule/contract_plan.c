@@ -433,7 +433,13 @@ static void choose_tile(call *c, contract_plan *plan, knobs *k)
     double rows = contraction_extent(c, form, SIDE_ROWS);
     int64_t tile[] = {DEFAULT_TILE_ROWS / plan->registers[SIDE_PLANES], cache / 4 / DEFAULT_DEPTH_BYTES,
                       power_of_two_from((double)DEFAULT_DEPTH_BYTES / (double)wide_bytes, LARGEST_TILE)};
-    if (rows <= 32) { /* the columns' memory is the whole cost, so read it in long rows, a few at a time */
+    bool by_phase = false;
+    list_each (operand, form->operands)
+        by_phase |= operand->side == SIDE_COLUMNS && fill_goes_by_phase(c, operand->value, &form->fold.ranges);
+    if (by_phase) {
+        tile[1] /= 2;
+        tile[2] *= 2;
+    } else if (rows <= 32) { /* the columns' memory is the whole cost, so read it in long rows, a few at a time */
         bool along_depth = false;
         list_each (operand, form->operands)
             along_depth |= operand->side == SIDE_COLUMNS &&

@@ -79,23 +79,65 @@ static void prefetch_ahead(const scope *s, const filling *job, ir_node *position
         axis_prefetch(s, &job->across, ir_plus(s->l->g, position, job->ahead), job->value);
 }
 
-static void copy_rows(scope *s, const axis_run *run, const filling *job)
+static void copy_row(scope *s, const axis_run *run, const filling *job, ir_node *row)
 {
     launch *l = s->l;
     ir_graph *g = l->g;
-    lower_invariants(s, job->value, job->across.ranges.items, job->across.ranges.count);
-    group_statement *loop = lower_loop(l, "row", ir_index(g, 0), job->across.size, 1);
-    scope *inner = scope_inside(s);
-    axis_bind(inner, &job->across, loop->range.index);
-    prefetch_ahead(s, job, loop->range.index);
-    ir_node *value = lower(inner, job->value);
-    ir_node *place[] = {ir_add(g, job->start, loop->range.index), lower_lanes_from(l, run->base, run->lanes)};
+    ir_node *value = lower(s, job->value);
+    ir_node *place[] = {ir_add(g, job->start, row), lower_lanes_from(l, run->base, run->lanes)};
     if (!ir_is_int(run->first, 0)) {
         ir_node *earlier = ir_lt(g, lower_lanes_from(l, ir_index(g, 0), run->lanes), run->first);
         value = ir_select(g, earlier, group_load(l->b, job->stage, place, NULL), value);
     }
     group_store(l->b, job->stage, place, NULL, value);
+}
+
+static void copy_rows(scope *s, const axis_run *run, const filling *job)
+{
+    launch *l = s->l;
+    lower_invariants(s, job->value, job->across.ranges.items, job->across.ranges.count);
+    group_statement *loop = lower_loop(l, "row", ir_index(l->g, 0), job->across.size, 1);
+    scope *inner = scope_inside(s);
+    axis_bind(inner, &job->across, loop->range.index);
+    prefetch_ahead(s, job, loop->range.index);
+    copy_row(inner, run, job, loop->range.index);
     lower_end_loop(l, loop);
+}
+
+/* Takes together the rows that differ only in their outermost index, such as one tap of a filter in every channel.
+ * What the inner indices decide, a padded read's masks above all, is then worked out once for all of them. */
+static void copy_rows_by_phase(scope *s, const axis_run *run, const filling *job)
+{
+    launch *l = s->l;
+    ir_graph *g = l->g;
+    const axis *across = &job->across;
+    ir_node *zero = ir_index(g, 0);
+    ir_node *period = ranges_points(g, across->ranges.items + 1, across->ranges.count - 1);
+    period = launch_uniform(l, "period", ir_max(g, ir_min(g, period, ir_index(g, INT32_MAX)), ir_index(g, 1)));
+    ir_node *whole_periods = ir_floordiv(g, across->size, period);
+    ir_node *longer = ir_mod(g, across->size, period);
+
+    group_statement *phases = lower_loop(l, "phase", zero, ir_min(g, period, across->size), 1);
+    ir_node *phase = phases->range.index;
+    scope *first = scope_inside(s);
+    axis_bind(first, across, phase);
+    ir_node *outermost = across->ranges.items[0].index;
+    ir_node *count = ir_select(g, ir_lt(g, phase, longer), ir_plus(g, whole_periods, 1), whole_periods);
+    group_statement *loop = lower_loop(l, "row", zero, count, 1);
+    scope *inner = scope_inside(first);
+    scope_bind(inner, outermost, ir_add(g, lower(first, outermost), loop->range.index));
+    copy_row(inner, run, job, ir_add(g, phase, ir_mul(g, loop->range.index, period)));
+    lower_end_loop(l, loop);
+    lower_end_loop(l, phases);
+}
+
+bool fill_goes_by_phase(call *c, ir_node *value, const ir_ranges *rows)
+{
+    ir_nodes fetches = nodes_of(c, value, IR_FETCH);
+    list_each (fetch, fetches)
+        if (rows->count > 1 && step_varies(c, (*fetch)->args[1], rows->items + 1, rows->count - 1))
+            return true;
+    return false;
 }
 
 /* The square passes through memory, so that the value's code is written once however wide the vectors are. */
@@ -171,6 +213,10 @@ void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis 
         job.square = group_add_buffer(l->b, "square", GROUP_LOCAL, stage->type, 2, (int64_t[]){lanes, lanes});
 
     int64_t block = transposes ? lanes : ROWS_AT_ONCE;
+    if (!transposes && fill_goes_by_phase(l->c, value, &rows->ranges)) {
+        job.body = copy_rows_by_phase;
+        block = stage->layout->rows;
+    }
     job.ahead = prefetches ? block : 0;
     group_statement *loop = lower_loop(l, "start", ir_index(g, 0), across->size, block);
     job.start = loop->range.index;

@@ -10,6 +10,9 @@ int64_t fill_stride(call *c, ir_node *value, ir_node *index);
 /* Whether a fill reads along the stage's rows and transposes in registers, rather than along its columns. */
 bool fill_transposes(call *c, ir_node *value, const ir_ranges *rows, const ir_ranges *columns);
 
+/* Whether a copying fill has gates that vary with the rows' inner indices, and so pays best over many rows. */
+bool fill_goes_by_phase(call *c, ir_node *value, const ir_ranges *rows);
+
 /* stage[row, column] = value, over the stretches of two axes. Columns are written in whole vectors. */
 void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis *rows, const axis *columns, int lanes,
                 bool prefetches);
