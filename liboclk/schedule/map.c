@@ -1,7 +1,7 @@
 /* The map family in CPU style: vectors run along the target's innermost index, and each task takes a tile of long rows.
  * A read that is contiguous along another index goes through a stage, transposed. Folds run in each lane. */
+#include "schedule/map.h"
 #include "ir/index.h"
-#include "schedule/family.h"
 #include "schedule/fill.h"
 #include "schedule/row.h"
 
@@ -40,8 +40,7 @@ static bool wants_stage(call *c, step *work, ir_node *fetch, const ir_range *row
            nodes_of(c, fetch, IR_FETCH).count == 1 && fill_transposes(c, fetch, &down, &along);
 }
 
-/* The index that rows of a tile run along: one on which a read is contiguous, or else the next to innermost. */
-static int choose_rows(call *c, step *work, ir_nodes *transposed)
+int map_choose_rows(call *c, step *work, ir_nodes *transposed)
 {
     ir_nodes fetches = step_nodes_of(c, work, IR_FETCH);
     for (int position = work->ranges.count - 2; position >= 0; position--) {
@@ -202,7 +201,7 @@ static void lower_cpu(call *c, step *work, knobs *k)
     plan.row.vectors = vectorizes ? (int)knob_number(k, "vectors", 1, vectors, (ir_interval){1, MOST_VECTORS}) : 1;
 
     ir_nodes transposed = {0};
-    int rows = choose_rows(c, work, &transposed);
+    int rows = map_choose_rows(c, work, &transposed);
     if (!vectorizes || (transposed.count && !knob_switch(k, "stage", true, true)))
         transposed.count = 0;
     /* An interior may start anywhere, and a stage is read in whole chunks. */
@@ -237,5 +236,5 @@ static void lower_cpu(call *c, step *work, knobs *k)
     launch_end(l);
 }
 
-static const char *const keys[] = {"width", "vectors", "tile", "stage", "prefetch", "stream", NULL};
-const family map_family = {"map", keys, {{judge, lower_cpu}}};
+static const char *const keys[] = {"width", "vectors", "tile", "stage", "prefetch", "stream", "group", NULL};
+const family map_family = {"map", keys, {{judge, lower_cpu}, {judge, map_gpu_lower}}};

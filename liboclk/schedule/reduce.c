@@ -1,7 +1,7 @@
 /* The reduce family in CPU style. A task takes whole rows, one after another, and vectors run along each row's folds.
  * What is left of the step then runs as a map along the row, while that is still in cache: softmax is three phases of
  * one launch. With too few rows for the device, a fold is cut into pieces that a second launch joins. */
-#include "schedule/family.h"
+#include "schedule/reduce.h"
 #include "schedule/fill.h"
 #include "schedule/lower_fold.h"
 #include "schedule/outline.h"
@@ -135,5 +135,5 @@ static void lower_cpu(call *c, step *work, knobs *k)
     lower_rows(c, work, rows, knob_number(k, "points", 1, preferred, (ir_interval){1, 1 << 30}), lanes, vectors, k);
 }
 
-static const char *const keys[] = {"width", "vectors", "split", "points", "stream", NULL};
-const family reduce_family = {"reduce", keys, {{judge, lower_cpu}}};
+static const char *const keys[] = {"width", "vectors", "split", "points", "stream", "group", "team", NULL};
+const family reduce_family = {"reduce", keys, {{judge, lower_cpu}, {reduce_gpu_judge, reduce_gpu_lower}}};

@@ -112,5 +112,5 @@ ir_node **scan_join(launch *l, const scan_form *form, ir_node *const *earlier, i
     return lower_join(l, form->fold.op, form->backward ? later : earlier, form->backward ? earlier : later);
 }
 
-static const char *const keys[] = {"width", "split", "points", "tile", "stream", NULL};
-const family scan_family = {"scan", keys, {{scan_cpu_judge, scan_cpu_lower}}};
+static const char *const keys[] = {"width", "split", "points", "tile", "stream", "group", "team", "vectors", NULL};
+const family scan_family = {"scan", keys, {{scan_cpu_judge, scan_cpu_lower}, {scan_cpu_judge, scan_gpu_lower}}};

@@ -37,7 +37,11 @@ ir_node *scan_has_term(scope *s, const scan_form *form, ir_node *point);
 /* Joins what was taken earlier with what was taken later, in the fold's own order. */
 ir_node **scan_join(launch *l, const scan_form *form, ir_node *const *earlier, ir_node *const *later);
 
+/* Whether the step's other loops allow vectors along `index`. The scan's own bounds are what this family handles. */
+bool scan_can_vectorize(call *c, const scan_form *form, const ir_node *index);
+
 verdict scan_cpu_judge(call *c, step *work);
 void scan_cpu_lower(call *c, step *work, knobs *k);
+void scan_gpu_lower(call *c, step *work, knobs *k);
 
 #endif

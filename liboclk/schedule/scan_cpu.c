@@ -219,8 +219,7 @@ static int64_t choose_pieces(call *c, const scan_form *form, knobs *k, double ta
     return knob_number(k, "split", 1, pieces > 2 ? pieces : 1, (ir_interval){1, MOST_PIECES});
 }
 
-/* Whether the step's other loops allow vectors along `index`. The scan's own bounds are what this family handles. */
-static bool can_vectorize(call *c, const scan_form *form, const ir_node *index)
+bool scan_can_vectorize(call *c, const scan_form *form, const ir_node *index)
 {
     ir_nodes nodes = step_nodes(c, form->work);
     list_each (node, nodes)
@@ -253,7 +252,7 @@ void scan_cpu_lower(call *c, step *work, knobs *k)
     const ir_range *innermost = &work->ranges.items[work->ranges.count - 1];
     bool across = innermost->index != form.along.index;
     scanner sc = {.form = &form, .g = g, .parts = op->count, .blocked = lower_needs_blocks(op)};
-    sc.lanes = can_vectorize(c, &form, innermost->index) ? knob_width(k, family_natural_width(c, work)) : 1;
+    sc.lanes = scan_can_vectorize(c, &form, innermost->index) ? knob_width(k, family_natural_width(c, work)) : 1;
     call_explain(c, "  vectors of %d along %s", sc.lanes, innermost->index->name);
 
     /* Tasks count pieces, then the lines, of which the last is in tiles if vectors run across them. */

@@ -81,6 +81,21 @@ const ir_operator *scatter_operator_part(call *c, const ir_operator *op, int par
     return alone;
 }
 
+step scatter_redirect(call *c, const step *work, const ir_operator *op, const step_array *const *copies, ir_node *copy)
+{
+    step redirected = *work;
+    redirected.update = op;
+    redirected.stores.items = arena_array(c->pool, step_store, op->count);
+    for (int k = 0; k < op->count; k++) {
+        const step_store *store = &work->stores.items[k];
+        ir_node *place[] = {copy, store->element};
+        redirected.stores.items[k] =
+            step_flat_store(c, copies[k], place, ir_cast(c->graph, op->left[k]->type, store->value));
+        redirected.stores.items[k].gate = store->gate;
+    }
+    return redirected;
+}
+
 /* Joins copies to the targets of op->count stores, which have one shape. */
 static void join_parts(call *c, const step_store *stores, int line, const ir_operator *op,
                        const step_array *const *copies, bool packed)
@@ -127,5 +142,6 @@ void scatter_join_copies(call *c, const step *work, const ir_operator *op, const
             join_parts(c, stores + k, work->line, scatter_operator_part(c, op, k), copies + k, false);
 }
 
-static const char *const keys[] = {"split", "copies", NULL};
-const family scatter_family = {"scatter", keys, {{scatter_cpu_judge, scatter_cpu_lower}}};
+static const char *const keys[] = {"split", "copies", "group", "width", NULL};
+const family scatter_family = {
+    "scatter", keys, {{scatter_cpu_judge, scatter_cpu_lower}, {scatter_gpu_judge, scatter_gpu_lower}}};

@@ -14,6 +14,8 @@ const ir_operator *scatter_wide_operator(call *c, const ir_operator *op);
 ir_node *scatter_elements_of(ir_graph *g, const step_array *array);
 /* The typical number of elements in all of a step's targets. */
 double scatter_target_elements(call *c, const step *work);
+/* The step as an update, by `op`, of one of the copies that each store has. */
+step scatter_redirect(call *c, const step *work, const ir_operator *op, const step_array *const *copies, ir_node *copy);
 /* Schedules the joining of copies, [copy, element], to the targets. There is an array of them for each store, or if
  * they are `packed` one of the words that group_pack_word() makes. */
 void scatter_join_copies(call *c, const step *work, const ir_operator *op, const step_array *const *copies,
@@ -21,5 +23,7 @@ void scatter_join_copies(call *c, const step *work, const ir_operator *op, const
 
 verdict scatter_cpu_judge(call *c, step *work);
 void scatter_cpu_lower(call *c, step *work, knobs *k);
+verdict scatter_gpu_judge(call *c, step *work);
+void scatter_gpu_lower(call *c, step *work, knobs *k);
 
 #endif

@@ -51,16 +51,7 @@ static void clear_copies(launch *l, const scatter *job)
 static void update_copy(const scope *s, const scatter *job, ir_node *point, int64_t copy)
 {
     call *c = s->l->c;
-    step redirected = *job->work;
-    redirected.update = job->op;
-    redirected.stores.items = arena_array(c->pool, step_store, job->op->count);
-    for (int k = 0; k < job->op->count; k++) {
-        const step_store *store = &job->work->stores.items[k];
-        ir_node *place[] = {ir_plus(c->graph, job->first_copy, copy), store->element};
-        redirected.stores.items[k] =
-            step_flat_store(c, job->copies[k], place, ir_cast(c->graph, job->op->left[k]->type, store->value));
-        redirected.stores.items[k].gate = store->gate;
-    }
+    step redirected = scatter_redirect(c, job->work, job->op, job->copies, ir_plus(c->graph, job->first_copy, copy));
     scope *inner = scope_inside(s);
     scope_bind(inner, job->work->ranges.items[job->work->ranges.count - 1].index, point);
     lower_update(inner, &redirected);
