@@ -2,6 +2,7 @@
 #include "emit/emit.h"
 
 #include "emit/writer.h"
+#include "ir/group_walk.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -151,11 +152,35 @@ static void write_if(c_writer *w, const group_statement *branch)
         c_line(w->scope, "if (%s) {\n%s%*s}", condition, first, indent, "");
 }
 
+typedef struct fence_search {
+    c_writer *w;
+    bool shares, waits;
+} fence_search;
+
+static void look_for_sharing(group_statement *statement, void *data)
+{
+    fence_search *search = data;
+    const c_buffer *used = statement->access.buffer ? c_buffer_of(search->w, statement->access.buffer) : NULL;
+    search->shares |= used && used->buffer->space == GROUP_GLOBAL && used->loaded && used->stored;
+    search->waits |= statement->kind == GROUP_BARRIER;
+}
+
+/* A global fence is slow on a GPU, and orders nothing if every access that could race comes after the last barrier. */
+static bool needs_global_fence(c_writer *w)
+{
+    fence_search search = {.w = w};
+    list_each (statement, w->kernel->body.statements) {
+        search.waits = false;
+        group_visit(&(group_block){.statements = {statement, 1, 1}}, look_for_sharing, &search);
+        if (search.shares && search.waits)
+            return true;
+    }
+    return false;
+}
+
 static void write_barrier(c_writer *w)
 {
-    bool global = false;
-    list_each (buffer, w->buffers)
-        global |= buffer->buffer->space == GROUP_GLOBAL && buffer->loaded && buffer->stored;
+    bool global = needs_global_fence(w);
     c_line(w->scope, "barrier(CLK_LOCAL_MEM_FENCE%s);", global ? " | CLK_GLOBAL_MEM_FENCE" : "");
 }
 

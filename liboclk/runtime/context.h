@@ -22,6 +22,7 @@ struct oclk_context {
     program_table programs;
     scratch_pool scratch;
     setting_store settings;
+    atomic_int mma_verdict; /* see matrix_check.h */
     atomic_llong lists_compiled, programs_built, programs_loaded, scratch_buffers_made;
 };
 

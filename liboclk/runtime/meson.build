@@ -10,6 +10,7 @@ library_sources += files(
   'kernel.c',
   'list_copy.c',
   'memo.c',
+  'matrix_check.c',
   'overlap.c',
   'plan.c',
   'play.c',

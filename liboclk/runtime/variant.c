@@ -149,6 +149,7 @@ static oclk_status try_setting(attempt *trying, variant **result, oclk_error *er
     const variant_request *request = trying->request;
     trying->refused = trying->built = false;
     trying->group_limit = 0;
+    trying->target.has_native_mma = context_uses_mma(request->context, trying->setting);
     variant *made = trying->made = malloc(sizeof *made);
     if (!made)
         return error_memory(error);

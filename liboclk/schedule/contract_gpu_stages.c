@@ -159,12 +159,15 @@ typedef struct score {
     int64_t storage;
 } score;
 
-/* Among equals, the smaller and then the simpler. */
+/* Among equals, one with no swizzle, which costs instructions and registers, and then the smaller. */
 static bool is_better(const score *a, const score *b)
 {
     if (a->usable != b->usable)
         return a->usable;
-    return a->passes != b->passes ? a->passes < b->passes : a->storage < b->storage;
+    if (a->passes != b->passes)
+        return a->passes < b->passes;
+    bool swizzles = a->kind == LAYOUT_SWIZZLED_BLOCKS || b->kind == LAYOUT_SWIZZLED_BLOCKS;
+    return swizzles ? b->kind == LAYOUT_SWIZZLED_BLOCKS : a->storage < b->storage;
 }
 
 static void rank(score *scores)

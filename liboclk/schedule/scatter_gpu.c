@@ -87,7 +87,7 @@ static int64_t bin_bytes(const ir_operator *op)
     int64_t bytes = 0;
     for (int k = 0; k < op->count; k++)
         bytes += ir_type_bytes(op->left[k]->type);
-    return round_up(bytes, is_packed(op) && bytes > 4 ? 8 : 4);
+    return bytes <= 4 ? 4 : round_up(bytes, is_packed(op) ? 8 : 4);
 }
 
 /* The distance between neighbouring elements of an array, or NULL unless they are evenly spaced. */
@@ -157,7 +157,7 @@ static void choose_groups(call *c, scatter *job, knobs *k, double points)
     if (job->owned)
         items = fmin(items, fmin(points / 2, MOST_SCRATCH_CELLS) / bins);
     if (job->owned)
-        job->group = items_group_size(c, k, (int)fmin(ITEMS_GROUP / 4, items / 2), 0);
+        job->group = items_group_size(c, k, (int)fmin(ITEMS_GROUP / 4.0, items / 2), 0);
     double groups = items / job->group;
     if (job->local_copies)
         groups = fmin(groups, points / POINTS_FOR_EACH_BIN / bins);

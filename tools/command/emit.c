@@ -1,5 +1,7 @@
 /* `oclk emit` and `oclk explain`: what the compiler makes of a kernel. */
 #include "runtime/context.h"
+#include "tools/command/drawing.h"
+#include "tools/command/files.h"
 #include "tools/command/problem.h"
 #include "tools/command/subcommands.h"
 
@@ -36,6 +38,7 @@ static oclk_context *open_device(invocation *call)
 
 typedef struct compilation {
     arena *pool;
+    oclk_context *context; /* NULL for a built-in target */
     compile_request request;
     const launch_list *list;
     oclk_origin origin;
@@ -44,17 +47,22 @@ typedef struct compilation {
 static void compile(void *data)
 {
     compilation *c = data;
+    if (c->context) {
+        ir_target *target = arena_copy(c->pool, context_target(c->context), 1, sizeof *target);
+        target->has_native_mma = context_uses_mma(c->context, c->request.setting);
+        c->request.target = target;
+    }
     c->list = compile_kernel(c->pool, &c->request);
 }
 
 /* As a call would, takes the nearest tuned setting that compiles. */
-static void choose_tuned(compilation *c, oclk_context *context)
+static void choose_tuned(compilation *c)
 {
     const ir_kernel *kernel = c->request.kernel;
     call_shape shape = shape_describe(kernel, c->request.slots, arena_alloc(c->pool, shape_room(kernel), 1));
     const char *settings[TUNED_SETTINGS_TRIED];
     int count =
-        settings_nearest(&context->settings, ir_kernel_hash(c->pool, kernel), &shape, settings, COUNT_OF(settings));
+        settings_nearest(&c->context->settings, ir_kernel_hash(c->pool, kernel), &shape, settings, COUNT_OF(settings));
     for (int k = 0; k < count && c->origin != OCLK_ORIGIN_TUNED; k++) {
         c->request.setting = settings[k];
         if (arena_run(c->pool, compile, c, NULL) == OCLK_OK)
@@ -64,19 +72,22 @@ static void choose_tuned(compilation *c, oclk_context *context)
     }
 }
 
-/* `group_ir` and `explanation` may be NULL. */
-static compilation compile_problem(invocation *call, const problem *p, text *group_ir, text *explanation)
+/* The last three may be NULL. */
+static compilation compile_problem(invocation *call, const problem *p, text *group_ir, text *explanation,
+                                   stage_reports *stages)
 {
     const char *profile = command_option(call, "target"), *setting = command_option(call, "setting");
     oclk_context *context = profile ? NULL : open_device(call);
     const ir_target *target = profile ? named_target(call, profile) : context_target(context);
     compilation c = {call->pool,
+                     context,
                      {p->kernel, p->slots, target, setting, .aligned = true, .validate = true},
                      .origin = setting && *setting ? OCLK_ORIGIN_GIVEN : OCLK_ORIGIN_DEFAULT};
     if (context && c.origin == OCLK_ORIGIN_DEFAULT)
-        choose_tuned(&c, context);
+        choose_tuned(&c);
     c.request.group_ir = group_ir;
     c.request.explanation = explanation;
+    c.request.stages = stages;
     compile(&c);
     return c;
 }
@@ -91,31 +102,57 @@ static void emit(invocation *call)
     if (strcmp(stage, "array") == 0) {
         /* This stage needs neither, but a mistake in one is still reported. */
         if (command_option(call, "target") || command_option(call, "setting"))
-            compile_problem(call, p, NULL, NULL);
+            compile_problem(call, p, NULL, NULL, NULL);
         ir_kernel_print(&out, p->kernel);
     } else if (strcmp(stage, "group") == 0) {
-        compile_problem(call, p, &out, NULL);
+        compile_problem(call, p, &out, NULL, NULL);
     } else {
-        text_add(&out, compile_problem(call, p, NULL, NULL).list->source);
+        text_add(&out, compile_problem(call, p, NULL, NULL, NULL).list->source);
     }
     fputs(text_string(&out), stdout);
+}
+
+static void write_drawing(invocation *call, const char *path, const char *title, const stage_reports *stages)
+{
+    if (stages->count == 0)
+        arena_fail(call->pool, OCLK_ERROR_ARGUMENT,
+                   "there is nothing to draw: no launch shares a stage between work-items, as style=gpu does for a "
+                   "contraction or a transposition");
+    text out = {.pool = call->pool};
+    draw_stages(&out, title, stages);
+    const char *slash = strrchr(path, '/');
+    const char *folder = slash ? arena_format(call->pool, "%.*s", (int)(slash - path), path) : ".";
+    file_contents file = {slash ? slash + 1 : path, .body = text_string(&out), .body_bytes = out.length};
+    files_write_all(call->pool, folder, &file, 1);
 }
 
 static void explain(invocation *call)
 {
     const problem *p = problem_create(call, call->words.items, call->words.count, PROBLEM_DESCRIBE);
     text out = {.pool = call->pool};
-    compilation c = compile_problem(call, p, NULL, &out);
-    printf("%s, for %s\n%s", problem_title(call->pool, p), c.request.target->profile, text_string(&out));
-    printf("setting %s (%s)\n", c.list->setting, origin_name(c.origin));
+    stage_reports stages = {0};
+    compilation c = compile_problem(call, p, NULL, &out, &stages);
+    const char *title = arena_format(call->pool, "%s, for %s", problem_title(call->pool, p), c.request.target->profile);
+    printf("%s\n%ssetting %s (%s)\n", title, text_string(&out), c.list->setting, origin_name(c.origin));
+    if (command_option(call, "svg"))
+        write_drawing(call, command_option(call, "svg"), title, &stages);
 }
 
-static const option options[] = {
-    {"stage", "STAGE", "array, group or opencl (the default)"},
+#define OPTION_TARGET                                                                                                  \
+    {                                                                                                                  \
+        "target", "PROFILE", "a built-in description, such as nvidia-sm90, in place of a device"                       \
+    }
+
+static const option explain_options[] = {
+    {"svg", "FILE", "also draw each stage over the banks of local memory"},
     OPTION_SETTING,
-    {"target", "PROFILE", "a built-in description, such as nvidia-sm90, in place of a device"},
+    OPTION_TARGET,
     OPTION_DEVICE,
     {0},
+};
+
+static const option options[] = {
+    {"stage", "STAGE", "array, group or opencl (the default)"}, OPTION_SETTING, OPTION_TARGET, OPTION_DEVICE, {0},
 };
 
 const command emit_command = {
@@ -134,9 +171,9 @@ const command explain_command = {
     .name = "explain",
     .summary = "Say how each statement is scheduled and why. Sizes that are left out take typical values.",
     .words = "KERNEL [NAME=VALUE ...]",
-    .options = options + 1,
+    .options = explain_options,
     .takes_kernel = true,
     .examples = "oclk explain mine.oclk M=4096 N=128\n"
-                "oclk explain gemm --target amd-gfx1030\n",
+                "oclk explain gemm --target amd-gfx1030 --svg stages.svg\n",
     .run = explain,
 };

@@ -20,6 +20,7 @@ command_sources = files(
   'cache.c',
   'check.c',
   'devices.c',
+  'drawing.c',
   'emit.c',
   'main.c',
   'run.c',

@@ -1,0 +1,198 @@
+"""Contractions in GPU style: under Oclgrind, against NumPy on the device, and their settings."""
+
+import json
+import re
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from programs import ROOT
+
+LAYOUTS = ["strided", "padded-rows", "blocks", "padded-blocks", "swizzled-blocks"]
+GPUS = ["nvidia-sm90", "amd-gfx1030", "intel-xe", "mobile"]
+LARGE = ["M=4096", "N=4096", "K=4096"]
+KERNELS = """
+kernel product<T, S>(a: T[M, K], b: T[K, N], out c: S[M, N]) { c[i, j] = sum(a[i, k] * b[k, j] for k in K); }
+kernel batched(a: f32[B, M, K], b: f32[B, K, N], out c: f32[B, M, N]) {
+    c[n, i, j] = sum(a[n, i, k] * b[n, k, j] for k in K);
+}
+kernel masked(flags: f32[Z, K], a: f32[Y, K], b: f32[X, K], out r: f32[Z, Y, X]) {
+    r[z, y, x] = sum(flags[z, k] < 0.5 ? a[y, k] * b[x, k] : 0 for k in K);
+}
+// A spare step of zeros would win this.
+kernel min_plus(a: u8[M, K], b: u8[K, N], out c: i32[M, N]) { c[i, j] = min(a[i, k] + b[k, j] + 1 for k in K); }
+kernel nearest(a: f32[M, K], b: f32[N, K], out c: i64[M, N]) { c[i, j] = argmax(a[i, k] - b[j, k] for k in K); }
+op affine(a: i32, b: i32; c: i32, d: i32) neutral (1, 0) { return (a * c, b * c + d); }
+kernel ordered(p: i32[M, K], q: i32[K, N], out y: i32[M, N]) { (_, y[i, j]) = affine((p[i, k], q[k, j]) for k in K); }
+kernel causal(p: f32[N, N], v: f32[N, E], out y: f32[N, E]) { y[i, e] = sum(p[i, k] * v[k, e] for k in i + 1); }
+kernel upper(p: f32[N, N], v: f32[N, E], out y: f32[N, E]) { y[i, e] = sum(p[i, k] * v[k, e] for k in i..N); }
+kernel scaled(x: f16[M, K], w: i8[N, K], scale: f32[N], bias: f32[N], out y: f16[M, N]) {
+    y[i, j] = max(sum(x[i, k] * (w[j, k] * scale[j]) for k in K) + bias[j], 0);
+}
+kernel shifted(a: f16[M, K], b: f16[K, N], out c: f32[M, N]) {
+    c[i, j] = sum(f16(a[i, k] + 1) * f16(b[k, j] + 1) for k in K);
+}
+kernel constant(a: f32[M], b: f32[N], k: i32, out c: f32[M, N]) {
+    c[i, j] = sum((s < k ? a[i] : 0) * b[j + (s & 0)] for s in k);
+}
+"""
+CONVOLUTION = "conv2d B=2 C=3 H=7 W=8 F=5 R=3 S=2 P=4 Q=4 stride=2 pad=1 dilation=1"
+
+
+def words_of(oclk, call):
+    name, *values = call.split()
+    return [f"{oclk.kernel(KERNELS)}:{name}" if f"kernel {name}" in KERNELS else name, *values]
+
+
+def explain(oclk, call, *options, status=0):
+    done = oclk("explain", *words_of(oclk, call), *options, status=status)
+    return done.stderr if status else done.stdout
+
+
+def check_for_races(oclk, call, setting):
+    words = [*words_of(oclk, call), "--setting", f"contract:*,style=gpu,{setting}".rstrip(","), "--check"]
+    done = oclk("run", *words, prefix=["oclgrind", "--data-races"], env={"OCLK_VALIDATE": "1"})
+    assert "check passed" in done.stdout + done.stderr
+    assert "Kernel:" not in done.stderr, done.stderr[:3000]
+
+
+@pytest.mark.parametrize(
+    "layout, orders, buffers", list(zip(LAYOUTS, ["CC", "CF", "FC", "FF", "CF"], [1, 2, 1, 2, 2], strict=True))
+)
+def test_every_layout_with_edges_on_every_axis(oclk, layout, orders, buffers):
+    call = f"gemm M=20 N=68 K=20 a.order={orders[0]} b.order={orders[1]}"
+    check_for_races(oclk, call, f"tile=16x64x8,reg=4x8,turn=on,unroll=4,layout={layout},buffers={buffers}")
+
+
+@pytest.mark.parametrize(
+    "call, setting",
+    [
+        ("gemm M=13 N=31 K=7", "tile=8x16x4,reg=2x4,buffers=2"),
+        ("gemm M=9 N=10 K=0", "tile=8x8x4,reg=2x2,buffers=2"),
+        ("gemm M=14 N=22 K=23", "tile=9x20x7,reg=3x5,unroll=3,layout=padded-blocks"),
+        ("gemm M=12 N=16 K=40", "tile=8x16x32,reg=4x4,layout.a=swizzled-blocks,layout.b=padded-rows,chunk.b=4"),
+        ("gemm M=8 N=8 K=70", "tile=8x8x40,reg=8x8,buffers=2"),
+        ("gemm M=3 N=4 K=300", "tile=4x4x32,reg=4x4,slices=8,unroll=2,split=2"),
+        ("gemm M=1 N=9 K=12", ""),
+        ("gemm M=9 N=6 K=12 T=c64", "tile=8x8x8,reg=2x2"),
+        ("gemm M=10 N=6 K=10 T=f64", "tile=8x8x8,reg=2x2"),
+        ("syrk N=20 K=8", "tile=8x8x4,reg=2x2"),
+        ("causal N=20 E=4", "tile=8x4x4,reg=2x4,buffers=2"),
+        ("upper N=20 E=4", "tile=8x4x8,reg=2x4"),
+        ("batched B=3 M=5 N=8 K=6", ""),
+        ("masked Z=5 Y=6 X=9 K=7", "planes=4,tile=4x8x4,reg=2x4,turn=on"),
+        ("min_plus M=5 N=16 K=19", "tile=4x16x16,reg=2x4,unroll=4"),
+        ("nearest M=5 N=6 K=11", "tile=4x4x8,reg=2x2,slices=2"),
+        ("ordered M=5 N=6 K=11", "tile=4x4x8,reg=2x2,buffers=2"),
+        ("scaled M=6 N=8 K=48", "tile=4x8x32,reg=2x4"),
+        (CONVOLUTION, "tile=4x16x8,reg=2x4,buffers=2"),
+        ("einsum:abk,kcd->acbd a=3 b=2 c=3 d=5 k=6", "tile=4x8x4,reg=2x4"),
+    ],
+)
+def test_shapes_types_and_operators(oclk, call, setting):
+    check_for_races(oclk, call, setting)
+
+
+@pytest.mark.parametrize(
+    "call, setting",
+    [
+        *(("product T=f16 M=20 N=20 K=40", f"matrix=rows,layout={layout}") for layout in LAYOUTS),
+        *(("product T=bf16 M=20 N=9 K=33", f"matrix=pointer,buffers=2,layout={layout}") for layout in LAYOUTS[:4]),
+        ("product T=i8 S=i32 M=17 N=16 K=48 b.order=F", "matrix=rows,layout=swizzled-blocks"),
+        ("product T=i8 S=i64 M=17 N=16 K=48", "matrix=pointer,layout=padded-blocks"),
+        ("shifted M=5 N=6 K=7", "matrix=rows"),
+    ],
+)
+def test_the_twin_of_the_matrix_instruction(oclk, call, setting):
+    check_for_races(oclk, call, f"tile=32x16x32,reg=2x4,{setting}")
+
+
+def test_a_gpus_default_against_numpy(oclk, rng):
+    a, b = (rng.integers(-9, 9, shape).astype(np.float32) for shape in [(132, 44), (44, 260)])
+    setting = "style=gpu,tile=128x128x8,reg=8x8,width=4,buffers=2,turn=on,unroll=2"
+    oclk("run", *words_of(oclk, "product"), *oclk.save(a=a, b=b), "--setting", setting, "--out", "results")
+    np.testing.assert_array_equal(oclk.load("results")["c"], a @ b)
+
+
+def test_a_long_sum_keeps_its_bits(oclk):
+    a, b = np.ones(2, np.float32), np.ones(2, np.float32)
+    setting = "contract:style=gpu,tile=2x2x64,reg=2x2"
+    oclk("run", *words_of(oclk, "constant"), *oclk.save(a=a, b=b, k=2**25), "--setting", setting, "--out", "results")
+    assert (oclk.load("results")["c"] == 2**25).all()
+
+
+def test_a_complete_setting_gives_the_same_program(oclk):
+    call, overrides = ["gemm", "M=12", "N=16", "K=16"], "style=gpu,chunk=8,turn=on,layout.b=padded-blocks"
+    complete = json.loads(oclk("bench", *call, "--setting", overrides, "--json").stdout)["setting"]
+    assert oclk("emit", *call, "--setting", complete).stdout == oclk("emit", *call, "--setting", overrides).stdout
+
+
+@pytest.mark.parametrize("target", GPUS)
+def test_defaults_fit_each_gpu(oclk, target):
+    calls = ["gemm M=4096 N=4096 K=4096", "gemm M=4 N=4096 K=4096", "gemm M=4096 N=3 K=999", "gemm M=4 N=4 K=1000000"]
+    calls += ["gemm M=512 N=512 K=512 T=c64", "masked Z=1020 Y=64 X=64 K=512", "batched B=10000 M=16 N=16 K=16"]
+    for call in calls:
+        said = explain(oclk, call, "--target", target)
+        assert "family contract, style gpu" in said
+        assert int(re.search(r"launch contract_0: groups of (\d+)", said)[1]) >= 64
+        assert ("3-D register tile" in said) == call.startswith("masked")
+        assert "cut into" in said or "K=1000000" not in call
+
+
+def test_the_model_picks_a_layout_without_conflicts(oclk):
+    call = "gemm " + " ".join(LARGE)
+    strided = explain(oclk, call, "--target", "nvidia-sm90", "--setting", "layout=strided")
+    assert "a_stage: fills of 4 bytes, 2-way conflicts" in strided
+    chosen = explain(oclk, call, "--target", "nvidia-sm90")
+    assert "conflicts" not in chosen and "a_stage: 8 x 128 f32, padded-rows" in chosen
+    assert "global a: loads of 16 bytes, 16 sectors for each warp (16 at best)" in chosen
+    odd = explain(oclk, "gemm M=4096 N=4097 K=4096", "--target", "nvidia-sm90")
+    assert "global b: loads of 4 bytes, 5 sectors for each warp (4 at best)" in odd
+
+
+@pytest.mark.parametrize(
+    "call, setting, words",
+    [
+        ("gemm", "tile=256x256x8,reg=4x4", "groups of 4096 work-items, and the device allows 1024"),
+        ("gemm", "tile=128x128x64,layout=strided", "65536 bytes of local memory, and the device has 49152"),
+        ("gemm", "tile=512x256x4,reg=16x16", "524288 bytes of private memory for each group, and the target allows 26"),
+        ("gemm", "chunk.a=12", "chunk=12 is not a power of two"),
+        ("gemm", "contract:*,matrix=rows", "precision is never lowered"),
+        ("product T=f16", "matrix=pointer,layout=swizzled-blocks", "pointer and stride cannot take swizzled-blocks"),
+    ],
+)
+def test_a_setting_that_cannot_run_is_refused(oclk, call, setting, words):
+    assert words in explain(oclk, call, "--target", "nvidia-sm90", "--setting", setting, status=1)
+
+
+def test_the_instruction_needs_a_setting_a_narrow_type_and_a_device_that_has_it(oclk):
+    def has_it(call, *options):
+        return "mma.sync" in oclk("emit", *words_of(oclk, call), *options).stdout
+
+    assert has_it("product T=f16", "--target", "nvidia-sm90", "--setting", "matrix=rows")
+    assert not has_it("product T=f16", "--target", "nvidia-sm90")
+    assert not has_it("product T=f32", "--target", "nvidia-sm90", "--setting", "matrix=rows")
+    assert not has_it("product T=f16", "--setting", "style=gpu,matrix=rows")
+
+
+def test_the_drawing_marks_a_conflict(oclk):
+    options = ["--target", "nvidia-sm90", "--setting", "matrix=rows,layout=strided,tile=128x128x64,buffers=1"]
+    said = explain(oclk, "product T=f16 b.order=F", *options, "--svg", "new/stages.svg")
+    assert said.count("reads of 4 bytes, 8-way conflicts") == 2
+    drawing = ElementTree.parse(oclk.folder / "new" / "stages.svg")
+    assert [each.text for each in drawing.iter() if each.get("class") == "count bad"] == ["8"] * 8
+    assert "nothing to draw" in explain(oclk, "axpy", "--svg", "none.svg", status=1)
+    assert not (oclk.folder / "none.svg").exists()
+
+
+def test_the_drawing_keeps_a_name_as_text(oclk):
+    oclk("explain", "einsum:ij,jk->ik", "--target", "mobile", "--svg", "stages.svg")
+    assert "->" not in (oclk.folder / "stages.svg").read_text()
+    assert any(each.text for each in ElementTree.parse(oclk.folder / "stages.svg").iter())
+
+
+def test_offline_machine_code():
+    done = subprocess.run([sys.executable, ROOT / "tools" / "offline.py"], capture_output=True, text=True, check=False)
+    assert done.returncode == 0 and "programs pass" in done.stdout, done.stdout + done.stderr

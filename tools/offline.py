@@ -1,0 +1,312 @@
+#!/usr/bin/env python3
+"""Compiles the standard kernels' default settings for two GPUs, with no GPU, and checks the machine code.
+
+It needs clang and libclc. NVIDIA's registers and spills come from ptxas, and are skipped where that is missing.
+The exit status is 1 if a check fails.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+OCLK = Path(os.environ.get("OCLK_BUILD_DIR", ROOT / "build")) / "tools" / "oclk"
+LARGE = ["M=4096", "N=4096", "K=4096"]
+SIZES = {
+    "conv2d": "B=32 C=128 H=56 W=56 F=128 R=3 S=3 P=56 Q=56 stride=1 pad=1 dilation=1".split(),
+    "syrk": LARGE[1:],
+}
+PRODUCT = (
+    "kernel product<T, S>(a: T[M, K], b: T[K, N], out c: S[M, N]) { c[i, j] = sum(a[i, k] * b[k, j] for k in K); }"
+)
+FMA_FOR_EACH_LOCAL_LOAD = 12
+
+
+@dataclass(frozen=True)
+class Target:
+    """How to compile for a GPU, and patterns for its assembly. Those of instructions match from the mnemonic."""
+
+    name: str
+    flags: str
+    library: str
+    entry: str
+    instruction: str
+    jump: str
+    stop: str
+    fma: str
+    local_load: str
+    global_load: str
+    wide_load: str
+    division: str
+
+
+NVIDIA = Target(
+    name="nvidia-sm90",
+    flags="-target nvptx64-nvidia-nvcl -march=sm_80",
+    library="nvptx64--nvidiacl.bc",
+    entry=r"^(?:\.visible )?\.entry (\w+)\((.*?)^}",
+    instruction=r"(@!?%p\d+ )?[a-z]\S*\s.*;|ret;",
+    jump=r"bra\S*\s+([$\w]+)",
+    stop=r"bra|ret",
+    fma=r"fma\.",
+    local_load=r"ld\.shared",
+    global_load=r"ld\.global",
+    wide_load=r"ld\.global\S*\.(v4\.[bfsu]32|v2\.[bfsu]64)",
+    division=r"div\.|rem\.|call",
+)
+AMD = Target(
+    name="amd-gfx1030",
+    flags="-target amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib",
+    library="amdgcn--amdhsa.bc",
+    entry=r"^(\w+):\s+; @\1\n(.*?^; Occupancy)",
+    instruction=r"(s|v|ds|global|flat|buffer|scratch)_\w+.*",
+    jump=r"s_c?branch\w*\s+([.\w]+)",
+    stop=r"s_branch|s_endpgm",
+    fma=r"v_fmac?_f",
+    local_load=r"ds_(read|load)",
+    global_load=r"(global|flat|buffer)_load",
+    wide_load=r"global_load_dwordx4",
+    division=r"v_rcp|v_div|s_swappc",
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    target: Target
+    words: list[str]
+    is_gemm: bool = False
+    uses_mma: bool = False
+
+
+@dataclass
+class Block:
+    label: str
+    instructions: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Usage:
+    """None where only ptxas could say."""
+
+    registers: int | None
+    spills: int | None
+    scratch: int
+    local: int
+
+
+def run(*words: str | Path) -> str:
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(f"{Path(words[0]).name} failed: {done.stderr.strip()}")
+    return done.stdout + done.stderr
+
+
+def count(pattern: str, instructions: list[str]) -> int:
+    return sum(bool(re.match(rf"(@\S+ )?({pattern})", each)) for each in instructions)
+
+
+def split_blocks(target: Target, code: str) -> list[Block]:
+    blocks = [Block("")]
+    for line in map(str.strip, code.splitlines()):
+        if label := re.match(r"([.$\w]+):", line):
+            blocks.append(Block(label[1]))
+        elif re.fullmatch(target.instruction, line):
+            blocks[-1].instructions.append(line)
+            if count(target.jump, [line]):
+                blocks.append(Block(""))
+    return blocks
+
+
+def main_loop(target: Target, blocks: list[Block]) -> list[str]:
+    """The instructions of every block that is on a cycle with the block that has the most multiply-adds."""
+    positions = {block.label: k for k, block in enumerate(blocks)}
+    successors: list[set[int]] = []
+    for k, block in enumerate(blocks):
+        last = block.instructions[-1] if block.instructions else ""
+        jump = re.search(target.jump, last)
+        goes_on = k + 1 < len(blocks) and not re.match(target.stop, last)
+        successors.append(({positions[jump[1]]} if jump else set()) | ({k + 1} if goes_on else set()))
+
+    def reachable(start: int) -> set[int]:
+        seen: set[int] = set()
+        waiting = [start]
+        while waiting:
+            new = successors[waiting.pop()] - seen
+            seen |= new
+            waiting += new
+        return seen
+
+    heart = max(range(len(blocks)), key=lambda k: count(target.fma + "|mma", blocks[k].instructions))
+    return [each for k in sorted(reachable(heart)) if heart in reachable(k) for each in blocks[k].instructions]
+
+
+def number(pattern: str, report: str) -> int:
+    """The sum of all that a pattern captures, which must be something."""
+    found = re.findall(pattern, report)
+    if not found:
+        raise RuntimeError(f"the compiler's report has no '{pattern}'")
+    return sum(map(int, found))
+
+
+def amd_usage(name: str, code: str, assembly: str) -> Usage:
+    metadata = next(part for part in assembly.split("- .args:")[1:] if re.search(rf"\.name:\s+{name}\n", part))
+    spills = 4 * number(r"\.vgpr_spill_count:\s+(\d+)", metadata)
+    scratch, local = number(r"; ScratchSize: (\d+)", code), number(r"; LDSByteSize: (\d+)", code)
+    return Usage(number(r"; NumVgprs: (\d+)", code), spills, scratch, local)
+
+
+def nvidia_usage(name: str, code: str, report: str | None) -> Usage:
+    local = sum(map(int, re.findall(r"\.shared .*\[(\d+)\]", code)))
+    if report is None:
+        return Usage(None, None, sum(map(int, re.findall(r"\.local .*\[(\d+)\]", code))), local)
+    own = next(part for part in report.split("Compiling entry function ") if part.startswith(f"'{name}'"))
+    spills, scratch = number(r"(\d+) bytes spill", own), number(r"(\d+) bytes stack frame", own)
+    return Usage(number(r"Used (\d+) registers", own), spills, scratch, local)
+
+
+def gemm_faults(target: Target, loop: list[str], explanation: str) -> list[str]:
+    loads, local, fma = (count(pattern, loop) for pattern in (target.global_load, target.local_load, target.fma))
+    reads = re.findall(r"banks of .*; reads of \d+ bytes, (.*)", explanation)
+    checks = {
+        "its main loop has global loads of fewer than 128 bits": 0 < loads == count(target.wide_load, loop),
+        f"its main loop has {fma} fma for {local} local loads": fma >= FMA_FOR_EACH_LOCAL_LOAD * local > 0,
+        "its main loop divides": not count(target.division, loop),
+        f"the reads of its stages are {reads}": reads == ["conflict-free"] * 2,
+    }
+    return [fault for fault, holds in checks.items() if not holds]
+
+
+@dataclass(frozen=True)
+class Tools:
+    clang: str
+    libraries: Path
+    ptxas: str | None
+
+    def assemble(self, case: Case, folder: Path) -> tuple[str, str | None]:
+        source, assembly = folder / "kernel.cl", folder / "kernel.s"
+        source.write_text(run(OCLK, "emit", *case.words, "--target", case.target.name))
+        link = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(self.libraries / case.target.library)]
+        run(
+            self.clang,
+            "-x",
+            "cl",
+            "-cl-std=CL1.2",
+            "-O3",
+            "-S",
+            *case.target.flags.split(),
+            *link,
+            source,
+            "-o",
+            assembly,
+        )
+        if case.target is not NVIDIA or not self.ptxas:
+            return assembly.read_text(), None
+        return assembly.read_text(), run(self.ptxas, "-v", "-arch=sm_90", assembly, "-o", folder / "kernel.cubin")
+
+    def inspect(self, case: Case) -> tuple[list[list[object]], list[str]]:
+        """A row of the table for each launch, and what is wrong."""
+        target = case.target
+        with tempfile.TemporaryDirectory() as folder:
+            assembly, report = self.assemble(case, Path(folder))
+        rows: list[list[object]] = []
+        faults = []
+        for name, code in re.findall(target.entry, assembly, re.MULTILINE | re.DOTALL):
+            usage = nvidia_usage(name, code, report) if target is NVIDIA else amd_usage(name, code, assembly)
+            blocks = split_blocks(target, code)
+            every = [each for block in blocks for each in block.instructions]
+            counts = [count(kind, every) for kind in (target.fma, "mma", target.local_load, target.global_load)]
+            rows.append([case.name, target.name, name, *vars(usage).values(), len(every), *counts])
+            if usage.spills or usage.scratch:
+                faults.append(f"{name} has {usage.spills or 0} bytes of spills and {usage.scratch} of scratch")
+            if case.is_gemm:
+                explanation = run(OCLK, "explain", *case.words, "--target", target.name)
+                faults += gemm_faults(target, main_loop(target, blocks), explanation)
+            if case.uses_mma and not count(r"mma\.sync", main_loop(target, blocks)):
+                faults.append("its main loop has no mma.sync")
+        return rows, faults if rows else ["it has no entry point"]
+
+
+def find_tools() -> Tools:
+    clang = shutil.which("clang-15") or shutil.which("clang")
+    libraries = [each for each in map(Path, ("/usr/lib/clc", "/usr/share/clc")) if (each / NVIDIA.library).exists()]
+    if not clang or not libraries or not OCLK.exists():
+        sys.exit(f"tools/offline.py needs {OCLK}, clang and libclc: build, and run 'tools/setup test'")
+    return Tools(clang, libraries[0], shutil.which("ptxas") or shutil.which("ptxas", path="/usr/local/cuda/bin"))
+
+
+def list_cases(product: Path) -> list[Case]:
+    sources = "".join(path.read_text() for path in sorted((ROOT / "kernels").glob("*.oclk")))
+    cases = []
+    for target in (NVIDIA, AMD):
+        for a, b in ("CC", "CF", "FC", "FF"):
+            words = ["gemm", *LARGE, f"a.order={a}", f"b.order={b}"]
+            cases.append(Case("gemm " + (a + b).translate(str.maketrans("CF", "NT")), target, words, is_gemm=True))
+        names = [name for name in re.findall(r"^kernel (\w+)", sources, re.MULTILINE) if name != "gemm"]
+        cases += [Case(name, target, [name, *SIZES.get(name, [])]) for name in names]
+    for element, total, order, reader in (
+        ("f16", "f32", "F", "rows"),
+        ("bf16", "f32", "C", "pointer"),
+        ("i8", "i32", "F", "rows"),
+    ):
+        words = [
+            str(product),
+            *LARGE,
+            f"T={element}",
+            f"S={total}",
+            f"b.order={order}",
+            "--setting",
+            f"matrix={reader}",
+        ]
+        cases.append(Case(f"mma {element}", NVIDIA, words, uses_mma=True))
+    return cases
+
+
+def print_table(rows: list[list[object]]) -> None:
+    heads = "kernel target launch registers spills scratch local instructions fma mma local_loads global_loads"
+    cells = [heads.split(), *(["-" if cell is None else str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(cell.ljust(widths[k]) if k < 3 else cell.rjust(widths[k]) for k, cell in enumerate(row)))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="TEXT", help="only the kernels whose names contain one of these")
+    names = parser.parse_args().names
+    tools = find_tools()
+
+    def attempt(case: Case) -> tuple[list[list[object]], list[str]]:
+        try:
+            return tools.inspect(case)
+        except RuntimeError as error:
+            return [], [str(error)]
+
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        product = Path(folder) / "product.oclk"
+        product.write_text(PRODUCT)
+        cases = [case for case in list_cases(product) if not names or any(name in case.name for name in names)]
+        if not cases:
+            parser.error("no kernel has such a name")
+        results = list(pool.map(attempt, cases))
+    print_table([row for rows, _ in results for row in rows])
+    if not tools.ptxas:
+        print("There is no ptxas, so NVIDIA's code was not assembled, and its registers and spills were not checked.")
+    faults = [
+        f"{case.name} on {case.target.name}: {fault}"
+        for case, (_, own) in zip(cases, results, strict=True)
+        for fault in own
+    ]
+    print("\n".join(faults) if faults else f"All {len(cases)} programs pass.")
+    return bool(faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
