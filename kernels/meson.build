@@ -15,5 +15,11 @@ library_sources += custom_target(
   command: [find_program('embed.py'), '@OUTPUT@', '@INPUT@'],
 )
 library_sources += files(
+  'arrays.c',
+  'blas.c',
+  'convolve.c',
+  'einsum.c',
+  'op.c',
+  'recipe.c',
   'standard.c',
 )

@@ -6,14 +6,6 @@
 /* Written by embed.py, and ended by an entry with no name. */
 extern const standard_kernel standard_kernels[];
 
-const standard_kernel *standard_kernel_at(int position)
-{
-    for (const standard_kernel *kernel = standard_kernels; kernel->name; kernel++)
-        if (kernel - standard_kernels == position)
-            return kernel;
-    return NULL;
-}
-
 const standard_kernel *standard_kernel_named(const char *name)
 {
     for (const standard_kernel *kernel = standard_kernels; kernel->name; kernel++)

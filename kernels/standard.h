@@ -9,8 +9,6 @@ typedef struct standard_kernel {
     const char *file, *source; /* of the file that defines it, perhaps among others */
 } standard_kernel;
 
-/* The standard kernels in turn; NULL past the last. */
-const standard_kernel *standard_kernel_at(int position);
 /* NULL if there is none. */
 const standard_kernel *standard_kernel_named(const char *name);
 /* Parses the file that defines `name`, for front_find(). If there is none, the message lists those that there are. */

@@ -9,6 +9,7 @@ subdir('passes')
 subdir('emit')
 subdir('schedule')
 subdir('runtime')
+subdir('ops')
 
 foreach name, sources : unit_tests
   test(name, executable('test_' + name, sources, dependencies: [internal, cmocka]), timeout: 600)

@@ -25,9 +25,16 @@ static bool is_complex(ir_type type)
     return type == IR_C64 || type == IR_C128;
 }
 
-/* `rank` is -1 for a scalar. */
-static oclk_status check_form(const char *name, int rank, const oclk_arg *arg, oclk_error *error)
+oclk_status ir_bind_form(const char *name, int rank, const oclk_arg *arg, oclk_error *error)
 {
+    if (!arg->kind && arg->flags == IR_ARG_BAD_ORDER)
+        return refuse(error,
+                      "argument '%s' has the order %" PRId64 " and the transpose %" PRId64
+                      ", which are not an oclk_order and an oclk_transpose",
+                      name, arg->extents[0], arg->extents[1]);
+    if (!arg->kind && arg->flags == IR_ARG_SHORT_LEADING)
+        return refuse(error, "argument '%s' has the leading dimension %" PRId64 ", but needs at least %" PRId64, name,
+                      arg->extents[0], arg->extents[1]);
     if ((arg->kind != OCLK_ARG_SCALAR && arg->kind != OCLK_ARG_ARRAY) || arg->flags ||
         (arg->reserved[0] | arg->reserved[1] | arg->reserved[2] | arg->reserved[3]))
         return refuse(error,
@@ -89,7 +96,7 @@ oclk_status ir_bind_types(const front_kernel *kernel, const oclk_arg *args, size
         types[k] = IR_NO_TYPE;
     for (size_t k = 0; k < count; k++) {
         const front_parameter *parameter = &kernel->parameters.items[k];
-        oclk_status status = check_form(parameter->name, parameter->rank, &args[k], error);
+        oclk_status status = ir_bind_form(parameter->name, parameter->rank, &args[k], error);
         if (!status && parameter->rank >= 0)
             status = bind_array_type(kernel, parameter, &args[k], types, error);
         if (status)
@@ -127,7 +134,7 @@ static oclk_status check_integer_fits(const ir_parameter *parameter, ir_type fro
 
 oclk_status ir_bind_scalar(const ir_parameter *parameter, const oclk_arg *arg, ir_value *slots, oclk_error *error)
 {
-    oclk_status status = check_form(parameter->name, -1, arg, error);
+    oclk_status status = ir_bind_form(parameter->name, -1, arg, error);
     if (status)
         return status;
     ir_type given = (ir_type)arg->type;
@@ -267,7 +274,7 @@ static oclk_status bind_array(const ir_parameter *parameter, const oclk_arg *arg
 {
     const ir_array *array = parameter->array;
     ir_interval reach;
-    oclk_status status = check_form(parameter->name, array->rank - is_complex(parameter->type), arg, error);
+    oclk_status status = ir_bind_form(parameter->name, array->rank - is_complex(parameter->type), arg, error);
     if (!status)
         status = check_type(parameter->name, parameter->type, arg, error);
     if (!status)

@@ -29,4 +29,9 @@ oclk_status ir_bind_extent(const ir_array *array, int axis, const ir_value *slot
  */
 oclk_status ir_bind_reach(const char *name, const oclk_arg *arg, ir_interval *reach, oclk_error *error);
 
+/* A constructor that is given nonsense leaves `kind` 0. It may say why in `flags`, with two values in `extents`. */
+enum { IR_ARG_BAD_ORDER = 1, IR_ARG_SHORT_LEADING };
+/* Checks an argument's kind, type and rank, which is -1 for a scalar. */
+oclk_status ir_bind_form(const char *name, int rank, const oclk_arg *arg, oclk_error *error);
+
 #endif

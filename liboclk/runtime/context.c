@@ -135,6 +135,7 @@ oclk_status oclk_context_create(cl_context context, cl_device_id device, const o
     }
     programs_open(&made->programs);
     scratch_open(&made->scratch);
+    shelf_open(&made->shelf);
     apply_options(made, &chosen);
     *result = made;
     return OCLK_OK;
@@ -163,6 +164,7 @@ void oclk_context_release(oclk_context *context)
         return;
     /* Now, since a kernel that is never released would keep the context for ever. */
     programs_save(context);
+    shelf_close(&context->shelf);
     context_drop(context);
 }
 

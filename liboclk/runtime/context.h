@@ -7,6 +7,7 @@
 #include "runtime/runtime.h"
 #include "runtime/scratch.h"
 #include "runtime/settings.h"
+#include "runtime/shelf.h"
 
 #include <stdatomic.h>
 
@@ -23,6 +24,7 @@ struct oclk_context {
     scratch_pool scratch;
     setting_store settings;
     atomic_int mma_verdict; /* see matrix_check.h */
+    kernel_shelf shelf;
     atomic_llong lists_compiled, programs_built, programs_loaded, scratch_buffers_made;
 };
 

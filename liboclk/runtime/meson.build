@@ -21,6 +21,7 @@ library_sources += files(
   'settings.c',
   'settings_file.c',
   'shape.c',
+  'shelf.c',
   'shipped.c',
   'status.c',
   'variant.c',

@@ -2,7 +2,6 @@
 
 #include "autotune/store.h"
 #include "base/number.h"
-#include "kernels/standard.h"
 #include "tools/command/files.h"
 #include "tools/command/work.h"
 
@@ -12,11 +11,26 @@
 
 enum { LARGEST_FILE = 256 << 20 };
 
-/* The other standard kernels are tuned at sizes that suit their ranks. */
 static const char standard_set[] =
     "{\"kernel\": \"gemm\", \"args\": {\"M\": 1024, \"N\": 1024, \"K\": 1024}}\n"
     "{\"kernel\": \"gemm\", \"args\": {\"M\": 1024, \"N\": 1024, \"K\": 1024, \"b.order\": \"F\"}}\n"
-    "{\"kernel\": \"gemm\", \"args\": {\"M\": 128, \"N\": 128, \"K\": 128}}\n";
+    "{\"kernel\": \"gemm\", \"args\": {\"M\": 128, \"N\": 128, \"K\": 128}}\n"
+    "{\"kernel\": \"batched_gemm\", \"args\": {\"B\": 32, \"M\": 128, \"N\": 128, \"K\": 128}}\n"
+    "{\"kernel\": \"conv2d\", \"args\": {\"B\": 4, \"C\": 64, \"H\": 56, \"W\": 56, \"F\": 64, \"R\": 3, \"S\": 3, "
+    "\"P\": 56, \"Q\": 56}}\n"
+    "{\"kernel\": \"gemv\", \"args\": {\"M\": 2048, \"N\": 2048}}\n"
+    "{\"kernel\": \"gemv\", \"args\": {\"M\": 2048, \"N\": 2048, \"a.order\": \"F\"}}\n"
+    "{\"kernel\": \"transpose\", \"args\": {\"M\": 2048, \"N\": 2048}}\n"
+    "{\"kernel\": \"softmax\", \"args\": {\"M\": 1024, \"N\": 1024}}\n"
+    "{\"kernel\": \"layer_norm\", \"args\": {\"M\": 1024, \"N\": 1024}}\n"
+    "{\"kernel\": \"row_sums\", \"args\": {\"M\": 1024, \"N\": 1024}}\n"
+    "{\"kernel\": \"column_sums\", \"args\": {\"M\": 1024, \"N\": 1024}}\n"
+    "{\"kernel\": \"histogram\", \"args\": {\"N\": 4000000, \"BINS\": 256}}\n"
+    "{\"kernel\": \"axpy\", \"args\": {\"N\": 4000000}}\n"
+    "{\"kernel\": \"dot\", \"args\": {\"N\": 4000000}}\n"
+    "{\"kernel\": \"nrm2\", \"args\": {\"N\": 4000000}}\n"
+    "{\"kernel\": \"sum\", \"args\": {\"N\": 4000000}}\n"
+    "{\"kernel\": \"cumsum\", \"args\": {\"N\": 4000000}}\n";
 
 static _Noreturn void refuse(invocation *call, const char *name, const char *wanted)
 {
@@ -145,7 +159,7 @@ static tune_job *open_job(invocation *call, const json_t *json, problem_mode mod
 
 tune_job *workload_job(invocation *call, const workload_item *item)
 {
-    return open_job(call, item->call, item->has_typical_sizes ? PROBLEM_DESCRIBE : PROBLEM_MEASURE);
+    return open_job(call, item->call, PROBLEM_MEASURE);
 }
 
 typedef struct reader {
@@ -168,7 +182,7 @@ static double rough_seconds(arena *pool, const tune_job *job)
 static void size_up(invocation *inner, void *data)
 {
     reader *r = data;
-    const tune_job *job = open_job(inner, r->item.call, r->item.has_typical_sizes ? PROBLEM_DESCRIBE : PROBLEM_OUTLINE);
+    const tune_job *job = open_job(inner, r->item.call, PROBLEM_OUTLINE);
     const json_t *calls = json_object_get(r->item.call, "calls");
     if (calls && !(json_number_value(calls) > 0))
         refuse(inner, "calls", "a positive number");
@@ -185,16 +199,13 @@ static void size_up_apart(void *data)
     command_nest(((reader *)data)->call, size_up, data);
 }
 
-static void add_call(reader *r, const json_t *json, const char *place, bool has_typical_sizes)
+static void add_call(reader *r, const json_t *json, const char *place)
 {
     invocation *call = r->call;
-    r->item = (workload_item){.call = json, .place = place, .has_typical_sizes = has_typical_sizes};
+    r->item = (workload_item){.call = json, .place = place};
     oclk_error error;
     if (arena_run(call->pool, size_up_apart, r, &error)) {
         call->is_usage_error = false;
-        /* Not every standard kernel's requirements hold at typical sizes. */
-        if (has_typical_sizes)
-            return;
         arena_fail(call->pool, OCLK_ERROR_FILE, "%s: %s", place, error.message);
     }
     list_each (same, r->items) {
@@ -239,25 +250,15 @@ static void read_calls(reader *r, const char *name, const char *chars, size_t le
                            line + (complaint.line > 0 ? complaint.line - 1 : 0), complaint.text);
             keep(r, json);
             if (json_is_object(json))
-                add_call(r, json, arena_format(pool, "%s:%d", name, line), false);
+                add_call(r, json, arena_format(pool, "%s:%d", name, line));
             for (size_t k = 0; k < json_array_size(json); k++)
-                add_call(r, json_array_get(json, k), arena_format(pool, "%s:%d: call %zu", name, line, k + 1), false);
+                add_call(r, json_array_get(json, k), arena_format(pool, "%s:%d: call %zu", name, line, k + 1));
             taken = (size_t)complaint.position;
         }
         line += count_lines(chars, taken);
         chars += taken;
         length -= taken;
     }
-}
-
-static void add_standard_set(reader *r)
-{
-    static const char name[] = "the standard set";
-    read_calls(r, name, standard_set, strlen(standard_set));
-    const standard_kernel *kernel;
-    for (int k = 0; (kernel = standard_kernel_at(k)); k++)
-        if (!strstr(standard_set, arena_format(r->call->pool, "\"kernel\": \"%s\"", kernel->name)))
-            add_call(r, keep(r, json_pack("{s:s}", "kernel", kernel->name)), name, true);
 }
 
 static int costliest_first(const void *left, const void *right)
@@ -279,7 +280,7 @@ workload workload_open(invocation *call, oclk_context *context, const char *path
             arena_fail(call->pool, OCLK_ERROR_FILE, "%s is too large: a workload has at most 256 MiB", path);
         read_calls(&r, path, chars, length);
     } else {
-        add_standard_set(&r);
+        read_calls(&r, "the standard set", standard_set, strlen(standard_set));
     }
     if (!r.items.count)
         arena_fail(call->pool, OCLK_ERROR_FILE, "%s holds no calls", path);

@@ -11,7 +11,6 @@
 typedef struct workload_item {
     const json_t *call; /* the costliest call of the class */
     const char *place;  /* FILE:LINE */
-    bool has_typical_sizes;
     const char *title;
     uint64_t key;
     double cost, call_cost; /* rough seconds, of all its calls and of that one, the same on every machine */

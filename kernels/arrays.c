@@ -1,0 +1,280 @@
+/* The calls of <oclk/ops.h> that take arrays of any rank. Their axes are sorted into rows and columns, and merged where
+ * they can be, so that most calls run the very kernel that `oclk tune` knows by name. */
+#include "kernels/op.h"
+
+#include <math.h>
+
+typedef unsigned axis_set;
+
+static axis_set all_axes(const oclk_arg *array)
+{
+    return (1U << array->rank) - 1;
+}
+
+/* Views of an input and an output, as the kernel sees them. */
+typedef struct view_pair {
+    const oclk_arg *from[2]; /* the second may be NULL */
+    oclk_arg to[2];
+} view_pair;
+
+static view_pair pair_begin(const oclk_arg *x, const oclk_arg *y)
+{
+    return (view_pair){{x, y}, {view_start(x), view_start(y ? y : x)}};
+}
+
+static bool continues_last(const view_pair *pair, int axis)
+{
+    for (int k = 0; k < 2 && pair->from[k]; k++) {
+        const oclk_arg *from = pair->from[k], *to = &pair->to[k];
+        int64_t span;
+        if (__builtin_mul_overflow(from->extents[axis], from->strides[axis], &span) ||
+            span != to->strides[to->rank - 1] || from->extents[axis] * to->extents[to->rank - 1] > IR_MAX_EXTENT)
+            return false;
+    }
+    return true;
+}
+
+/* Appends `axes` as few axes as can be, but at least `least`, and returns how many. */
+static int pair_append(view_pair *pair, axis_set axes, int least)
+{
+    int count = 0;
+    for (int axis = 0; axis < pair->from[0]->rank; axis++) {
+        if (!(axes >> axis & 1) || pair->from[0]->extents[axis] == 1)
+            continue;
+        bool merges = count && continues_last(pair, axis);
+        for (int k = 0; k < 2 && pair->from[k]; k++) {
+            oclk_arg *to = &pair->to[k];
+            int64_t outer = merges ? to->extents[--to->rank] : 1;
+            view_add_axis(to, outer * pair->from[k]->extents[axis], pair->from[k]->strides[axis]);
+        }
+        count += !merges;
+    }
+    for (; count < least; count++)
+        for (int k = 0; k < 2 && pair->from[k]; k++)
+            view_add_axis(&pair->to[k], 1, 1);
+    return count;
+}
+
+static bool check_alike(op_call *op, const oclk_arg *x, const oclk_arg *y)
+{
+    if (op_check(op, "x", x, OP_ANY_RANK) && op_check(op, "y", y, x->rank))
+        for (int axis = 0; axis < x->rank; axis++)
+            op_check_extent(op, "y", y, axis, x->extents[axis], "to match 'x'");
+    return !op->status;
+}
+
+static bool check_axis(op_call *op, const oclk_arg *x, int *axis)
+{
+    if (*axis < -x->rank || *axis >= x->rank)
+        return op_refuse(op, "there is no axis %d, since 'x' has rank %d", *axis, (int)x->rank);
+    *axis += *axis < 0 ? x->rank : 0;
+    return true;
+}
+
+/* Makes x and y rows along `axis`, for a kernel whose rows are `i in M`. */
+static bool make_rows(op_call *op, int axis, oclk_arg *x, oclk_arg *y, kernel_recipe *recipe)
+{
+    if (!check_alike(op, x, y) || !check_axis(op, x, &axis))
+        return false;
+    view_pair pair = pair_begin(x, y);
+    recipe->axes[0] = (struct recipe_axes){"i", "M", pair_append(&pair, all_axes(x) & ~(1U << axis), 1)};
+    pair_append(&pair, 1U << axis, 1);
+    *x = pair.to[0];
+    *y = pair.to[1];
+    return true;
+}
+
+static bool reorder(op_call *op, const int *axes, oclk_arg *x)
+{
+    oclk_arg moved = view_start(x);
+    axis_set seen = 0;
+    for (int k = 0; k < x->rank; k++) {
+        int axis = axes[k];
+        if (!check_axis(op, x, &axis))
+            return false;
+        if (seen >> axis & 1)
+            return op_refuse(op, "'axes' names axis %d twice", axis);
+        seen |= 1U << axis;
+        view_add_axis(&moved, x->extents[axis], x->strides[axis]);
+    }
+    *x = moved;
+    return true;
+}
+
+oclk_status oclk_permute(oclk_context *context, cl_command_queue queue, const int *axes, oclk_arg x, oclk_arg y,
+                         cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error)
+{
+    op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
+    if (!op_check(&op, "x", &x, OP_ANY_RANK) || (axes && !reorder(&op, axes, &x)) || !check_alike(&op, &x, &y))
+        return op_end(&op);
+    /* Narrow floats would be widened and rounded again, which takes time and changes NaNs. */
+    if (x.type == y.type && ir_load_type((ir_type)x.type) == IR_F32 && x.type != OCLK_F32)
+        x.type = y.type = oclk_type_size(x.type) == 2 ? OCLK_U16 : OCLK_U8;
+    view_pair pair = pair_begin(&x, &y);
+    kernel_recipe recipe = {"convert", .axes = {{"i", "M", pair_append(&pair, all_axes(&x), 1)}}};
+    return op_run(&op, recipe, pair.to, 2);
+}
+
+/* A minimum of no narrow integers is the greatest i32, which would wrap when it is stored. */
+static const char *bounded_fold(oclk_fold fold, oclk_type type)
+{
+    switch (type) {
+    case OCLK_I16: return fold == OCLK_MIN ? "min(32767, min" : "max(-32768, max";
+    case OCLK_U16: return fold == OCLK_MIN ? "min(65535, min" : "max(0, max";
+    case OCLK_I8: return fold == OCLK_MIN ? "min(127, min" : "max(-128, max";
+    case OCLK_U8: return fold == OCLK_MIN ? "min(255, min" : "max(0, max";
+    case OCLK_BOOL: return fold == OCLK_MIN ? "min(1, min" : "max(0, max";
+    default: return NULL;
+    }
+}
+
+static bool choose_fold(op_call *op, oclk_fold fold, oclk_fold last, oclk_type type, kernel_recipe *recipe)
+{
+    static const char *const names[] = {[OCLK_PROD] = "prod", "min", "max", "argmin", "argmax"};
+    if (fold < OCLK_SUM || fold > last)
+        return op_refuse(op, "'fold' is %d, but must be from OCLK_SUM to %s", (int)fold,
+                         last == OCLK_MAX ? "OCLK_MAX" : "OCLK_ARGMAX");
+    if (fold > OCLK_PROD && (type == OCLK_C64 || type == OCLK_C128))
+        return op_refuse(op, "argument 'x' is complex, so it has no %s", names[fold]);
+    const char *bounded = fold == OCLK_MIN || fold == OCLK_MAX ? bounded_fold(fold, type) : NULL;
+    recipe->changes[0] = (struct recipe_change){"sum", bounded ? bounded : names[fold]};
+    recipe->changes[1] = (struct recipe_change){";", bounded ? ");" : NULL};
+    return true;
+}
+
+static axis_set reduced_axes(op_call *op, const oclk_arg *x, const oclk_arg *y)
+{
+    axis_set reduced = 0;
+    for (int axis = 0; axis < x->rank; axis++) {
+        if (y->rank && y->extents[axis] != 1)
+            op_check_extent(op, "y", y, axis, x->extents[axis], "to match 'x', or 1 to reduce that axis");
+        else if (x->extents[axis] != 1)
+            reduced |= 1U << axis;
+    }
+    return reduced;
+}
+
+oclk_status oclk_reduce(oclk_context *context, cl_command_queue queue, oclk_fold fold, oclk_arg x, oclk_arg y,
+                        cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error)
+{
+    op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
+    kernel_recipe recipe = {.name = "reduce"};
+    if (!op_check(&op, "x", &x, OP_ANY_RANK) || !op_check(&op, "y", &y, y.rank ? x.rank : 0) ||
+        !choose_fold(&op, fold, OCLK_ARGMAX, x.type, &recipe))
+        return op_end(&op);
+    axis_set reduced = reduced_axes(&op, &x, &y);
+    if (fold >= OCLK_ARGMIN && (reduced & (reduced - 1)))
+        op_refuse(&op, "an index is along one axis, but the extents of 'y' reduce several");
+    if (op.status)
+        return op_end(&op);
+    view_pair pair = pair_begin(&x, &y);
+    recipe.axes[0] = (struct recipe_axes){"i", "M", pair_append(&pair, all_axes(&x) & ~reduced, 0)};
+    if (pair.to[0].rank == OCLK_MAX_RANK) {
+        op_refuse(&op, "'y' reduces none of the %d axes of 'x': use oclk_permute()", OCLK_MAX_RANK);
+        return op_end(&op);
+    }
+    pair.from[1] = NULL;
+    recipe.axes[1] = (struct recipe_axes){"j", "N", pair_append(&pair, reduced, 1)};
+    return op_run(&op, recipe, pair.to, 2);
+}
+
+static oclk_status scan(op_call *op, kernel_recipe recipe, oclk_fold fold, int axis, oclk_arg x, oclk_arg y)
+{
+    if (make_rows(op, axis, &x, &y, &recipe))
+        choose_fold(op, fold, OCLK_MAX, x.type, &recipe);
+    return op_run(op, recipe, (oclk_arg[]){x, y}, 2);
+}
+
+oclk_status oclk_scan(oclk_context *context, cl_command_queue queue, oclk_fold fold, int axis, oclk_arg x, oclk_arg y,
+                      cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error)
+{
+    op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
+    return scan(&op, (kernel_recipe){.name = "scan"}, fold, axis, x, y);
+}
+
+oclk_status oclk_exclusive_scan(oclk_context *context, cl_command_queue queue, oclk_fold fold, int axis, oclk_arg x,
+                                oclk_arg y, cl_uint wait_count, const cl_event *wait_list, cl_event *event,
+                                oclk_error *error)
+{
+    op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
+    return scan(&op, (kernel_recipe){.name = "exclusive_scan"}, fold, axis, x, y);
+}
+
+/* For a kernel that reads all of an array as `i in N`. */
+static oclk_arg flatten(const oclk_arg *x, kernel_recipe *recipe)
+{
+    view_pair pair = pair_begin(x, NULL);
+    recipe->axes[0] = (struct recipe_axes){"i", "N", pair_append(&pair, all_axes(x), 1)};
+    return pair.to[0];
+}
+
+oclk_status oclk_bincount(oclk_context *context, cl_command_queue queue, oclk_arg key, oclk_arg count,
+                          cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error)
+{
+    op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
+    if (op_check(&op, "key", &key, OP_ANY_RANK) && !ir_type_is_integer(ir_load_type((ir_type)key.type)))
+        op_refuse(&op, "argument 'key' must hold integers, but is of type %s: use oclk_histogram()",
+                  ir_type_name((ir_type)key.type));
+    if (op.status)
+        return op_end(&op);
+    kernel_recipe recipe = {.name = "count_keys"};
+    key = flatten(&key, &recipe);
+    return op_run(&op, recipe, (oclk_arg[]){key, count}, 2);
+}
+
+/* A scalar in the precision that the elements of `x` are computed in. */
+static oclk_arg real_like(const oclk_arg *x, double value)
+{
+    return x->type == OCLK_F64 ? oclk_f64(value) : oclk_f32((float)value);
+}
+
+/* The kernel multiplies a distance from `low` by the number of bins, and then divides by the width. */
+static bool is_usable_range(const oclk_arg *x, double low, double high, int64_t bins)
+{
+    double reach = x->type == OCLK_F64 ? (high - low) * (double)bins : ((float)high - (float)low) * (float)bins;
+    return isfinite(reach) && (x->type == OCLK_F64 ? low < high : (float)low < (float)high);
+}
+
+oclk_status oclk_histogram(oclk_context *context, cl_command_queue queue, double low, double high, oclk_arg x,
+                           oclk_arg count, cl_uint wait_count, const cl_event *wait_list, cl_event *event,
+                           oclk_error *error)
+{
+    op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
+    if (!op_check(&op, "x", &x, OP_ANY_RANK) || !op_check(&op, "count", &count, 1))
+        return op_end(&op);
+    if (x.type == OCLK_C64 || x.type == OCLK_C128)
+        op_refuse(&op, "argument 'x' must be real, but is of type %s", ir_type_name((ir_type)x.type));
+    if (!is_usable_range(&x, low, high, count.extents[0]))
+        op_refuse(&op, "'low' must be below 'high', and their distance times the number of bins must be a finite %s",
+                  x.type == OCLK_F64 ? "f64" : "f32");
+    kernel_recipe recipe = {.name = "range_histogram"};
+    x = flatten(&x, &recipe);
+    return op_run(&op, recipe, (oclk_arg[]){x, real_like(&x, low), real_like(&x, high), count}, 4);
+}
+
+oclk_status oclk_softmax(oclk_context *context, cl_command_queue queue, int axis, oclk_arg x, oclk_arg y,
+                         cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error)
+{
+    op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
+    kernel_recipe recipe = {.name = "softmax"};
+    if (make_rows(&op, axis, &x, &y, &recipe))
+        op_check_float(&op, "x", &x);
+    return op_run(&op, recipe, (oclk_arg[]){x, y}, 2);
+}
+
+oclk_status oclk_layer_norm(oclk_context *context, cl_command_queue queue, int axis, double epsilon, oclk_arg x,
+                            oclk_arg gain, oclk_arg bias, oclk_arg y, cl_uint wait_count, const cl_event *wait_list,
+                            cl_event *event, oclk_error *error)
+{
+    op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
+    kernel_recipe recipe = {.name = "layer_norm"};
+    if (!make_rows(&op, axis, &x, &y, &recipe) || !op_check_float(&op, "x", &x) || !op_check(&op, "gain", &gain, 1) ||
+        !op_check(&op, "bias", &bias, 1))
+        return op_end(&op);
+    op_check_extent(&op, "gain", &gain, 0, x.extents[x.rank - 1], "to match that axis of 'x'");
+    op_check_extent(&op, "bias", &bias, 0, x.extents[x.rank - 1], "to match that axis of 'x'");
+    /* A narrow float would round a usual epsilon to 0. */
+    if (oclk_type_size(x.type) < sizeof(float))
+        recipe.changes[0] = (struct recipe_change){"epsilon: T", "epsilon: f32"};
+    return op_run(&op, recipe, (oclk_arg[]){x, gain, bias, real_like(&x, epsilon), y}, 5);
+}
