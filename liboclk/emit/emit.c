@@ -196,6 +196,8 @@ static void write_statements(c_writer *w, const group_block *block)
             write_barrier(w);
         else if (statement->kind == GROUP_MMA)
             c_write_mma(w, statement);
+        else if (statement->kind == GROUP_SUB_GROUP)
+            c_write_sub_group(w, statement);
         else
             c_write_access(w, statement);
     }
@@ -273,6 +275,9 @@ static void write_kernel(text *out, c_program *program, const group_kernel *kern
         declare_scalar(&w, *parameter, &parameters);
     define_from(&w, c_node_of(&w, kernel->group_id), (c_value){"get_group_id(0)", C_PRIMARY, {IR_U64, 1}});
     define_from(&w, c_node_of(&w, kernel->local_id), (c_value){"get_local_id(0)", C_PRIMARY, {IR_U64, 1}});
+    list_each (used, w.buffers)
+        if (used->buffer->start)
+            c_line(w.scope, "%s += %s;", used->name, c_value_of(&w, used->buffer->start).text);
     write_statements(&w, &kernel->body);
     if (w.streamed) /* such stores are not ordered with the driver's signal that the group is done */
         text_add(&w.scope->lines, "#ifdef " C_AVX2 "\n    __builtin_ia32_sfence();\n#endif\n");

@@ -9,4 +9,7 @@
  * names, which the schedule makes, are the entry points. Equal kernels give equal text. */
 void emit_program(text *out, const group_kernel *const *kernels, int count, const ir_target *target);
 
+/* A source that has this word calls sub-group functions where its compiler declares them. */
+#define EMIT_SUB_GROUPS "OCLK_SUB_GROUPS"
+
 #endif

@@ -9,4 +9,5 @@ library_sources += files(
   'operation.c',
   'placement.c',
   'program.c',
+  'sub_group.c',
 )

@@ -13,7 +13,7 @@ enum { SMALL_INDEX = 1 << 24 };
 typedef struct placer {
     c_writer *w;
     c_scope *scope;
-    ir_map seen;
+    ir_map seen, wide;
     ir_nodes order; /* operands first */
     int variables, epoch;
 } placer;
@@ -128,19 +128,6 @@ static bool works_in_int(const ir_node *node)
     return bound <= INT32_MAX;
 }
 
-static bool brings_large_values(const ir_node *node)
-{
-    if (node->op == IR_LINEAR) {
-        bool large = !c_fits_int((ir_interval){node->value.i, node->value.i});
-        for (int k = 0; k < node->arg_count; k++)
-            large |= !c_fits_int((ir_interval){node->factors[k], node->factors[k]});
-        return large;
-    }
-    if (node->op == IR_CONST)
-        return !c_fits_int(node->range);
-    return (node->op == IR_CAST || node->op == IR_BITCAST) && !is_small(node->range);
-}
-
 static ir_type index_type(const c_writer *w, const c_node *info)
 {
     const ir_node *node = info->node;
@@ -167,7 +154,7 @@ static c_node *add_node(c_writer *w, ir_node *node, c_scope *home, bool unbounde
         info->unbounded |= arg->unbounded;
         info->epoch = arg->epoch < info->epoch ? arg->epoch : info->epoch;
     }
-    info->unbounded = node->type == IR_INDEX && (info->unbounded || brings_large_values(node));
+    info->unbounded = node->type == IR_INDEX && (info->unbounded || group_index_is_foreign(node));
     if (node->type == IR_INDEX)
         info->type.element = index_type(w, info);
     ir_map_put(&w->nodes, node, info);
@@ -176,6 +163,7 @@ static c_node *add_node(c_writer *w, ir_node *node, c_scope *home, bool unbounde
 
 static void define(placer *p, ir_node *variable, bool unbounded)
 {
+    unbounded = unbounded || ir_map_get(&p->wide, variable);
     c_node *info = add_node(p->w, variable, p->scope, unbounded);
     if (unbounded) /* a loop's last step passes the range of its index */
         info->type.element = IR_I64;
@@ -302,7 +290,7 @@ static void place_statement(placer *p, group_statement *statement)
         place_and_close(p, &statement->body);
         open_scope(p, false);
         place_and_close(p, &statement->otherwise);
-    } else if (statement->kind == GROUP_MMA) {
+    } else if (statement->kind == GROUP_MMA || statement->kind == GROUP_SUB_GROUP) {
         use_all(p, &statement->collective->values);
     } else if (statement->kind != GROUP_BARRIER) {
         arena_fail(p->w->pool, OCLK_ERROR_INTERNAL, "%s has a group operation that was not lowered",
@@ -338,12 +326,16 @@ static bool runs_early(const c_node *info)
 void c_place_nodes(c_writer *w)
 {
     const group_kernel *kernel = w->kernel;
-    placer p = {.w = w, .seen = {.pool = w->pool}};
+    placer p = {.w = w, .seen = {.pool = w->pool}, .wide = {.pool = w->pool}};
+    list_each (variable, kernel->wide_indices)
+        ir_map_put(&p.wide, *variable, *variable);
     open_scope(&p, false);
     define(&p, kernel->group_id, false);
     define(&p, kernel->local_id, false);
     list_each (parameter, kernel->parameters)
         define(&p, *parameter, false);
+    list_each (buffer, kernel->buffers)
+        use(&p, (*buffer)->start);
     place_and_close(&p, &kernel->body);
 
     for (int k = p.order.count - 1; k >= 0; k--) {

@@ -1,6 +1,8 @@
 /* Type names, and the templates of helper functions. */
 #include "emit/program.h"
 
+#include "emit/emit.h"
+
 #include <string.h>
 
 static const char *const element_names[IR_TYPE_COUNT] = {
@@ -199,6 +201,13 @@ static const char cpu_prelude[] =
     "#define OCLK_KERNEL __kernel\n"
     "#endif\n";
 
+static const char sub_group_prelude[] = "#if defined(cl_khr_subgroups) && __OPENCL_C_VERSION__ >= 200\n"
+                                        "#pragma OPENCL EXTENSION cl_khr_subgroups : enable\n"
+                                        "#define " EMIT_SUB_GROUPS "\n"
+                                        "#elif defined(cl_intel_subgroups)\n"
+                                        "#define " EMIT_SUB_GROUPS "\n"
+                                        "#endif\n";
+
 void c_write_prelude(text *out, const c_program *program)
 {
     if (program->uses_f64)
@@ -207,6 +216,7 @@ void c_write_prelude(text *out, const c_program *program)
         text_add(out, "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n");
     /* Some drivers count warnings on the caller's standard error. */
     text_add(out, "#ifdef __clang__\n#pragma clang diagnostic ignored \"-Weverything\"\n#endif\n");
+    text_add(out, program->uses_sub_groups ? sub_group_prelude : "");
     text_add(out, program->target->is_gpu ? "#define OCLK_KERNEL __kernel\n" : cpu_prelude);
     if (program->helpers.length > 0)
         text_add(out, "#define OCLK_HELPER static __attribute__((always_inline))\n");

@@ -10,7 +10,7 @@ typedef struct c_program {
     const ir_target *target;
     text helpers;
     LIST(const char *) helper_names;
-    bool uses_f64, uses_int64_atomics;
+    bool uses_f64, uses_int64_atomics, uses_sub_groups;
 } c_program;
 
 /* How OpenCL C holds a value. An index is held as an i32 or an i64, and a narrow float as its bits. A bool is an int:

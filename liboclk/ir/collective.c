@@ -209,3 +209,13 @@ ir_node *group_compare_swap(group_builder *b, const group_buffer *buffer, ir_nod
     list_push(b->graph->pool, &atomic->collective->values, expected);
     return old;
 }
+
+const char *group_sub_group_function(arena *pool, const group_collective *asked)
+{
+    static const char *const stems[] = {[SUB_GROUP_ID] = "get_sub_group_id",
+                                        [SUB_GROUP_LANE] = "get_sub_group_local_id",
+                                        [SUB_GROUP_SIZE] = "get_sub_group_size",
+                                        [SUB_GROUP_REDUCE] = "sub_group_reduce_",
+                                        [SUB_GROUP_SCAN] = "sub_group_scan_exclusive_"};
+    return arena_format(pool, "%s%s", stems[asked->action], asked->values.count ? ir_op_name(asked->atomic) : "");
+}

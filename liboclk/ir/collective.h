@@ -9,6 +9,14 @@
 /* Stands where an atomic's ir_op would. */
 #define GROUP_COMPARE_SWAP IR_SELECT
 
+typedef enum sub_group_action {
+    SUB_GROUP_ID,
+    SUB_GROUP_LANE,
+    SUB_GROUP_SIZE,
+    SUB_GROUP_REDUCE,
+    SUB_GROUP_SCAN /* exclusive */
+} sub_group_action;
+
 typedef struct group_collective {
     LIST(const group_buffer *) arrays; /* COMBINE, GEN_REDUCE: where the values go */
     ir_nodes indices;                  /* COMBINE: the variables of its body */
@@ -23,6 +31,7 @@ typedef struct group_collective {
     /* MATRIX has its two stages in `arrays`, their corners in `bucket`, and its sums in `values`. */
     int left_tiles;
     bool by_pointer;
+    sub_group_action action; /* SUB_GROUP. One that joins has its operation in `atomic`, and a scalar in `values` */
 } group_collective;
 
 /* split_space: the share of `total` elements that falls to `item`, which takes at most `most`. Its elements are
@@ -91,6 +100,8 @@ void group_gen_reduce(group_builder *b, const group_update *update);
 
 /* u32 or u64, whichever first holds all of the operator's components; IR_NO_TYPE if neither does. */
 ir_type group_word_type(const ir_operator *op);
+/* The driver's name for it, such as "sub_group_reduce_add". */
+const char *group_sub_group_function(arena *pool, const group_collective *asked);
 /* The bits of a value, in an integer that arithmetic takes. */
 ir_node *group_bits(ir_graph *g, ir_node *value);
 ir_node *group_pack_word(ir_graph *g, const ir_operator *op, ir_node *const *values);

@@ -74,7 +74,8 @@ static void mark_control(group_divergence *found, group_statement *statement)
 /* How many of a statement's first results diverge, whatever its operands are. */
 static int own_results(group_divergence *found, const group_statement *statement)
 {
-    if (statement->kind == GROUP_ATOMIC || statement->kind == GROUP_MATRIX || statement->kind == GROUP_MMA)
+    if (statement->kind == GROUP_ATOMIC || statement->kind == GROUP_MATRIX || statement->kind == GROUP_MMA ||
+        statement->kind == GROUP_SUB_GROUP)
         return statement->results.count;
     if (statement->kind != GROUP_REDUCE && statement->kind != GROUP_SCAN)
         return 0;

@@ -19,6 +19,7 @@ typedef struct group_buffer {
     bool is_volatile;
     bool hand_synchronised; /* its barriers are all written out, so pass_place_barriers() adds none for it */
     bool streamed;          /* a hint: written once and too large to cache, so stores may go around the cache */
+    ir_node *start;         /* if set, a parameter: the element of a global buffer that subscripts count from */
 } group_buffer;
 
 typedef enum group_kind {
@@ -35,7 +36,8 @@ typedef enum group_kind {
     GROUP_GEN_REDUCE,
     GROUP_ATOMIC,
     GROUP_MATRIX, /* see ir/matrix.h; it lowers to loads and, where the target has it, GROUP_MMA */
-    GROUP_MMA
+    GROUP_MMA,
+    GROUP_SUB_GROUP /* one of the driver's sub-group functions, which only the lowering of a fold makes */
 } group_kind;
 
 typedef struct group_statement group_statement;
@@ -78,8 +80,9 @@ typedef struct group_kernel {
     ir_graph *graph;
     int group_size; /* launches have one dimension */
     ir_node *group_id, *local_id;
-    int width;                          /* what binds IR_OPEN_LANES */
-    bool narrow_indices;                /* every index fits 32 bits */
+    int width;             /* what binds IR_OPEN_LANES */
+    bool narrow_indices;   /* every index fits 32 bits, but for foreign ones and what is computed from them */
+    ir_nodes wide_indices; /* variables that count as foreign */
     LIST(const group_buffer *) buffers; /* the global ones, in this order, are the first kernel arguments */
     ir_nodes parameters;                /* scalar variables: the other arguments. An index is passed as an i64 */
     group_block body;

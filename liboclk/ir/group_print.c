@@ -187,6 +187,11 @@ static void print_head(group_printer *p, const group_statement *statement)
         add_space(&line, p, statement->collective, &statement->collective->indices);
     } else if (statement->kind == GROUP_MATRIX || statement->kind == GROUP_MMA) {
         add_matrix(&line, p, statement);
+    } else if (statement->kind == GROUP_SUB_GROUP) {
+        const ir_nodes *values = &statement->collective->values;
+        add_results(&line, p, &statement->results);
+        text_format(&line, "%s(%s)", group_sub_group_function(p->pool, statement->collective),
+                    printer_values(p, values->items, values->count));
     } else {
         add_fold(&line, p, statement);
     }

@@ -304,6 +304,7 @@ static void check_rules(validator *v, const group_statement *statement)
     case GROUP_LOOP:
     case GROUP_IF: check_control(v, statement); break;
     case GROUP_BARRIER: require_all_items(v, "a barrier"); break;
+    case GROUP_SUB_GROUP: require_all_items(v, "a sub-group operation"); break;
     case GROUP_COMBINE: check_combine(v, statement); break;
     case GROUP_REDUCE:
     case GROUP_SCAN: check_fold(v, statement->collective); break;

@@ -174,3 +174,21 @@ void group_clone(ir_graph *g, group_block *to, const group_block *from, ir_map *
     list_each (statement, from->statements)
         list_push(g->pool, &to->statements, clone_statement(&r, *statement));
 }
+
+static bool within(ir_interval range, int64_t most)
+{
+    return range.min >= -most && range.max <= most;
+}
+
+bool group_index_is_foreign(const ir_node *node)
+{
+    enum { SMALL_VALUE = 1 << 24 };
+    if (node->op == IR_CAST || node->op == IR_BITCAST)
+        return !within(node->range, SMALL_VALUE);
+    if (node->op != IR_LINEAR && node->op != IR_CONST)
+        return false;
+    bool large = !within((ir_interval){node->value.i, node->value.i}, INT32_MAX);
+    for (int k = 0; k < node->arg_count; k++)
+        large |= !within((ir_interval){node->factors[k], node->factors[k]}, INT32_MAX);
+    return large;
+}

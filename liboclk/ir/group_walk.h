@@ -39,5 +39,7 @@ void group_enter(group_builder *b, group_block *block);
 void group_leave(group_builder *b);
 /* A variable that knows the range and the divisor of lo, lo + step, ... below hi. */
 ir_node *group_loop_index(ir_graph *g, const char *name, const ir_node *lo, const ir_node *hi, int64_t step);
+/* Whether an index brings in a value from data, or a large constant, which narrow_indices does not vouch for. */
+bool group_index_is_foreign(const ir_node *node);
 
 #endif

@@ -14,8 +14,15 @@ typedef struct fold_scratch {
 
 typedef LIST(fold_scratch) fold_scratches;
 
+/* An array of [cells, lanes] for `wanted`, whose barriers its user writes. Folds of one shape get the same. */
+const group_buffer *collective_scratch(group_builder *b, fold_scratches *scratches, fold_scratch wanted, ir_type type,
+                                       int64_t cells, int lanes);
+
 /* Appends a GROUP_REDUCE or a GROUP_SCAN as plain statements, and returns what its results become. */
 ir_node **collective_lower_fold(group_builder *b, fold_scratches *scratches, const group_statement *statement);
+/* The same with sub-group operations, which have only some operators, and pay only in a large group. */
+bool collective_suits_sub_groups(const group_kernel *kernel, const group_statement *statement);
+ir_node **collective_lower_by_sub_group(group_builder *b, fold_scratches *scratches, const group_statement *statement);
 
 /* A loop in which the items share out the cells of a space, and the cell that this item has in this round. */
 typedef struct cell_loop {

@@ -150,6 +150,15 @@ static frame *frame_of_span(const lowering *l, frame *own)
     return around;
 }
 
+static ir_node **lower_to_results(lowering *l, group_builder *b, const group_statement *statement)
+{
+    if (statement->kind == GROUP_MATRIX)
+        return matrix_lower(b, statement, l->target->has_native_mma);
+    if (l->target->has_sub_groups && collective_suits_sub_groups(l->kernel, statement))
+        return collective_lower_by_sub_group(b, &l->scratches, statement);
+    return collective_lower_fold(b, &l->scratches, statement);
+}
+
 static void lower_block(lowering *l, group_block *block, frame *outer);
 
 static void lower_statement(lowering *l, frame *own)
@@ -163,8 +172,7 @@ static void lower_statement(lowering *l, frame *own)
     if (statement->kind == GROUP_COMBINE) {
         lower_combine(l, b, statement);
     } else if (statement->kind == GROUP_REDUCE || statement->kind == GROUP_SCAN || statement->kind == GROUP_MATRIX) {
-        ir_node **results = statement->kind == GROUP_MATRIX ? matrix_lower(b, statement, l->target->has_native_mma)
-                                                            : collective_lower_fold(b, &l->scratches, statement);
+        ir_node **results = lower_to_results(l, b, statement);
         for (int k = 0; k < statement->results.count; k++)
             ir_map_put(&l->replaced, statement->results.items[k], ir_substitute(l->graph, results[k], &l->replaced));
     } else if (statement->kind != GROUP_GEN_REDUCE) {

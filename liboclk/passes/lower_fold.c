@@ -37,18 +37,17 @@ static int run_pitch(const level *l)
 
 /* Sharing needs no barrier: the first level is last read by the item that next writes it, and a barrier comes before
  * any write to the others. */
-static const group_buffer *scratch_for(folder *f, fold_scratches *scratches, fold_scratch wanted, const level *l)
+const group_buffer *collective_scratch(group_builder *b, fold_scratches *scratches, fold_scratch wanted, ir_type type,
+                                       int64_t cells, int lanes)
 {
-    ir_type type = f->op->left[wanted.component]->type;
-    int64_t extents[] = {(int64_t)f->b->kernel->group_size / wanted.segment * runs_in(l) * run_pitch(l), f->lanes};
     list_each (known, *scratches)
         if (known->segment == wanted.segment && known->level == wanted.level && known->component == wanted.component &&
-            known->buffer->type == type && known->buffer->extents[1] == f->lanes)
+            known->buffer->type == type && known->buffer->extents[1] == lanes)
             return known->buffer;
-    group_buffer *buffer = group_add_buffer(f->b, "partials", GROUP_LOCAL, type, 2, extents);
+    group_buffer *buffer = group_add_buffer(b, "partials", GROUP_LOCAL, type, 2, (int64_t[]){cells, lanes});
     buffer->hand_synchronised = true;
     wanted.buffer = buffer;
-    list_push(f->graph->pool, scratches, wanted);
+    list_push(b->graph->pool, scratches, wanted);
     return buffer;
 }
 
@@ -127,8 +126,10 @@ static int plan_levels(folder *f, fold_scratches *scratches, int segment, level 
     for (int number = 0, count = segment;; count = runs_in(&levels[number++])) {
         level *l = &levels[number];
         *l = (level){count, run_length(count), arena_array(f->graph->pool, const group_buffer *, f->op->count)};
+        int64_t cells = (int64_t)f->b->kernel->group_size / segment * runs_in(l) * run_pitch(l);
         for (int k = 0; k < f->op->count; k++)
-            l->arrays[k] = scratch_for(f, scratches, (fold_scratch){segment, number, k, NULL}, l);
+            l->arrays[k] = collective_scratch(f->b, scratches, (fold_scratch){segment, number, k, NULL},
+                                              f->op->left[k]->type, cells, f->lanes);
         if (count == 1)
             return number;
     }

@@ -2,6 +2,8 @@
  * since OpenCL does not promise that the item which holds one keeps running. */
 #include "passes/collectives.h"
 
+enum { MOST_TRIES = INT32_MAX - 2 }; /* as good as no limit, and its count still fits 32 bits */
+
 /* One element of each array, and how it may change. */
 typedef struct cell {
     const ir_operator *op;
@@ -72,7 +74,7 @@ static void swap_until_done(group_builder *b, const cell *c, int k, ir_node *con
 {
     ir_graph *g = b->graph;
     ir_node **stored = to_stored(g, c, c->op->neutral), *initial[] = {stored[k], c->gate};
-    group_statement *loop = group_loop(b, "try", ir_index(g, 0), ir_index(g, INT32_MAX), 1, initial, 2);
+    group_statement *loop = group_loop(b, "try", ir_index(g, 0), ir_index(g, MOST_TRIES), 1, initial, 2);
     ir_node *assumed = stored[k] = loop->states.items[0];
     loop->condition = loop->states.items[1];
     ir_node *wanted = to_stored(g, c, group_apply(g, c->op, from_stored(g, c, stored), values))[k];

@@ -7,6 +7,7 @@ library_sources += files(
   'lower_accesses.c',
   'lower_collectives.c',
   'lower_fold.c',
+  'lower_sub_groups.c',
   'lower_update.c',
   'passes.c',
   'pattern.c',

@@ -1,4 +1,4 @@
-/* Each address becomes a formula of the work-item and the trips of the loops around it, in the first work-group, and is
+/* Each address becomes a formula of the work-item and the trips of the loops around it, in one work-group, and is
  * run for the items of sampled warps. */
 #include "passes/traffic.h"
 
@@ -231,7 +231,7 @@ buffer_traffic traffic_of(group_kernel *kernel, const group_buffer *buffer, cons
     m.trips[0] = (kernel->group_size + m.warp_size - 1) / m.warp_size;
     if (kernel->local_id->op == IR_VAR)
         ir_map_put(&m.meanings, kernel->local_id, m.counters[0]);
-    ir_map_put(&m.meanings, kernel->group_id, ir_index(g, 0));
+    ir_map_put(&m.meanings, kernel->group_id, ir_index(g, options->group));
     list_each (parameter, kernel->parameters)
         if (options->values && ir_map_get(options->values, *parameter))
             ir_map_put(&m.meanings, *parameter, ir_map_get(options->values, *parameter));

@@ -31,6 +31,7 @@ typedef struct traffic_options {
     int warp_size;
     int samples;          /* for each access, of its combinations of a warp and loops' trips */
     const ir_map *values; /* a constant for each parameter that is known; may be NULL */
+    int64_t group;        /* the one that is modelled */
 } traffic_options;
 
 buffer_traffic traffic_of(group_kernel *kernel, const group_buffer *buffer, const traffic_options *options);

@@ -106,8 +106,21 @@ static bool has_word(const char *words, const char *word)
     return false;
 }
 
-static void ask_target(inquiry *asking, ir_target *target)
+/* Intel's extension works in OpenCL C 1.2, and the standard one only from 2.0. NULL if neither does. */
+static const char *ask_sub_group_options(inquiry *asking, const char *extensions)
 {
+    if (has_word(extensions, "cl_intel_subgroups"))
+        return "";
+    char version[DEVICE_NAME_SIZE];
+    ask_name(asking, CL_DEVICE_OPENCL_C_VERSION, version);
+    if (!has_word(extensions, "cl_khr_subgroups"))
+        return NULL;
+    return strstr(version, "OpenCL C 2.") ? "-cl-std=CL2.0" : strstr(version, "OpenCL C 3.") ? "-cl-std=CL3.0" : NULL;
+}
+
+static void ask_target(inquiry *asking, device_facts *facts)
+{
+    ir_target *target = &facts->target;
     target->is_gpu = !(ask_long(asking, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU);
     target->vendor_id = ask_int(asking, CL_DEVICE_VENDOR_ID);
     target->compute_units = (int)ask_int(asking, CL_DEVICE_MAX_COMPUTE_UNITS);
@@ -119,7 +132,8 @@ static void ask_target(inquiry *asking, ir_target *target)
     /* Some devices without doubles refuse the question about them. */
     target->has_f64 = has_word(extensions, "cl_khr_fp64") && ask_long(asking, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
     target->has_int64_atomics = has_word(extensions, "cl_khr_int64_base_atomics");
-    target->has_sub_groups = has_word(extensions, "cl_khr_subgroups") || has_word(extensions, "cl_intel_subgroups");
+    facts->sub_group_options = ask_sub_group_options(asking, extensions);
+    target->has_sub_groups = facts->sub_group_options != NULL;
     free(extensions);
 }
 
@@ -130,7 +144,7 @@ oclk_status device_describe(cl_device_id device, device_facts *facts, oclk_error
     ask_names(&asking, facts);
     facts->memory_bytes = ask_long(&asking, CL_DEVICE_GLOBAL_MEM_SIZE);
     facts->largest_buffer_bytes = ask_long(&asking, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-    ask_target(&asking, &facts->target);
+    ask_target(&asking, facts);
     if (asking.code != CL_SUCCESS)
         return error_set_opencl(error, asking.code, "asking the device about itself");
     target_complete(&facts->target, facts->platform_name, facts->name);

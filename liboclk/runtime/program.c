@@ -4,6 +4,7 @@
  * code that this one ran. Elsewhere a program is saved as soon as it is built. */
 #include "runtime/program.h"
 
+#include "emit/emit.h"
 #include "runtime/context.h"
 
 #include <stdlib.h>
@@ -154,6 +155,12 @@ static oclk_status make_entries(oclk_context *context, program *made, const laun
     return OCLK_OK;
 }
 
+static cl_int run_compiler(const oclk_context *context, const program *made)
+{
+    const char *options = strstr(made->source, EMIT_SUB_GROUPS) ? context->facts.sub_group_options : NULL;
+    return clBuildProgram(made->built, 1, &context->device, options ? options : "", NULL, NULL);
+}
+
 static bool load(oclk_context *context, program *loaded, const launch_list *list)
 {
     size_t size;
@@ -164,7 +171,7 @@ static bool load(oclk_context *context, program *loaded, const launch_list *list
     loaded->built = clCreateProgramWithBinary(context->opencl, 1, &context->device, &size,
                                               (const unsigned char *[]){binary}, NULL, &code);
     free(binary);
-    if (code == CL_SUCCESS && clBuildProgram(loaded->built, 1, &context->device, "", NULL, NULL) == CL_SUCCESS &&
+    if (code == CL_SUCCESS && run_compiler(context, loaded) == CL_SUCCESS &&
         make_entries(context, loaded, list, NULL) == OCLK_OK) {
         context->programs_loaded++;
         return true;
@@ -196,7 +203,7 @@ static oclk_status build(oclk_context *context, program *made, const launch_list
     if (!made->built)
         return error_set_opencl(error, code, "making an OpenCL program");
     context->programs_built++;
-    code = clBuildProgram(made->built, 1, &context->device, "", NULL, NULL);
+    code = run_compiler(context, made);
     if (code != CL_SUCCESS)
         return report_build(context, made->built, code, error);
     oclk_status status = make_entries(context, made, list, error);

@@ -14,6 +14,7 @@ typedef struct device_facts {
     char platform_name[DEVICE_NAME_SIZE], platform_version[DEVICE_NAME_SIZE];
     uint64_t memory_bytes, largest_buffer_bytes;
     ir_target target;
+    const char *sub_group_options; /* for the build of a program that uses them */
 } device_facts;
 
 oclk_status device_describe(cl_device_id device, device_facts *facts, oclk_error *error);

@@ -178,6 +178,7 @@ static oclk_status try_setting(attempt *trying, variant **result, oclk_error *er
 static void step_down(attempt *trying)
 {
     ir_target *target = &trying->target;
+    target->has_sub_groups = target->has_sub_groups && trying->group_limit;
     if (trying->group_limit) {
         target->max_group_size = trying->group_limit;
         return;

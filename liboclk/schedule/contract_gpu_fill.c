@@ -45,6 +45,15 @@ static ir_node *take_digit(launch *l, ir_node **flat, ir_node *extent)
     return as_small_index(g, ir_sub(g, whole, ir_mul(g, quotient, divisor)));
 }
 
+/* This too changes nothing for a real position. It is what shows that the addresses fit 32 bits. */
+static ir_node *held_below(launch *l, ir_node *digit, ir_node *extent)
+{
+    ir_graph *g = l->g;
+    if (digit->range.max < extent->range.min)
+        return digit;
+    return ir_min(g, digit, launch_uniform(l, "last", ir_max(g, ir_plus(g, extent, -1), ir_index(g, 0))));
+}
+
 void gpu_bind_position(scope *s, const ir_ranges *ranges, ir_node *position, int lanes)
 {
     launch *l = s->l;
@@ -57,10 +66,11 @@ void gpu_bind_position(scope *s, const ir_ranges *ranges, ir_node *position, int
     ir_node *rest = ir_floordiv(g, position, ir_index(g, lanes));
     for (int k = ranges->count - 1; k > 0; k--, lanes = 1) {
         ir_node *extent = ir_floordiv(g, ranges->items[k].hi, ir_index(g, lanes));
-        ir_node *digit = quick ? take_digit(l, &rest, extent) : launch_take_digit(l, &rest, extent);
+        ir_node *digit =
+            quick ? held_below(l, take_digit(l, &rest, extent), extent) : launch_take_digit(l, &rest, extent);
         scope_bind(s, ranges->items[k].index, lower_lanes_from(l, ir_times(g, digit, lanes), lanes));
     }
-    scope_bind(s, ranges->items[0].index, rest);
+    scope_bind(s, ranges->items[0].index, quick ? held_below(l, rest, ranges->items[0].hi) : rest);
 }
 
 /* One vector of one stage, which an item fills. */

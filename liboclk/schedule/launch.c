@@ -2,6 +2,7 @@
 
 #include "ir/group_walk.h"
 #include "passes/passes.h"
+#include "schedule/family.h"
 
 /* With more tasks than this for each compute unit, any way of dealing them out is even enough. */
 enum { MANY_TASKS = 64 };
@@ -127,6 +128,14 @@ void launch_find_parameters(launch *l)
             list_push(l->c->pool, &kernel->parameters, *node);
 }
 
+ir_map launch_resolve_parameters(launch *l)
+{
+    ir_map resolved = {.pool = l->c->pool};
+    list_each (parameter, l->made)
+        ir_map_put(&resolved, *parameter, ir_substitute(l->g, ir_map_get(&l->computed, *parameter), &resolved));
+    return resolved;
+}
+
 static int scratch_position(call *c, const step_array *array)
 {
     list_each (known, c->list->scratch)
@@ -195,9 +204,7 @@ static launch_step describe(launch *l)
                                 array->parameter < 0 ? scratch_position(c, array) : array->parameter};
         list_push(c->pool, &entry.buffers, buffer);
     }
-    ir_map resolved = {.pool = c->pool};
-    list_each (parameter, l->made)
-        ir_map_put(&resolved, *parameter, ir_substitute(l->g, ir_map_get(&l->computed, *parameter), &resolved));
+    ir_map resolved = launch_resolve_parameters(l);
     list_each (parameter, kernel->parameters) {
         ir_node *value = ir_substitute(l->g, *parameter, &resolved);
         launch_scalar scalar = {value->type == IR_INDEX ? IR_I64 : value->type, ir_formula_create(c->pool, value)};
@@ -228,6 +235,8 @@ void launch_end(launch *l)
     launch_find_parameters(l);
     if (c->request->explanation && kernel->group_size > 1)
         launch_explain_traffic(l, before, declared);
+    if (c->style == STYLE_GPU && !kernel->hand_written)
+        launch_narrow_indices(l);
     list_push(c->pool, c->steps, describe(l));
     list_push(c->pool, &c->list->entries, kernel->name);
     list_push(c->pool, &c->kernels, kernel);

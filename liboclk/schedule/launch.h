@@ -42,6 +42,10 @@ ir_node *launch_take_digit(launch *l, ir_node **flat, ir_node *extent);
 
 /* Makes the kernel's parameters the variables in it whose values the host has. launch_end() does so too. */
 void launch_find_parameters(launch *l);
+/* A map with which ir_substitute() turns a parameter into a formula of the call's slots. */
+ir_map launch_resolve_parameters(launch *l);
+/* The last change to a kernel: it computes its indices in 32 bits, if a guard shows that they fit. */
+void launch_narrow_indices(launch *l);
 /* For the model of traffic: the target's warp, and typical values of the parameters. */
 traffic_options launch_traffic_options(launch *l, int samples);
 /* Says what the model makes of each buffer once the passes have run. `before` are the buffers as they were. */

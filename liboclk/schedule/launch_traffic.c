@@ -8,9 +8,7 @@ traffic_options launch_traffic_options(launch *l, int samples)
 {
     call *c = l->c;
     launch_find_parameters(l);
-    ir_map resolved = {.pool = c->pool};
-    list_each (parameter, l->made)
-        ir_map_put(&resolved, *parameter, ir_substitute(l->g, ir_map_get(&l->computed, *parameter), &resolved));
+    ir_map resolved = launch_resolve_parameters(l);
     ir_map *values = arena_new(c->pool, ir_map);
     values->pool = c->pool;
     list_each (parameter, l->b->kernel->parameters) {
@@ -19,7 +17,7 @@ traffic_options launch_traffic_options(launch *l, int samples)
             ir_map_put(values, *parameter,
                        ir_int(l->g, type, call_estimate(c, ir_substitute(l->g, *parameter, &resolved), 0)));
     }
-    return (traffic_options){c->target->warp_size > 1 ? c->target->warp_size : USUAL_WARP, samples, values};
+    return (traffic_options){c->target->warp_size > 1 ? c->target->warp_size : USUAL_WARP, samples, values, 0};
 }
 
 static void describe(text *out, const group_buffer *buffer, const char *what, const traffic *seen)
@@ -48,8 +46,12 @@ void launch_explain_traffic(launch *l, const group_buffer *const *before, int co
         const group_buffer *buffer = kernel->buffers.items[k];
         if (buffer->space == GROUP_PRIVATE)
             continue;
+        /* The first group of a stencil or a convolution is all edge. */
+        options.group = buffer->space == GROUP_GLOBAL ? call_estimate(c, l->groups, 0) / 2 : 0;
         buffer_traffic seen = traffic_of(kernel, buffer, &options);
         const stage_layout *layout = k < count ? before[k]->layout : NULL;
+        if (k >= count && buffer->space == GROUP_LOCAL && seen.loads.degree <= 1 && seen.stores.degree <= 1)
+            continue; /* a group operation's own, with nothing to remark on */
         text line = {.pool = c->pool};
         describe(&line, buffer, layout ? "fills" : "stores", &seen.stores);
         describe(&line, buffer, layout ? "reads" : "loads", &seen.loads);

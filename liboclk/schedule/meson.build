@@ -29,6 +29,7 @@ library_sources += files(
   'manual.c',
   'map.c',
   'map_gpu.c',
+  'narrow.c',
   'outline.c',
   'reduce.c',
   'reduce_gpu.c',

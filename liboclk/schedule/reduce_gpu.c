@@ -60,6 +60,8 @@ static bool rows_are_neighbours(call *c, step *work, ir_node *fold)
 {
     if (!work->ranges.count || step_row_ranges(c, work) < work->ranges.count)
         return false;
+    if (nodes_of(c, lead_range(c, fold).lo, IR_FETCH).count) /* as in CSR, each row starts where the data says */
+        return false;
     int64_t across = fill_stride(c, fold, work->ranges.items[work->ranges.count - 1].index);
     return across > 0 && across < fill_stride(c, fold, lead_range(c, fold).index);
 }
