@@ -7,7 +7,7 @@ static void check(const group_kernel *kernel, const pass_options *options)
         group_validate(kernel, OCLK_ERROR_INTERNAL);
 }
 
-void passes_run(group_kernel *kernel, const pass_options *options)
+void passes_prepare(group_kernel *kernel, const pass_options *options)
 {
     if (kernel->hand_written)
         group_validate(kernel, OCLK_ERROR_SOURCE);
@@ -29,8 +29,18 @@ void passes_run(group_kernel *kernel, const pass_options *options)
         pass_simplify(kernel);
     }
     check(kernel, options);
+}
+
+void passes_finish(group_kernel *kernel, const pass_options *options)
+{
     pass_lower_accesses(kernel, options);
     check(kernel, options);
     pass_coalesce(kernel, options);
     check(kernel, options);
+}
+
+void passes_run(group_kernel *kernel, const pass_options *options)
+{
+    passes_prepare(kernel, options);
+    passes_finish(kernel, options);
 }

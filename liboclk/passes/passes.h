@@ -14,6 +14,9 @@ typedef struct pass_options {
 
 /* Runs them all, in the order below, and simplifies before unrolling too. */
 void passes_run(group_kernel *kernel, const pass_options *options);
+/* The same in two halves. Between them, each access has one subscript, which still shows how its lanes vary. */
+void passes_prepare(group_kernel *kernel, const pass_options *options);
+void passes_finish(group_kernel *kernel, const pass_options *options);
 
 void pass_bind_width(group_kernel *kernel);
 void pass_lower_collectives(group_kernel *kernel, const ir_target *target);

@@ -2,6 +2,7 @@
 
 #include "ir/group_walk.h"
 #include "passes/passes.h"
+#include "schedule/explain.h"
 #include "schedule/family.h"
 
 /* With more tasks than this for each compute unit, any way of dealing them out is even enough. */
@@ -174,21 +175,6 @@ static void check_memory(const launch *l)
                    (long long)private, (long long)target->private_bytes);
 }
 
-static void explain(const launch *l)
-{
-    const group_kernel *kernel = l->b->kernel;
-    list_each (each, kernel->buffers) {
-        const group_buffer *buffer = *each;
-        if (buffer->layout)
-            call_explain(l->c, "  stage %s: %lld x %lld %s, %s, %lld bytes", buffer->name,
-                         (long long)buffer->layout->rows, (long long)buffer->layout->columns,
-                         ir_type_name(buffer->type), layout_names[buffer->layout->kind],
-                         (long long)group_buffer_storage(buffer) * ir_type_bytes(buffer->type));
-    }
-    call_explain(l->c, "  launch %s: groups of %d, %lld bytes of local memory", kernel->name, kernel->group_size,
-                 (long long)group_space_bytes(kernel, GROUP_LOCAL));
-}
-
 static launch_step describe(launch *l)
 {
     call *c = l->c;
@@ -222,7 +208,7 @@ void launch_end(launch *l)
     check_memory(l);
     launch_find_parameters(l);
     if (c->request->explanation)
-        explain(l);
+        explain_launch(l);
     if (c->request->group_ir)
         group_print(c->request->group_ir, kernel);
     if (c->request->validate && !kernel->hand_written)
@@ -230,7 +216,12 @@ void launch_end(launch *l)
 
     int declared = kernel->buffers.count;
     const group_buffer **before = arena_copy(c->pool, kernel->buffers.items, (size_t)declared, sizeof *before);
-    passes_run(kernel, &(pass_options){c->target, c->coalesce, c->unaligned_vectors, c->request->validate});
+    pass_options options = {c->target, c->coalesce, c->unaligned_vectors, c->request->validate};
+    passes_prepare(kernel, &options);
+    access_survey *asked = c->request->explanation ? explain_survey(l) : NULL;
+    passes_finish(kernel, &options);
+    if (asked)
+        explain_accesses(l, asked);
     check_memory(l);
     launch_find_parameters(l);
     if (c->request->explanation && kernel->group_size > 1)

@@ -12,6 +12,7 @@ library_sources += files(
   'contract_plan.c',
   'contraction.c',
   'contraction_knobs.c',
+  'explain.c',
   'family.c',
   'fill.c',
   'flatten.c',

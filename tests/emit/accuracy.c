@@ -24,8 +24,9 @@ static double error_in_ulps(ir_op op, ir_value x, double got)
 /* Some are the floats nearest to multiples of pi/2, where reducing an argument cancels most. */
 static ir_value argument(int position, int count)
 {
-    if (position >= count / 2 && position < count / 2 + 20000)
-        return (ir_value){.f = (float)((position - count / 2) * M_PI_2)};
+    int multiple = position - count / 2;
+    if (multiple >= 0 && multiple < 20000)
+        return (ir_value){.f = (float)(multiple * M_PI_2)};
     return ir_value_from_bits(IR_F32, (uint64_t)position * (UINT32_MAX / (uint64_t)count));
 }
 

@@ -1,9 +1,7 @@
 /* A libFuzzer harness for the front end. Any text is either refused with a message, or gives valid IR under every
  * binding of its types; and what is accepted prints as text that is accepted too, with the same meaning. */
 #include "front/syntax.h"
-
-#include <stdio.h>
-#include <stdlib.h>
+#include "demand.h"
 
 typedef struct attempt {
     arena pool;
@@ -13,14 +11,6 @@ typedef struct attempt {
     uint64_t hash;
     text printed;
 } attempt;
-
-static void demand(bool holds, const char *message)
-{
-    if (!holds) {
-        fprintf(stderr, "%s\n", message);
-        abort();
-    }
-}
 
 static void demand_clean(oclk_status status, const oclk_error *error)
 {
