@@ -321,16 +321,22 @@ static void choose_registers(call *c, contract_plan *plan, knobs *k)
                   MOST_ACCUMULATORS);
 }
 
-/* Staging pays unless the register tile would use each value about once, or can read it as cheaply where it is. */
+static bool is_plain_read(const ir_node *value)
+{
+    return value->op == IR_FETCH && ir_is_true(value->args[1]);
+}
+
+/* Staging pays unless the register tile would read each value once or twice, or can read it as cheaply where it is. */
 static bool prefers_stage(call *c, const contract_plan *plan, const contraction_operand *operand)
 {
     const contraction *form = &plan->form;
     const ir_node *value = operand->value;
     if (operand->side == SIDE_COLUMNS)
-        return contraction_extent(c, form, SIDE_ROWS) > (double)plan->registers[SIDE_ROWS] ||
+        return contraction_extent(c, form, SIDE_ROWS) >
+                   (double)(is_plain_read(value) ? 2 : 1) * (double)plan->registers[SIDE_ROWS] ||
                form->sides[SIDE_COLUMNS].count != 1 ||
                fill_stride(c, operand->value, innermost(&form->sides[SIDE_COLUMNS])) != 1;
-    if (value->op != IR_FETCH || !ir_is_true(value->args[1]) || form->fold.ranges.count > 1)
+    if (!is_plain_read(value) || form->fold.ranges.count > 1)
         return true;
     if (contraction_extent(c, form, operand->side) <= 1)
         return false;
@@ -445,7 +451,7 @@ static void choose_tile(call *c, contract_plan *plan, knobs *k)
             along_depth |= operand->side == SIDE_COLUMNS &&
                            fill_transposes(c, operand->value, &form->fold.ranges, &form->sides[SIDE_COLUMNS]);
         tile[0] = 32;
-        tile[1] = along_depth ? 64 : 1024;
+        tile[1] = along_depth ? 64 : direct ? 2048 : 1024;
         tile[2] = along_depth ? 512 : direct ? 16 : 32;
     }
     while (shape_stages(plan, tile) > c->target->local_bytes && (tile[0] > 1 || tile[1] > 1 || tile[2] > 1)) {
@@ -474,6 +480,14 @@ static int64_t preferred_pieces(call *c, const contract_plan *plan)
     return (int64_t)fmax(1, fmin(4.0 * c->target->compute_units, depth / SHORTEST_PIECE));
 }
 
+/* A loop's own instructions show only beside a body of bare multiply-adds, and a longer body takes longer to build. */
+static int preferred_unroll(call *c, const contract_plan *plan)
+{
+    enum { LONG_STRETCH = 64 };
+    return plan->form.operations == 1 && plan->depth >= LONG_STRETCH && depth_of(c, &plan->form) >= LONG_STRETCH ? 2
+                                                                                                                 : 1;
+}
+
 contract_plan contract_cpu_plan(call *c, step *work, knobs *k)
 {
     contract_plan plan = {0};
@@ -484,7 +498,7 @@ contract_plan contract_cpu_plan(call *c, step *work, knobs *k)
     plan.pieces = contraction_can_split(c, &plan.form)
                       ? knob_number(k, "split", 1, preferred_pieces(c, &plan), (ir_interval){1, MOST_PIECES})
                       : 1;
-    plan.unroll = (int)knob_number(k, "unroll", 1, 1, (ir_interval){1, 8});
+    plan.unroll = (int)knob_number(k, "unroll", 1, preferred_unroll(c, &plan), (ir_interval){1, 8});
     plan.prefetches = knob_switch(k, "prefetch", false, true);
     return plan;
 }

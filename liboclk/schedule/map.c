@@ -5,7 +5,7 @@
 #include "schedule/fill.h"
 #include "schedule/row.h"
 
-enum { STAGE_SIDE = 64, MOST_STAGES = 8, MOST_VECTORS = 16, LARGEST_TILE = 1 << 30 };
+enum { STAGE_SIDE = 64, LONGEST_STAGE_ROW = 512, MOST_STAGES = 8, MOST_VECTORS = 16, LARGEST_TILE = 1 << 30 };
 
 typedef struct staged_read {
     ir_node *fetch;
@@ -68,7 +68,7 @@ static int64_t estimate(call *c, const ir_ranges *ranges)
     return points < 1 ? 1 : points > LARGEST_TILE ? LARGEST_TILE : (int64_t)points;
 }
 
-static void choose_tile(call *c, map_plan *plan, knobs *k, const ir_nodes *transposed)
+static void choose_tile(call *c, map_plan *plan, knobs *k, const ir_nodes *transposed, bool whole_lines)
 {
     int64_t points = family_step_task_points(c, plan->work);
     int64_t trip = (int64_t)plan->row.lanes * plan->row.vectors;
@@ -80,6 +80,10 @@ static void choose_tile(call *c, map_plan *plan, knobs *k, const ir_nodes *trans
         while (side > plan->row.lanes && 2 * side * side * 8 * transposed->count > c->target->local_bytes)
             side /= 2;
         plan->tile[0] = plan->tile[1] = side;
+        /* A target that is not streamed is read too, and the hardware fetches ahead only along long pieces of rows. */
+        while (!whole_lines && side == STAGE_SIDE && plan->tile[1] < LONGEST_STAGE_ROW && plan->tile[1] < columns &&
+               2 * plan->tile[1] * side * 8 * transposed->count <= c->target->local_bytes / 2)
+            plan->tile[1] *= 2;
     }
     knob_shape(k, "tile", 2, (int64_t[]){1, 1024}, plan->tile, transposed->count ? 1 << 12 : LARGEST_TILE);
     plan->tile[1] = round_up(plan->tile[1], plan->row.lanes);
@@ -209,7 +213,8 @@ static void lower_cpu(call *c, step *work, knobs *k)
         transposed.count ? (interior){.exists = ir_bool(g, true)} : interior_find(c, work, innermost->index);
     plan.prefetches = transposed.count && knob_switch(k, "prefetch", false, true);
     split_ranges(c, &plan, rows);
-    choose_tile(c, &plan, k, &transposed);
+    bool whole_lines = family_writes_whole_lines(c, work, plan.row.lanes, transposed.count > 0);
+    choose_tile(c, &plan, k, &transposed, whole_lines);
     call_explain(c, "  vectors of %d along %s", plan.row.lanes, innermost->index->name);
 
     /* A task takes several small tiles. */
@@ -221,7 +226,7 @@ static void lower_cpu(call *c, step *work, knobs *k)
     tiles = ir_mul(g, tiles, ir_ceildiv(g, extent_of(g, &plan.columns), ir_index(g, plan.tile[1])));
     launch *l = launch_begin_tasks(c, "map", ir_ceildiv(g, tiles, ir_index(g, batch)));
     add_stages(l, &plan, k, &transposed);
-    bool whole_lines = family_writes_whole_lines(c, work, plan.row.lanes, transposed.count > 0);
+
     plan.row.aligns =
         plan.row.lanes > 1 && family_stream_targets(l, work, innermost, whole_lines, k) && !transposed.count;
 

@@ -39,11 +39,14 @@ void bench_case(bench *b, const char *name, void (*work)(bench *b, const void *d
 static problem *make_problem(bench *b, const char *kernel, const char *assignments, problem_mode mode)
 {
     LIST(const char *) words = {0};
+    list_push(b->call->pool, &words, kernel);
     char *rest, *line = arena_format(b->call->pool, "%s", assignments);
     for (char *word = strtok_r(line, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
         list_push(b->call->pool, &words, word);
-    kernel_source source = strchr(kernel, '{') ? source_from_text(b->call, kernel) : source_open(b->call, kernel);
-    return problem_from_source(b->call, source, assignments_parse(b->call, words.items, words.count), mode);
+    if (!strchr(kernel, '{'))
+        return problem_create(b->call, words.items, words.count, mode);
+    return problem_from_source(b->call, source_from_text(b->call, kernel),
+                               assignments_parse(b->call, words.items + 1, words.count - 1), mode);
 }
 
 problem *bench_problem(bench *b, const char *kernel, const char *assignments)

@@ -4,12 +4,14 @@
 #include "tools/bench/startup.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const suite *const suites[] = {
-    &gemm_suite,      &deepbench_suite,   &epilogue_suite, &clblast_suite,  &scratch_suite,   &types_suite,
-    &relatives_suite, &convolution_suite, &onednn_suite,   &memory_suite,   &histogram_suite, &recurrence_suite,
-    &growth_suite,    &startup_suite,     &compiler_suite, &overhead_suite, &tuner_suite,     &planted_suite,
+    &gemm_suite,    &deepbench_suite, &epilogue_suite,    &clblast_suite,   &scratch_suite,
+    &types_suite,   &relatives_suite, &convolution_suite, &onednn_suite,    &einsum_suite,
+    &memory_suite,  &histogram_suite, &recurrence_suite,  &libraries_suite, &growth_suite,
+    &startup_suite, &compiler_suite,  &overhead_suite,    &tuner_suite,     &planted_suite,
 };
 
 static const suite *find_suite(invocation *call, const char *name)
@@ -43,6 +45,8 @@ static bench *open_device(invocation *call)
                                               &options, &b->untuned_context, &call->error));
     }
     b->report = report_create(call, context_facts(b->context)->name, command_option(call, "json"));
+    const char *affinity = getenv("POCL_AFFINITY");
+    bench_note(b, "POCL_AFFINITY is %s", affinity ? affinity : "not set");
     return b;
 }
 

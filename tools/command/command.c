@@ -190,6 +190,7 @@ int command_main(const command *subcommand, const char *title, const char *progr
     arena pool = {0};
     invocation call = {.pool = &pool, .program = program, .subcommand = subcommand};
     oclk_error error;
+    command_pin_driver_threads();
     oclk_status status = arena_run(&pool, run_line, &(command_line){&call, title, words, count}, &error);
     fflush(stdout);
     /* An error in a kernel starts with its file and line, which editors look for. */

@@ -59,6 +59,9 @@ struct invocation {
 /* Parses `words`, runs the subcommand, reports any failure under `title`, and returns the exit status. */
 int command_main(const command *subcommand, const char *title, const char *program, char **words, int count);
 
+/* Sets POCL_AFFINITY=1, unless it is set or would do harm. command_main() starts with this. */
+void command_pin_driver_threads(void);
+
 /* The option's value, "" for a flag, or NULL if it was not given. */
 const char *command_option(const invocation *call, const char *name);
 /* Fails with exit status 2. */

@@ -1,10 +1,12 @@
 # What the benchmark and the tests share with the command.
 command_library = static_library(
   'oclk_command',
+  'channel.c',
   'command.c',
   'einsum.c',
   'files.c',
   'npy.c',
+  'pinning.c',
   'problem.c',
   'results.c',
   'session.c',

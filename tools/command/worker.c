@@ -2,58 +2,15 @@
 #include "tools/command/worker.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-extern char **environ;
 
 enum { POLL_MILLISECONDS = 200 };
 
 /* For opening a device, and for building a default. */
 static const double start_patience = 120;
-
-bool channel_send(int channel, const void *bytes, size_t length)
-{
-    for (size_t done = 0; done < length;) {
-        ssize_t count = send(channel, (const char *)bytes + done, length - done, MSG_NOSIGNAL);
-        if (count < 0 && errno != EINTR)
-            return false;
-        done += count > 0 ? (size_t)count : 0;
-    }
-    return true;
-}
-
-bool channel_send_text(int channel, const void *bytes, size_t length)
-{
-    return channel_send(channel, &length, sizeof length) && channel_send(channel, bytes, length);
-}
-
-bool channel_receive(int channel, void *bytes, size_t length)
-{
-    for (size_t done = 0; done < length;) {
-        ssize_t count = recv(channel, (char *)bytes + done, length - done, 0);
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return false;
-        done += count > 0 ? (size_t)count : 0;
-    }
-    return true;
-}
-
-char *channel_receive_text(arena *pool, int channel, size_t *length)
-{
-    size_t count;
-    if (!channel_receive(channel, &count, sizeof count) || count == SIZE_MAX)
-        return NULL;
-    char *chars = arena_alloc(pool, count + 1, 1);
-    if (length)
-        *length = count;
-    return channel_receive(channel, chars, count) ? chars : NULL;
-}
 
 static bool send_string(const worker *helper, const char *string)
 {
@@ -79,38 +36,13 @@ static void release_worker(void *helper)
     stop(helper);
 }
 
-/* In a process group of its own, which Ctrl-C does not reach, and with a driver's chatter kept out of the results. */
-static int spawn_on(worker *helper, int channel)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, channel, WORKER_CHANNEL);
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    char *words[] = {(char *)helper->call->program, WORKER_COMMAND, NULL};
-    const char *program = access("/proc/self/exe", X_OK) == 0 ? "/proc/self/exe" : helper->call->program;
-    int cause = posix_spawnp(&helper->process, program, &actions, &attributes, words, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return cause;
-}
-
 static void spawn(worker *helper)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
-        arena_fail(helper->call->pool, OCLK_ERROR_FILE, "cannot make a channel to a worker: %s", strerror(errno));
-    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
-    int cause = spawn_on(helper, ends[1]);
-    close(ends[1]);
-    helper->channel = ends[0];
-    if (cause) {
-        close(ends[0]);
-        helper->process = 0;
-        arena_fail(helper->call->pool, OCLK_ERROR_FILE, "cannot start a worker: %s", strerror(cause));
-    }
+    const char *words[] = {helper->call->program, WORKER_COMMAND, NULL};
+    const char *program = access("/proc/self/exe", X_OK) == 0 ? "/proc/self/exe" : helper->call->program;
+    int cause = channel_spawn(program, words, &helper->process, &helper->channel);
+    if (cause)
+        arena_fail(helper->call->pool, OCLK_ERROR_FILE, "cannot start a worker from %s: %s", program, strerror(cause));
 }
 
 static trial_outcome report_loss(worker *helper, oclk_error *why)

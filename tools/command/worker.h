@@ -5,10 +5,10 @@
 
 #include "autotune/job.h"
 #include "autotune/judge.h"
+#include "tools/command/channel.h"
 #include "tools/command/command.h"
 
 #include <signal.h>
-#include <sys/types.h>
 
 typedef struct worker {
     invocation *call;
@@ -28,9 +28,8 @@ typedef struct worker {
 const char *worker_begin(worker *helper);
 judge worker_judge(worker *helper);
 
-/* Both ends are one program, so structs cross as they are. A text is its length, then its characters. */
+/* Both ends are one program, so structs cross as they are.  */
 #define WORKER_COMMAND "tune-worker"
-enum { WORKER_CHANNEL = 3 };
 
 /* Followed by the device, the kernel's name and its source as texts; then for each parameter its oclk_arg, and its data
  * as a text, which is empty where that is to be made up. */
@@ -54,12 +53,5 @@ typedef struct worker_reply {
     timing times[MAX_RACERS];
     oclk_error why;
 } worker_reply;
-
-/* False if the other end has gone. */
-bool channel_send(int channel, const void *bytes, size_t length);
-bool channel_send_text(int channel, const void *bytes, size_t length);
-bool channel_receive(int channel, void *bytes, size_t length);
-/* NULL if the other end has gone. A NUL follows the text. `length` may be NULL. */
-char *channel_receive_text(arena *pool, int channel, size_t *length);
 
 #endif

@@ -17,13 +17,13 @@ static _Noreturn void abandon(invocation *call)
 
 static void receive(invocation *call, void *bytes, size_t length)
 {
-    if (!channel_receive(WORKER_CHANNEL, bytes, length))
+    if (!channel_receive(CHILD_CHANNEL, bytes, length))
         abandon(call);
 }
 
 static char *receive_text(invocation *call, size_t *length)
 {
-    char *chars = channel_receive_text(call->pool, WORKER_CHANNEL, length);
+    char *chars = channel_receive_text(call->pool, CHILD_CHANNEL, length);
     if (!chars)
         abandon(call);
     return chars;
@@ -31,8 +31,7 @@ static char *receive_text(invocation *call, size_t *length)
 
 static void send_reply(invocation *call, const worker_reply *reply, const char *string)
 {
-    if (!channel_send(WORKER_CHANNEL, reply, sizeof *reply) ||
-        !channel_send_text(WORKER_CHANNEL, string, strlen(string)))
+    if (!channel_send(CHILD_CHANNEL, reply, sizeof *reply) || !channel_send_text(CHILD_CHANNEL, string, strlen(string)))
         abandon(call);
 }
 
@@ -111,7 +110,7 @@ static void serve(invocation *call)
     ready.outcome = set_up(call, device, &ready.why) ? TRIAL_REFUSED : TRIAL_FINE;
     send_reply(call, &ready, "");
     worker_request request;
-    while (ready.outcome == TRIAL_FINE && channel_receive(WORKER_CHANNEL, &request, sizeof request))
+    while (ready.outcome == TRIAL_FINE && channel_receive(CHILD_CHANNEL, &request, sizeof request))
         answer(call, device, &request);
 }
 
