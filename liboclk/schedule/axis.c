@@ -69,13 +69,13 @@ void axis_bind(scope *s, const axis *along, ir_node *position)
         scope_bind(s, along->ranges.items[k].index, index_at(s->l, along, k, position));
 }
 
-void axis_prefetch(const scope *s, const axis *along, ir_node *position, ir_node *value)
+void axis_prefetch(const scope *s, const axis *along, ir_node *position, ir_node *value, bool both_ends)
 {
     if (along->table || !along->ranges.count)
         return;
     scope *ahead = scope_inside(s);
     axis_bind(ahead, along, position);
-    lower_prefetch(ahead, value);
+    lower_prefetch(ahead, value, both_ends);
 }
 
 void axis_push_bounds(launch *l, const axis *along, ir_ranges *bounds)

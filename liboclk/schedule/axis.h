@@ -21,7 +21,7 @@ axis axis_part(launch *l, const axis *whole, ir_node *start, ir_node *size);
 /* Binds the indices at a position of the stretch. */
 void axis_bind(scope *s, const axis *along, ir_node *position);
 /* Prefetches what `value` reads at a position, which may be past the stretch. `s` binds all other indices. */
-void axis_prefetch(const scope *s, const axis *along, ir_node *position, ir_node *value);
+void axis_prefetch(const scope *s, const axis *along, ir_node *position, ir_node *value, bool both_ends);
 /* The values that each index takes in the stretch, or more. */
 void axis_push_bounds(launch *l, const axis *along, ir_ranges *bounds);
 

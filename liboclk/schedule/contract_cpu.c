@@ -255,7 +255,7 @@ static void load_operands(const tiling *t, register_tile *tile, ir_node *point)
                 own->values[k] = lower(direct, form->operands.items[k].value);
                 if (side == SIDE_COLUMNS && t->plan->prefetches && !direct->mask)
                     axis_prefetch(own->bound, &t->depth, ir_plus(t->g, point, t->plan->depth),
-                                  form->operands.items[k].value);
+                                  form->operands.items[k].value, false);
             }
         }
     }

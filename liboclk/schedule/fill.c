@@ -76,7 +76,7 @@ typedef struct filling {
 static void prefetch_ahead(const scope *s, const filling *job, ir_node *position)
 {
     if (job->ahead && !s->mask)
-        axis_prefetch(s, &job->across, ir_plus(s->l->g, position, job->ahead), job->value);
+        axis_prefetch(s, &job->across, ir_plus(s->l->g, position, job->ahead), job->value, true);
 }
 
 static void copy_row(scope *s, const axis_run *run, const filling *job, ir_node *row)
@@ -245,8 +245,8 @@ void fill_prefetch(const scope *s, ir_node *value, const axis *first, const axis
     scope *row = scope_inside(s);
     axis_bind(row, across, rows->range.index);
     int64_t step = LINE_BYTES / stride / ir_type_bytes(fetches.items[0]->type);
-    group_statement *lines = lower_loop(l, "line", ir_index(g, 0), along->size, step);
-    axis_prefetch(row, along, lines->range.index, value);
+    group_statement *lines = lower_loop(l, "line", ir_index(g, 0), ir_plus(g, along->size, step - 1), step);
+    axis_prefetch(row, along, lines->range.index, value, false);
     lower_end_loop(l, lines);
     lower_end_loop(l, rows);
 }

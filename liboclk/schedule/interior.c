@@ -69,6 +69,42 @@ interior interior_find(call *c, step *work, ir_node *index)
     return inside;
 }
 
+static void add_gate(call *c, ir_node *gate, ir_node *index, interior *inside)
+{
+    if (gate->op == IR_AND) {
+        for (int k = 0; k < gate->arg_count; k++)
+            add_gate(c, gate->args[k], index, inside);
+        return;
+    }
+    bool is_upper = false;
+    ir_node *margin = interior_margin(c, gate);
+    ir_node *bound = margin ? interior_solve(c, margin, index, &is_upper) : NULL;
+    if (bound && call_is_uniform(c, bound)) {
+        list_push(c->pool, is_upper ? &inside->his : &inside->los, bound);
+        list_push(c->pool, &inside->tests, (interior_test){gate, true});
+    }
+}
+
+interior interior_of_reads(call *c, ir_node *node, ir_node *index)
+{
+    interior inside = {.exists = ir_bool(c->graph, true)};
+    ir_nodes fetches = nodes_of(c, node, IR_FETCH);
+    list_each (fetch, fetches)
+        add_gate(c, (*fetch)->args[1], index, &inside);
+    return inside;
+}
+
+ir_node *interior_covers(scope *s, const interior *inside, ir_node *lo, ir_node *hi)
+{
+    ir_graph *g = s->l->g;
+    ir_node *covers = lower(s, inside->exists);
+    list_each (bound, inside->los)
+        covers = ir_and(g, covers, ir_le(g, lower(s, *bound), lo));
+    list_each (bound, inside->his)
+        covers = ir_and(g, covers, ir_le(g, hi, lower(s, *bound)));
+    return covers;
+}
+
 void interior_narrow(scope *s, const interior *inside, ir_node **lo, ir_node **hi)
 {
     ir_graph *g = s->l->g;

@@ -17,6 +17,10 @@ typedef struct interior {
 } interior;
 
 interior interior_find(call *c, step *work, ir_node *index);
+/* The same for the bounds tests of the reads under `node`, as far as the host can solve them for `index`. */
+interior interior_of_reads(call *c, ir_node *node, ir_node *index);
+/* Whether all of [lo, hi) is in the interior. */
+ir_node *interior_covers(scope *s, const interior *inside, ir_node *lo, ir_node *hi);
 /* Narrows [*lo, *hi) to the interior, which may be empty but stays within it. */
 void interior_narrow(scope *s, const interior *inside, ir_node **lo, ir_node **hi);
 /* Binds the tests to their outcomes. */

@@ -373,7 +373,7 @@ void lower_nest(scope *s, const ir_range *ranges, int count, void (*body)(scope 
     lower_end_loop(s->l, loop);
 }
 
-void lower_prefetch(scope *s, ir_node *node)
+void lower_prefetch(scope *s, ir_node *node, bool both_ends)
 {
     call *c = s->l->c;
     ir_nodes fetches = nodes_of(c, node, IR_FETCH);
@@ -382,7 +382,10 @@ void lower_prefetch(scope *s, ir_node *node)
     list_each (fetch, fetches) {
         if (nodes_of(c, *fetch, IR_FETCH).count > 1)
             continue;
-        ir_node *offset = ir_lane(c->graph, lower(s, (*fetch)->args[0]), 0);
-        group_prefetch(s->l->b, launch_buffer_of(s->l, (*fetch)->ref), &offset);
+        ir_node *offsets = lower(s, (*fetch)->args[0]);
+        for (int end = 0; end <= (both_ends && offsets->lanes > 1); end++) {
+            ir_node *offset = ir_lane(c->graph, offsets, end * (offsets->lanes - 1));
+            group_prefetch(s->l->b, launch_buffer_of(s->l, (*fetch)->ref), &offset);
+        }
     }
 }

@@ -1,6 +1,8 @@
 #include "schedule/lower_fold.h"
 
+#include "schedule/family.h"
 #include "schedule/fill.h"
+#include "schedule/interior.h"
 
 #include <string.h>
 
@@ -94,6 +96,7 @@ ir_node **lower_join_lanes(launch *l, const ir_operator *op, ir_node *const *vec
 /* One fold in several scopes at once. Accumulators are laid out scope by scope. */
 typedef struct joint_fold {
     launch *l;
+    ir_node *node;
     ir_fold fold;
     int scopes, states;
     ir_node **neutral;
@@ -152,6 +155,33 @@ static ir_node **fold_blocks(const joint_fold *joint, scope *const *scopes, int 
     for (int at = 0; at < joint->states; at += op->count)
         memcpy(next + at, lower_join(l, op, loop->states.items + at, sums + at), (size_t)op->count * sizeof *next);
     return group_end_loop(l->b, loop, next);
+}
+
+static ir_node **fold_points(const joint_fold *joint, scope *const *scopes, int level, ir_node *lo, ir_node *hi,
+                             ir_node **so_far)
+{
+    const ir_ranges *ranges = &joint->fold.ranges;
+    if (lower_needs_blocks(joint->fold.op) && may_be_long(joint->l->c, &ranges->items[level], ranges->count - level))
+        return fold_blocks(joint, scopes, level, lo, hi, so_far);
+    return fold_span(joint, scopes, level, lo, hi, so_far);
+}
+
+/* A range from memory, such as a sparse matrix's row, is nearly always short and inside its arrays. One test of that
+ * replaces the tests at each point. */
+static ir_node **fold_loaded_range(const joint_fold *joint, scope *s, ir_node *lo, ir_node *hi, ir_node **so_far)
+{
+    launch *l = joint->l;
+    interior inside = interior_of_reads(l->c, joint->node, joint->fold.ranges.items[0].index);
+    if (!inside.tests.count || !interior_margin(l->c, ir_lt(l->g, lo, hi)))
+        return fold_points(joint, &s, 0, lo, hi, so_far);
+    ir_node *is_usual = interior_covers(s, &inside, lo, hi);
+    if (lower_needs_blocks(joint->fold.op))
+        is_usual = ir_and(l->g, is_usual, ir_le(l->g, hi, ir_plus(l->g, lo, SUM_BLOCK)));
+    group_statement *branch = group_if(l->b, is_usual);
+    scope *usual = scope_inside(s);
+    interior_assume(usual, &inside);
+    group_else(l->b, branch, fold_span(joint, &usual, 0, lo, hi, so_far), joint->states);
+    return group_end_if(l->b, branch, fold_points(joint, &s, 0, lo, hi, so_far));
 }
 
 /* Joins one vector of points. An operator that does not commute cannot keep an accumulator in each lane, so it joins
@@ -286,15 +316,16 @@ static ir_node **fold_ranges(const joint_fold *joint, scope *const *scopes, int 
         lower_fold_invariants(scopes[k], fold, level);
     if (joint->lanes > 1 && level == fold->ranges.count - 1)
         return fold_vectors(joint, scopes[0], lo, hi, so_far);
-    if (lower_needs_blocks(fold->op) && may_be_long(joint->l->c, range, fold->ranges.count - level))
-        return fold_blocks(joint, scopes, level, lo, hi, so_far);
-    return fold_span(joint, scopes, level, lo, hi, so_far);
+    if (joint->scopes == 1 && fold->ranges.count == 1 && joint->l->c->style == STYLE_CPU &&
+        nodes_of(joint->l->c, range->hi, IR_FETCH).count)
+        return fold_loaded_range(joint, scopes[0], lo, hi, so_far);
+    return fold_points(joint, scopes, level, lo, hi, so_far);
 }
 
 void lower_fold_jointly(scope *const *scopes, int count, ir_node *fold)
 {
     launch *l = scopes[0]->l;
-    joint_fold joint = {.l = l, .fold = ir_fold_of(l->c->pool, fold), .scopes = count};
+    joint_fold joint = {.l = l, .node = fold, .fold = ir_fold_of(l->c->pool, fold), .scopes = count};
     int parts = joint.fold.op->count;
     joint.states = count * parts;
     joint.neutral = arena_array(l->c->pool, ir_node *, joint.states);

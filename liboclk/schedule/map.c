@@ -5,7 +5,7 @@
 #include "schedule/fill.h"
 #include "schedule/row.h"
 
-enum { STAGE_SIDE = 64, LONGEST_STAGE_ROW = 512, MOST_STAGES = 8, MOST_VECTORS = 16, LARGEST_TILE = 1 << 30 };
+enum { STAGE_SIDE = 64, MOST_STAGES = 8, MOST_VECTORS = 16, LARGEST_TILE = 1 << 30 };
 
 typedef struct staged_read {
     ir_node *fetch;
@@ -80,10 +80,11 @@ static void choose_tile(call *c, map_plan *plan, knobs *k, const ir_nodes *trans
         while (side > plan->row.lanes && 2 * side * side * 8 * transposed->count > c->target->local_bytes)
             side /= 2;
         plan->tile[0] = plan->tile[1] = side;
-        /* A target that is not streamed is read too, and the hardware fetches ahead only along long pieces of rows. */
-        while (!whole_lines && side == STAGE_SIDE && plan->tile[1] < LONGEST_STAGE_ROW && plan->tile[1] < columns &&
-               2 * plan->tile[1] * side * 8 * transposed->count <= c->target->local_bytes / 2)
-            plan->tile[1] *= 2;
+        /* Where rows start anywhere in a line of the cache, longer pieces of them waste less at their ends. */
+        if (!whole_lines && 8 * side * side * 8 * transposed->count <= c->target->local_bytes / 2) {
+            plan->tile[0] = 2 * side;
+            plan->tile[1] = 4 * side;
+        }
     }
     knob_shape(k, "tile", 2, (int64_t[]){1, 1024}, plan->tile, transposed->count ? 1 << 12 : LARGEST_TILE);
     plan->tile[1] = round_up(plan->tile[1], plan->row.lanes);
