@@ -301,6 +301,22 @@ static oclk_status keep_copy(const char *path, const char *bytes, size_t length,
     return cause ? error_set_file(error, cause, "keep a copy of", path) : OCLK_OK;
 }
 
+/* When Jansson cannot grow its buffer it may drop a character and go on. What is read here gets written back, so it is
+ * trusted only if a second reading agrees. */
+static oclk_status parse_twice(const char *bytes, size_t length, const char *path, json_t **root)
+{
+    json_t *again;
+    oclk_status status = settings_file_parse(bytes, length, path, NULL, root, NULL);
+    if (settings_file_parse(bytes, length, path, NULL, &again, NULL) != status ||
+        (again && !json_equal(*root, again))) {
+        json_decref(*root);
+        *root = NULL;
+        status = OCLK_ERROR_MEMORY;
+    }
+    json_decref(again);
+    return status;
+}
+
 /* What is there; or, once any file that cannot be used has been copied, a new start. */
 static oclk_status read_for_merge(const char *path, const json_t *incoming, json_t **root, merge_report *report,
                                   oclk_error *error)
@@ -312,7 +328,7 @@ static oclk_status read_for_merge(const char *path, const json_t *incoming, json
     int cause = file_read(path, LARGEST_FILE, &bytes, &length);
     if (cause && cause != ENOENT)
         return error_set_file(error, cause, "read", path);
-    oclk_status status = cause ? OCLK_OK : settings_file_parse(bytes, length, path, NULL, root, NULL);
+    oclk_status status = cause ? OCLK_OK : parse_twice(bytes, length, path, root);
     if (*root && check_device(*root, path, platform, device, NULL)) {
         json_decref(*root);
         *root = NULL;

@@ -3,11 +3,12 @@
 #include "tests/runtime/failing.h"
 #include "tests/runtime/fixture.h"
 
+#include <oclk/ops.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { N = 1000, STEP_COUNT = 8 };
+enum { N = 1000, PLANNING_STEP = 4, STEP_COUNT = 8 };
 
 /* An application's whole life, in steps that can each be tried again. */
 typedef struct application {
@@ -32,7 +33,7 @@ static oclk_status take_step(application *a, int step, oclk_error *error)
     case 1: return oclk_kernel_parse(a->context, MIRRORED, NULL, &a->kernel, error);
     case 2: return oclk_buffer_create(a->context, sizeof a->values, a->values, &a->x, error);
     case 3: return oclk_buffer_create(a->context, sizeof a->values, NULL, &a->y, error);
-    case 4: return oclk_plan_create(a->kernel, args, 2, NULL, &a->plan, error);
+    case PLANNING_STEP: return oclk_plan_create(a->kernel, args, 2, NULL, &a->plan, error);
     case 5: {
         oclk_status status = oclk_plan_enqueue(a->plan, a->queue, args, 2, NULL, 0, NULL, NULL, error);
         return status ? status : oclk_enqueue(a->kernel, a->queue, in_place, 2, 0, NULL, NULL, error);
@@ -42,8 +43,9 @@ static oclk_status take_step(application *a, int step, oclk_error *error)
     }
 }
 
-/* Returns how many steps failed. */
-static int live(fixture *f, const json_t *tuning)
+/* Returns how many steps failed. `spared`, unless it is NULL, is a countdown that runs only while the program is built
+ * and saved, since nothing else differs from a warm start. */
+static int live(fixture *f, const json_t *tuning, long *spared)
 {
     application a = {f->folder, fixture_path(f, "calls.jsonl"), tuning, .context = NULL};
     long blocks = failing.blocks;
@@ -53,7 +55,12 @@ static int live(fixture *f, const json_t *tuning)
     int failures = 0;
     for (int step = 0; step < STEP_COUNT; step++) {
         oclk_error error = {0};
+        long held = spared && step != PLANNING_STEP ? *spared : 0;
+        if (held)
+            *spared = 0;
         oclk_status status = take_step(&a, step, &error);
+        if (held)
+            *spared = held;
         assert_int_equal(status, error.status);
         assert_int_equal(status != OCLK_OK, error.message[0] != '\0');
         failures += status != OCLK_OK;
@@ -95,14 +102,14 @@ static void fail_each_in_turn(fixture *f, long *countdown)
             if (!is_warm)
                 binary_cache_trim(&binaries, 0);
             *countdown = turn;
-            failures += live(f, tuning);
+            failures += live(f, tuning, is_warm ? NULL : countdown);
             has_failed = *countdown == 0;
             *countdown = 0;
             json_t *after = read_tuning(f);
             assert_true(json_equal(after, tuning));
             json_decref(after);
         }
-        assert_true(failures > 20);
+        assert_true(failures > 10);
     }
     assert_int_not_equal(access(arena_format(&f->pool, "%s.kept-1", f->context->settings.path), F_OK), 0);
     binary_cache_close(&binaries);
@@ -118,6 +125,32 @@ static void each_opencl_call_may_fail(void **state)
 {
     failing.code = CL_OUT_OF_HOST_MEMORY;
     fail_each_in_turn(*state, &failing.opencl_calls);
+}
+
+/* The first turn builds the program, which the context keeps, and every turn makes the operation's kernel again. */
+static void each_allocation_of_an_operation_may_fail(void **state)
+{
+    fixture *f = *state;
+    oclk_arg x = oclk_matrix(fixture_ramp(f, 6, 0, 1), OCLK_F32, 2, 3);
+    oclk_arg y = oclk_matrix(fixture_ramp(f, 6, 0, 0), OCLK_F32, 3, 2);
+    long blocks = 0, turn = 0;
+    for (bool has_failed = true; has_failed; turn++) {
+        f->error = (oclk_error){0};
+        failing.allocations = turn;
+        oclk_status status = oclk_permute(f->context, f->queue, (int[]){1, 0}, x, y, 0, NULL, NULL, &f->error);
+        has_failed = failing.allocations == 0;
+        failing.allocations = 0;
+        if (status) {
+            assert_fails(f, status, OCLK_ERROR_MEMORY, "memory");
+            assert_ok(f, oclk_permute(f->context, f->queue, (int[]){1, 0}, x, y, 0, NULL, NULL, &f->error));
+        }
+        shelf_close(&f->context->shelf);
+        shelf_open(&f->context->shelf);
+        blocks = turn ? blocks : failing.blocks;
+        assert_int_equal(failing.blocks, blocks);
+    }
+    assert_true(turn > 5);
+    assert_memory_equal(fixture_read(f, y.buffer, 6), ((float[]){0, 3, 1, 4, 2, 5}), 6 * sizeof(float));
 }
 
 #define TOTAL "kernel total(x: f32[M, N], out y: f32[M]) { y[i] = sum(x[i, j] for j in N); }"
@@ -238,6 +271,7 @@ int main(void)
         device_test(a_build_that_always_fails_is_reported_and_forgotten),
         device_test(nothing_grows_over_many_calls),
         device_test(each_allocation_may_fail),
+        device_test(each_allocation_of_an_operation_may_fail),
         device_test(each_opencl_call_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,19 +5,18 @@ runtime_fixture = declare_dependency(
 
 unit_tests += {'overlap': files('overlap.c'), 'search': files('search.c')}
 
-foreach name : ['arguments', 'binaries', 'devices', 'gemm_traps', 'plans', 'settings']
+foreach name : ['arguments', 'binaries', 'devices', 'fold_traps', 'gemm_traps', 'plans', 'settings', 'threads']
   test(name, executable('test_' + name, name + '.c', dependencies: runtime_fixture), timeout: 600)
 endforeach
 
 if host_machine.system() == 'linux'
   dl = dependency('dl')
-  faults = executable(
-    'test_faults',
-    'faults.c',
-    'failing.c',
+  failing = declare_dependency(
+    sources: 'failing.c',
     link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free',
     dependencies: [runtime_fixture, dl],
   )
-  test('faults', faults, timeout: 600)
+  test('faults', executable('test_faults', 'faults.c', dependencies: failing), timeout: 600)
+  executable('endurance', 'endurance.c', dependencies: failing, build_by_default: false)
   shared_module('bad_driver', 'bad_driver.c', dependencies: [opencl, dl], override_options: 'b_sanitize=none')
 endif
