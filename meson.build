@@ -1,7 +1,7 @@
 project(
   'oclk',
   'c',
-  version: '0.1.0',
+  version: '1.0.0',
   license: 'MIT',
   meson_version: '>=1.0',
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
@@ -41,8 +41,11 @@ internal = declare_dependency(
   dependencies: [opencl, private_dependencies],
 )
 
+documents = get_option('datadir') / 'doc' / 'oclk'
 subdir('liboclk/install')
 subdir('tools')
-if get_option('tests')
+install_data('README.md', 'LICENSE', install_dir: documents)
+install_subdir('docs', install_dir: documents)
+if get_option('tests') and not meson.is_subproject()
   subdir('tests')
 endif

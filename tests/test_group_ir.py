@@ -57,7 +57,10 @@ def test_the_layout_is_a_setting(oclk):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("store y[local_id] = locl_id;", "kernel.oclk:5:21: error: `locl_id` is not declared; did you mean `local_id`?"),
+        (
+            "store y[local_id] = locl_id;",
+            "kernel.oclk:5:21: error: `locl_id` is not declared; did you mean `local_id`?",
+        ),
         ("store x[0] = 1;", "kernel.oclk:5:7: error: `x` is read-only"),
         ("if local_id < N { barrier; }", "line 5: a barrier stands under control that differs"),
         ("if N > 0 {", "kernel.oclk:2:42: error: this body never ends"),

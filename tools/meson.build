@@ -1,5 +1,15 @@
 subdir('command')
 oclk_command = executable('oclk', command_sources, dependencies: command_support, install: true)
+configure_file(
+  input: 'command/oclk.1.in',
+  output: 'oclk.1',
+  configuration: {'VERSION': meson.project_version(), 'DOCS': get_option('prefix') / documents},
+  install_dir: get_option('mandir') / 'man1',
+)
+
+if meson.is_subproject()
+  subdir_done()
+endif
 
 subdir('bench')
 bench_program = executable(
@@ -8,3 +18,5 @@ bench_program = executable(
   c_args: '-DPEERS_SCRIPT="@0@"'.format(meson.current_source_dir() / 'bench' / 'peers.py'),
   dependencies: [command_support, dependency('dl')],
 )
+
+subdir('examples')

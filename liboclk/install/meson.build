@@ -5,7 +5,7 @@ shared = shared_library(
   link_whole: internal_library,
   dependencies: [opencl, private_dependencies],
   version: meson.project_version(),
-  soversion: 0,
+  soversion: 1,
   install: true,
 )
 
@@ -44,6 +44,27 @@ import('pkgconfig').generate(
   requires_private: ['jansson', 'libxxhash'],
   libraries_private: ['-pthread', '-lm'],
 )
+
+include_from_lib = run_command(
+  find_program('python3'),
+  '-c',
+  'import os, sys; print(os.path.relpath(*sys.argv[1:]))',
+  get_option('prefix') / get_option('includedir'),
+  get_option('prefix') / get_option('libdir'),
+  check: true,
+)
+foreach name : ['oclkConfig.cmake', 'oclkConfigVersion.cmake']
+  configure_file(
+    input: name + '.in',
+    output: name,
+    configuration: {
+      'VERSION': meson.project_version(),
+      'SHARED': import('fs').name(shared.full_path()),
+      'INCLUDE_FROM_LIB': include_from_lib.stdout().strip(),
+    },
+    install_dir: get_option('libdir') / 'cmake' / 'oclk',
+  )
+endforeach
 
 oclk_dep = declare_dependency(
   link_with: get_option('default_library') == 'static' ? static : shared,

@@ -266,7 +266,7 @@ static const option options[] = {
 
 const command tune_command = {
     .name = "tune",
-    .summary = "Find and store the fastest setting for a call, a workload, or the standard kernels.",
+    .summary = "Find and store the fastest setting for a call, a workload, or common calls of the standard kernels.",
     .words = "[KERNEL] [NAME=VALUE ...]",
     .options = options,
     .takes_kernel = true,

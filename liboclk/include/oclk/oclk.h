@@ -35,7 +35,10 @@ typedef struct oclk_kernel oclk_kernel;   /* a kernel, for all types, sizes and 
 typedef struct oclk_plan oclk_plan;       /* a kernel, compiled for one set of types, sizes and strides */
 struct oclk_builder;                      /* see <oclk/builder.h> */
 
-/* The library's version, such as "1.2.0". */
+#define OCLK_VERSION_MAJOR 1
+#define OCLK_VERSION_MINOR 0
+#define OCLK_VERSION_PATCH 0
+/* The version of the library that is running, such as "1.2.0", which may be later than this header's. */
 OCLK_API const char *oclk_version(void);
 
 /* ---- Contexts ---- */
@@ -73,7 +76,8 @@ OCLK_API oclk_status oclk_kernel_parse(oclk_context *context, const char *source
 /* The same from a builder, which this finishes if you have not. The builder is still yours to release. */
 OCLK_API oclk_status oclk_kernel_from_builder(oclk_context *context, struct oclk_builder *builder, const char *name,
                                               oclk_kernel **result, oclk_error *error);
-/* One of the kernels that come with the library, such as "gemm". */
+/* One of the kernels that come with the library, such as "gemm". `oclk emit NAME --stage array` shows its parameters,
+ * and an unknown name lists them all. */
 OCLK_API oclk_status oclk_kernel_standard(oclk_context *context, const char *name, oclk_kernel **result,
                                           oclk_error *error);
 /* NumPy's einsum, such as "ij,jk->ik". The kernel's arguments are the operands and then the output. It serves all
@@ -135,7 +139,8 @@ OCLK_API oclk_status oclk_device_list(cl_device_id *devices, size_t capacity, si
  * NULL or "" means $OCLK_DEVICE, or failing that the first GPU, or failing that the first device. */
 OCLK_API oclk_status oclk_device_find(const char *choice, cl_device_id *device, oclk_error *error);
 
-/* Finds a device as above, and makes a context and an in-order queue on it. Release both. */
+/* Finds a device as above, and makes a context and an in-order queue on it. Release them with oclk_context_release()
+ * and clReleaseCommandQueue(). */
 OCLK_API oclk_status oclk_context_open(const char *choice, const oclk_context_options *options, oclk_context **result,
                                        cl_command_queue *queue, oclk_error *error);
 

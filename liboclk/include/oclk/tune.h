@@ -51,13 +51,14 @@ OCLK_API oclk_status oclk_tune(oclk_kernel *kernel, const oclk_arg *args, size_t
                                const oclk_tune_options *options, oclk_tune_result *result, oclk_error *error);
 
 /* Adds shipped tunings to the context, ahead of those that it has, and writes nothing. `path` is a file from
- * `oclk cache export`, or a copy of a whole cache folder, whose compiled programs are then used too.
- * A file for another device is an error that changes nothing. */
+ * `oclk cache export`, or a copy of a whole cache folder, whose compiled programs are then used too, in place of those
+ * of any folder loaded before. A file for another device is an error that changes nothing. */
 OCLK_API oclk_status oclk_cache_load(oclk_context *context, const char *path, oclk_error *error);
 /* The same from the contents of such a file. */
 OCLK_API oclk_status oclk_cache_load_memory(oclk_context *context, const void *bytes, size_t length, oclk_error *error);
 
-/* Kernels run with their defaults when the device's cache file is damaged or unreadable. This says whether it is. */
+/* Kernels run with their defaults when the device's cache file is damaged or unreadable. In that case this fails, and
+ * says why; no file at all is not a failure. */
 OCLK_API oclk_status oclk_cache_check(oclk_context *context, oclk_error *error);
 
 /* On PoCL, saving a program costs another compile, so it is put off until oclk_context_release(). This saves now those
