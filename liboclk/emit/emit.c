@@ -253,6 +253,23 @@ static void check_entry_name(arena *pool, const char *name)
         arena_fail(pool, OCLK_ERROR_INTERNAL, "the entry point \"%s\" is not an identifier", name);
 }
 
+static void find_widest_access(group_statement *statement, void *data)
+{
+    int *lanes = data;
+    if (statement->access.value && statement->access.value->lanes > *lanes)
+        *lanes = statement->access.value->lanes;
+}
+
+/* Without it Intel's CPU driver takes the vectors apart, and makes its own across work-items, out of gathers. */
+static const char *vector_hint(const c_writer *w)
+{
+    int lanes = 1;
+    group_visit(&w->kernel->body, find_widest_access, &lanes);
+    if (w->program->target->is_gpu || w->kernel->group_size == 1 || lanes == 1)
+        return "";
+    return arena_format(w->pool, ", vec_type_hint(float%d)", lanes);
+}
+
 static void write_kernel(text *out, c_program *program, const group_kernel *kernel)
 {
     arena *pool = program->pool;
@@ -281,8 +298,8 @@ static void write_kernel(text *out, c_program *program, const group_kernel *kern
     write_statements(&w, &kernel->body);
     if (w.streamed) /* such stores are not ordered with the driver's signal that the group is done */
         text_add(&w.scope->lines, "#ifdef " C_AVX2 "\n    __builtin_ia32_sfence();\n#endif\n");
-    text_format(out, "%sOCLK_KERNEL __attribute__((reqd_work_group_size(%d, 1, 1)))\nvoid %s(%s)\n{\n%s}\n",
-                out->length > 0 ? "\n" : "", kernel->group_size, kernel->name,
+    text_format(out, "%sOCLK_KERNEL __attribute__((reqd_work_group_size(%d, 1, 1)%s))\nvoid %s(%s)\n{\n%s}\n",
+                out->length > 0 ? "\n" : "", kernel->group_size, vector_hint(&w), kernel->name,
                 parameters.length > 0 ? text_string(&parameters) : "void", close_scope(&w));
 }
 

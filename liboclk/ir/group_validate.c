@@ -101,6 +101,7 @@ static void define(ir_node **node, void *data)
 
 static void require_type(validator *v, const ir_node *node, ir_type type, const char *role)
 {
+    REQUIRE(v, node, "%s is missing", role);
     REQUIRE(v, node->type == type, "%s is %s: expected %s", role, ir_type_name(node->type), ir_type_name(type));
 }
 
@@ -147,6 +148,7 @@ static void check_atomic(validator *v, const group_statement *atomic)
 {
     const group_buffer *buffer = atomic->access.buffer;
     ir_op op = atomic->collective->atomic;
+    REQUIRE(v, buffer, "an atomic needs a buffer");
     require_scalar(v, atomic->access.value, buffer->type, "the value");
     REQUIRE(v, buffer->space != GROUP_PRIVATE, "an atomic needs a global or local buffer");
     if (op == GROUP_COMPARE_SWAP) {

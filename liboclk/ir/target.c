@@ -15,24 +15,15 @@ enum {
     LONGEST_RUN = 256
 };
 
-#define CPU(name, vector, count, cache, local)                                                                         \
-    {                                                                                                                  \
-        .profile = (name), .compute_units = 8, .max_group_size = 4096, .vector_bytes = (vector), .registers = (count), \
-        .cache_bytes = (cache)*KIB, .local_bytes = (local)*KIB, .parameter_bytes = KIB, .has_f64 = true,               \
-        .has_int64_atomics = true, .warp_size = 1, .private_bytes = 256 * KIB, .group_run = 1, .product = {            \
-            32,                                                                                                        \
-            (vector),                                                                                                  \
-            16,                                                                                                        \
-            4,                                                                                                         \
-            (vector) / 4,                                                                                              \
-            1                                                                                                          \
-        }                                                                                                              \
-    }
+#define CPU(name, vector, count, cache, local) \
+    .profile = (name), .compute_units = 8, .max_group_size = 4096, .vector_bytes = (vector), .registers = (count), \
+    .cache_bytes = (cache)*KIB, .local_bytes = (local)*KIB, .parameter_bytes = KIB, .has_f64 = true, \
+    .has_int64_atomics = true, .warp_size = 1, .private_bytes = 256 * KIB, .group_run = 1
 
 static const ir_target targets[] = {
-    CPU("cpu-avx512", 64, 32, 1024, 1024),
-    CPU("cpu-avx2", 32, 16, 512, 512),
-    CPU("cpu-128", 16, 16, 256, 256),
+    {CPU("cpu-avx512", 64, 32, 1024, 1024), .product = {128, 128, 128, 8, 32, 1}},
+    {CPU("cpu-avx2", 32, 16, 512, 512), .product = {64, 64, 64, 4, 16, 1}},
+    {CPU("cpu-128", 16, 16, 256, 256), .product = {32, 32, 64, 4, 8, 1}},
     {.profile = "nvidia-sm90",
      .is_gpu = true,
      .vendor_id = VENDOR_NVIDIA,

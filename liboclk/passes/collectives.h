@@ -18,6 +18,8 @@ typedef LIST(fold_scratch) fold_scratches;
 const group_buffer *collective_scratch(group_builder *b, fold_scratches *scratches, fold_scratch wanted, ir_type type,
                                        int64_t cells, int lanes);
 
+/* In the order of a GROUP_SCAN's results. */
+ir_node **collective_scan_results(ir_graph *g, const group_statement *scan, group_prefixes prefixes);
 /* Appends a GROUP_REDUCE or a GROUP_SCAN as plain statements, and returns what its results become. */
 ir_node **collective_lower_fold(group_builder *b, fold_scratches *scratches, const group_statement *statement);
 /* The same with sub-group operations, which have only some operators, and pay only in a large group. */

@@ -135,6 +135,17 @@ static int plan_levels(folder *f, fold_scratches *scratches, int segment, level 
     }
 }
 
+ir_node **collective_scan_results(ir_graph *g, const group_statement *scan, group_prefixes prefixes)
+{
+    int count = scan->collective->op->count, lanes = scan->results.items[0]->lanes;
+    ir_node **tuples[] = {prefixes.inclusive, prefixes.exclusive, prefixes.total};
+    ir_node **results = arena_array(g->pool, ir_node *, COUNT_OF(tuples) * count);
+    for (int which = 0; which < COUNT_OF(tuples); which++)
+        for (int k = 0; k < count; k++)
+            results[which * count + k] = ir_splat(g, tuples[which][k], lanes);
+    return results;
+}
+
 ir_node **collective_lower_fold(group_builder *b, fold_scratches *scratches, const group_statement *statement)
 {
     ir_graph *g = b->graph;
@@ -160,9 +171,6 @@ ir_node **collective_lower_fold(group_builder *b, fold_scratches *scratches, con
     }
     if (!scans)
         return total;
-    ir_node **tuples[] = {join(&f, before, own), before ? before : op->neutral, total};
-    ir_node **results = arena_array(g->pool, ir_node *, statement->results.count);
-    for (int k = 0; k < statement->results.count; k++)
-        results[k] = ir_splat(g, tuples[k / op->count][k % op->count], f.lanes);
-    return results;
+    return collective_scan_results(g, statement,
+                                   (group_prefixes){join(&f, before, own), before ? before : op->neutral, total});
 }

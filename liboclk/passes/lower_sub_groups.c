@@ -147,9 +147,5 @@ ir_node **collective_lower_by_sub_group(group_builder *b, fold_scratches *scratc
     if (statement->kind != GROUP_SCAN)
         return total;
     ir_node **before = get(&r, r.values, place_of(&r, item));
-    ir_node **tuples[] = {group_apply(g, r.op, before, own), before, total};
-    ir_node **results = arena_array(g->pool, ir_node *, statement->results.count);
-    for (int k = 0; k < statement->results.count; k++)
-        results[k] = tuples[k / count][k % count];
-    return results;
+    return collective_scan_results(g, statement, (group_prefixes){group_apply(g, r.op, before, own), before, total});
 }

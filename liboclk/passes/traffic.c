@@ -149,7 +149,7 @@ static void sample(model *m, traffic *to, ir_node *element, ir_node *gate, int b
     /* An odd stride, so that the samples differ in their warps too. */
     int64_t stride = samples < combinations ? combinations / samples | 1 : 1;
     for (int64_t k = 0; k < samples; k++) {
-        ir_value slots[MOST_SLOTS];
+        ir_value slots[MOST_SLOTS] = {{0}};
         int64_t rest = k * stride;
         for (int slot = 0; slot < m->depth; rest /= choices[slot++])
             slots[slot].i = rest % choices[slot];

@@ -24,15 +24,15 @@ static void add_stages(gpu_tiling *t)
 {
     const gpu_plan *plan = t->plan;
     arena *pool = t->g->pool;
-    t->stages = arena_array(pool, group_buffer *, plan->form.operands.count);
     for (int k = 0; k < plan->form.operands.count; k++) {
         const gpu_stage *stage = &plan->stages[k];
-        group_buffer *buffer = t->stages[k] = group_add_stage(
+        group_buffer *buffer = group_add_stage(
             t->l->b, arena_format(pool, "%s_stage", stage->operand->name), stage->value->type, &stage->layout);
         buffer->rank = 3;
         memcpy(buffer->extents, (int64_t[]){plan->buffers, stage->layout.rows, stage->layout.columns},
                3 * sizeof *buffer->extents);
         buffer->hand_synchronised = true;
+        list_push(pool, &t->stages, (operand_stage){stage->operand->name, buffer});
     }
 }
 
@@ -249,7 +249,7 @@ static void lower_launch(call *c, gpu_plan *plan, knobs *k)
     if (plan->slices > 1)
         join_slices(&t, results);
     finish_tile(s, &t, how, results);
-    gpu_stages_lay_out(&t, k);
+    stages_choose_layouts(t.l, k, &t.stages, plan->matrix == GPU_MATRIX_POINTER);
     launch_end(t.l);
 }
 

@@ -5,6 +5,7 @@
 
 #include "schedule/alignment.h"
 #include "schedule/contraction.h"
+#include "schedule/stage_choice.h"
 
 enum {
     GPU_VECTOR_BYTES = 16,
@@ -61,13 +62,10 @@ typedef struct gpu_tiling {
     const gpu_plan *plan;
     launch *l;
     ir_graph *g;
-    group_buffer **stages;
+    operand_stages stages;
     ir_node *origins[SIDE_COUNT], *points[SIDE_COUNT]; /* the tile's first position, and the whole side's count */
     ir_node *fold_end;
 } gpu_tiling;
-
-/* Scores the five layouts of each stage on the finished kernel, and lays it out as the best or as the setting says. */
-void gpu_stages_lay_out(const gpu_tiling *t, knobs *k);
 
 /* contract_gpu_fill.c */
 /* Binds flattened ranges at `position`, a multiple of `lanes`. So is the innermost extent, if there are several. */

@@ -106,7 +106,7 @@ static ir_node *read_stage(const gpu_tiling *t, int position, ir_node *buffer, i
 {
     const stage_layout *layout = &t->plan->stages[position].layout;
     if (lanes * layout->element_bytes <= layout->chunk_bytes)
-        return group_load(t->l->b, t->stages[position],
+        return group_load(t->l->b, t->stages.items[position].buffer,
                           (ir_node *[]){buffer, row, lower_lanes_from(t->l, column, lanes)}, NULL);
     ir_node *low = read_stage(t, position, buffer, row, column, lanes / 2);
     ir_node *high = read_stage(t, position, buffer, row, ir_plus(t->g, column, lanes / 2), lanes / 2);
@@ -192,9 +192,9 @@ static ir_node **run_matrix(const gpu_tiling *t, ir_node *buffer, ir_node **sums
     group_statement *loop =
         group_loop(t->l->b, "k", ir_index(t->g, 0), ir_index(t->g, plan->depth), depth, sums, gpu_tile_sums(plan));
     loop->unroll = t->l->c->target->has_native_mma ? plan->unroll : 1;
-    matrix_operand rows = {t->stages[left], (ir_node *[]){buffer, warp_corner(t, SIDE_ROWS), loop->range.index},
+    matrix_operand rows = {t->stages.items[left].buffer, (ir_node *[]){buffer, warp_corner(t, SIDE_ROWS), loop->range.index},
                            count_along(plan, SIDE_ROWS) / PAIR};
-    matrix_operand columns = {t->stages[!left], (ir_node *[]){buffer, warp_corner(t, SIDE_COLUMNS), loop->range.index},
+    matrix_operand columns = {t->stages.items[!left].buffer, (ir_node *[]){buffer, warp_corner(t, SIDE_COLUMNS), loop->range.index},
                               count_along(plan, SIDE_COLUMNS)};
     return group_end_loop(t->l->b, loop,
                           group_matrix(t->l->b, rows, columns, loop->states.items, plan->matrix == GPU_MATRIX_POINTER));

@@ -42,6 +42,7 @@ library_sources += files(
   'scatter_cpu.c',
   'scatter_gpu.c',
   'setting.c',
+  'stage_choice.c',
   'step.c',
   'team.c',
   'transpose_gpu.c',

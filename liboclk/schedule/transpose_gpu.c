@@ -5,6 +5,7 @@
 #include "schedule/fill.h"
 #include "schedule/items.h"
 #include "schedule/map.h"
+#include "schedule/stage_choice.h"
 
 enum { DOWN, ALONG }; /* the sources' index, and the target's */
 enum { MOST_LANES = 4, VECTOR_TILE = 64 * 64, SCALAR_TILE = 32 * 32, LARGEST_SIDE = 1 << 12, MOST_UNROLLED = 8 };
@@ -13,7 +14,7 @@ enum { BANK_BYTES = 4, BLOCK_ROWS = 32 };
 typedef struct transposer {
     step *work;
     ir_nodes fetches;
-    const group_buffer **stages; /* [position along the target, position down the source] */
+    operand_stages stages; /* [position along the target, position down the source] */
     ir_range sides[2];
     int64_t tile[2];
     ir_node *origin[2];
@@ -123,7 +124,7 @@ static void fill_stages(scope *s, const transposer *t)
     inner->mask = ir_and(g, cells.exists, in_step(s, t, down, cells.row));
     ir_node **values = lower_all(inner, t->fetches.items, t->fetches.count);
     for (int k = 0; k < t->fetches.count; k++)
-        group_store(l->b, t->stages[k], place, cells.exists, values[k]);
+        group_store(l->b, t->stages.items[k].buffer, place, cells.exists, values[k]);
     lower_end_loop(l, cells.loop);
 }
 
@@ -138,7 +139,7 @@ static void lower_square(const scope *s, const transposer *t, ir_node *down, ir_
         ir_node *square[IR_MAX_LANES];
         for (int lane = 0; lane < t->lanes; lane++) {
             ir_node *place[] = {stage_row(g, t, ir_plus(g, along, lane)), lower_lanes_from(l, down, t->lanes)};
-            square[lane] = group_load(l->b, t->stages[k], place, NULL);
+            square[lane] = group_load(l->b, t->stages.items[k].buffer, place, NULL);
         }
         transpose_vectors(g, square, t->lanes);
         for (int row = 0; row < t->lanes; row++)
@@ -192,11 +193,11 @@ static void launch_tiles(call *c, transposer *t, knobs *k, const ir_ranges *oute
     ir_node *groups = ir_mul(g, ranges_points(g, outer->items, outer->count), ir_mul(g, tiles[DOWN], tiles[ALONG]));
     int squares = (int)clamp(t->tile[DOWN] * t->tile[ALONG] / t->lanes / t->lanes, ITEMS_WARP, ITEMS_GROUP);
     launch *l = launch_begin(c, "map", items_group_size(c, k, squares, 0), groups);
-    t->stages = arena_array(c->pool, const group_buffer *, t->fetches.count);
     for (int n = 0; n < t->fetches.count; n++) {
         const step_array *array = t->fetches.items[n]->ref;
-        stage_layout layout = layout_of(t, t->fetches.items[n], knob_layout(k, n, array->name, LAYOUT_PADDED_ROWS));
-        t->stages[n] = group_add_stage(l->b, arena_format(c->pool, "%s_stage", array->name), array->type, &layout);
+        stage_layout layout = layout_of(t, t->fetches.items[n], LAYOUT_STRIDED);
+        group_buffer *stage = group_add_stage(l->b, arena_format(c->pool, "%s_stage", array->name), array->type, &layout);
+        list_push(c->pool, &t->stages, (operand_stage){array->name, stage});
     }
 
     ir_node *number = l->b->kernel->group_id;
@@ -206,6 +207,7 @@ static void launch_tiles(call *c, transposer *t, knobs *k, const ir_ranges *oute
     scope_bind_flat(s, outer->items, outer->count, number);
     fill_stages(s, t);
     drain_stages(s, t);
+    stages_choose_layouts(l, k, &t->stages, false);
     launch_end(l);
 }
 

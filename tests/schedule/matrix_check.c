@@ -1,0 +1,46 @@
+/* The self-check of the matrix instruction. No device here has the instruction, so its twin stands in for one that
+ * works, and a kernel with a fault for one that does not. */
+#include "runtime/matrix_check.h"
+
+#include "tests/runtime/fixture.h"
+
+#include <string.h>
+
+static void right_products_pass(void **state)
+{
+    const fixture *f = *state;
+    assert_true(matrix_check_passes(f->context, matrix_check_source, false));
+}
+
+static void one_missing_term_of_any_type_fails(void **state)
+{
+    fixture *f = *state;
+    int types = 0;
+    for (const char *at = matrix_check_source; (at = strstr(at, "in 64)")) != NULL; at++, types++) {
+        char *source = arena_format(&f->pool, "%s", matrix_check_source);
+        source[at - matrix_check_source + strlen("in 6")] = '3';
+        assert_false(matrix_check_passes(f->context, source, false));
+    }
+    assert_int_equal(types, 3);
+}
+
+static void a_device_that_only_looks_the_part_gets_the_twin(void **state)
+{
+    fixture *f = *state;
+    if (f->context->facts.target.may_have_mma)
+        skip();
+    f->context->facts.target.may_have_mma = true;
+    assert_false(context_uses_mma(f->context, "style=gpu"));
+    assert_int_equal(f->context->mma_verdict, MATRIX_UNCHECKED);
+    assert_false(context_uses_mma(f->context, "matrix=rows"));
+    assert_int_equal(f->context->mma_verdict, MATRIX_FAILED);
+    f->context->mma_verdict = MATRIX_PASSED;
+    assert_true(context_uses_mma(f->context, "matrix=rows"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {device_test(right_products_pass), device_test(one_missing_term_of_any_type_fails),
+                                       device_test(a_device_that_only_looks_the_part_gets_the_twin)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
