@@ -68,6 +68,14 @@ static const base *cheapest_base(const explorer *e)
     return cheapest;
 }
 
+/* Below 1. Layouts are offered with the most promising first. */
+static double tie_break(explorer *e, move change)
+{
+    double luck = random_unit(&e->seed);
+    bool ranked = change.key && strncmp(change.key, "layout", strlen("layout")) == 0;
+    return ranked ? (change.rank + luck) / LAYOUT_COUNT : luck;
+}
+
 static bool take_best_move(explorer *e)
 {
     const base *cheapest = cheapest_base(e);
@@ -79,7 +87,7 @@ static bool take_best_move(explorer *e)
         list_each (change, each->untried) {
             /* Among equals, the launches are tuned in their order. */
             double expected = handicap + expected_effect(e, each->trial->at->parts[change->part].family, *change) +
-                              0.01 * fmin(change->part, 3) + 0.01 * random_unit(&e->seed);
+                              0.01 * fmin(change->part, 3) + 0.01 * tie_break(e, *change);
             if (expected < least) {
                 least = expected;
                 chosen_base = each;

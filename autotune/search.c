@@ -176,6 +176,22 @@ static bool try_incumbents(search *s)
     return s->standard && (s->stored || !at);
 }
 
+/* Its place in the order of the first step that has stages. One that is not offered comes last. */
+static int layout_rank(const point *at, const char *name)
+{
+    for (int k = 0; k < at->part_count; k++) {
+        list_each (knob, at->parts[k].knobs) {
+            if (strcmp(knob->key, "layout") != 0)
+                continue;
+            list_each (offered, knob->alternatives)
+                if (strcmp(*offered, name) == 0)
+                    return 1 + (int)(offered - knob->alternatives.items);
+            return strcmp(knob->value, name) == 0 ? 0 : LAYOUT_COUNT;
+        }
+    }
+    return LAYOUT_COUNT;
+}
+
 static void try_layouts(search *s, const candidate_trial *by_layout[LAYOUT_COUNT])
 {
     const point *points[LAYOUT_COUNT];
@@ -183,9 +199,10 @@ static void try_layouts(search *s, const candidate_trial *by_layout[LAYOUT_COUNT
         points[k] = space_point(&s->request->settings, arena_format(s->pool, "layout=%s", layout_names[k]), NULL);
         s->result.has_layouts |= points[k] && points[k]->fingerprint != s->standard->at->fingerprint;
     }
-    for (int k = 0; k < LAYOUT_COUNT && s->result.has_layouts; k++)
-        if (points[k])
-            by_layout[k] = may_go_on(s) ? try_point(s, points[k]) : find_trial(s, points[k]);
+    for (int rank = 0; rank <= LAYOUT_COUNT && s->result.has_layouts; rank++)
+        for (int k = 0; k < LAYOUT_COUNT; k++)
+            if (points[k] && layout_rank(s->standard->at, layout_names[k]) == rank)
+                by_layout[k] = may_go_on(s) ? try_point(s, points[k]) : find_trial(s, points[k]);
 }
 
 static void try_styles(search *s)

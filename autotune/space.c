@@ -84,9 +84,10 @@ moves space_moves(const space *settings, const point *from)
         list_each (knob, from->parts[k].knobs)
             list_each (value, knob->alternatives)
                 if (strcmp(*value, knob->value) != 0)
-                    list_push(settings->pool, &found, (move){k, knob->key, *value});
+                    list_push(settings->pool, &found,
+                              (move){k, knob->key, *value, (int)(value - knob->alternatives.items)});
         list_each (family, from->parts[k].other_families)
-            list_push(settings->pool, &found, (move){k, NULL, *family});
+            list_push(settings->pool, &found, (move){k, NULL, *family, 0});
     }
     return found;
 }

@@ -16,6 +16,7 @@ typedef struct point {
 typedef struct move {
     int part;
     const char *key, *value;
+    int rank; /* among the key's values, as the family offers them */
 } move;
 typedef LIST(move) moves;
 

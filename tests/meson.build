@@ -7,8 +7,8 @@ subdir('front')
 subdir('interpret')
 subdir('passes')
 subdir('emit')
-subdir('schedule')
 subdir('runtime')
+subdir('schedule')
 subdir('ops')
 
 foreach name, sources : unit_tests

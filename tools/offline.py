@@ -16,13 +16,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from standard_calls import signatures, standard_call
+
 ROOT = Path(__file__).resolve().parent.parent
 OCLK = Path(os.environ.get("OCLK_BUILD_DIR", ROOT / "build")) / "tools" / "oclk"
 LARGE = ["M=4096", "N=4096", "K=4096"]
-SIZES = {
-    "conv2d": "B=32 C=128 H=56 W=56 F=128 R=3 S=3 P=56 Q=56 stride=1 pad=1 dilation=1".split(),
-    "syrk": LARGE[1:],
-}
 PRODUCT = (
     "kernel product<T, S>(a: T[M, K], b: T[K, N], out c: S[M, N]) { c[i, j] = sum(a[i, k] * b[k, j] for k in K); }"
 )
@@ -243,14 +241,12 @@ def find_tools() -> Tools:
 
 
 def list_cases(product: Path) -> list[Case]:
-    sources = "".join(path.read_text() for path in sorted((ROOT / "kernels").glob("*.oclk")))
     cases = []
     for target in (NVIDIA, AMD):
         for a, b in ("CC", "CF", "FC", "FF"):
             words = ["gemm", *LARGE, f"a.order={a}", f"b.order={b}"]
             cases.append(Case("gemm " + (a + b).translate(str.maketrans("CF", "NT")), target, words, is_gemm=True))
-        names = [name for name in re.findall(r"^kernel (\w+)", sources, re.MULTILINE) if name != "gemm"]
-        cases += [Case(name, target, [name, *SIZES.get(name, [])]) for name in names]
+        cases += [Case(name, target, standard_call(name, "large")) for name in signatures() if name != "gemm"]
     for element, total, order, reader in (
         ("f16", "f32", "F", "rows"),
         ("bf16", "f32", "C", "pointer"),

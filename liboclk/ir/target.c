@@ -15,9 +15,9 @@ enum {
     LONGEST_RUN = 256
 };
 
-#define CPU(name, vector, count, cache, local) \
-    .profile = (name), .compute_units = 8, .max_group_size = 4096, .vector_bytes = (vector), .registers = (count), \
-    .cache_bytes = (cache)*KIB, .local_bytes = (local)*KIB, .parameter_bytes = KIB, .has_f64 = true, \
+#define CPU(name, vector, count, cache, local)                                                                         \
+    .profile = (name), .compute_units = 8, .max_group_size = 4096, .vector_bytes = (vector), .registers = (count),     \
+    .cache_bytes = (cache)*KIB, .local_bytes = (local)*KIB, .parameter_bytes = KIB, .has_f64 = true,                   \
     .has_int64_atomics = true, .warp_size = 1, .private_bytes = 256 * KIB, .group_run = 1
 
 static const ir_target targets[] = {

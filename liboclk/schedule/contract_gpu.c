@@ -26,8 +26,8 @@ static void add_stages(gpu_tiling *t)
     arena *pool = t->g->pool;
     for (int k = 0; k < plan->form.operands.count; k++) {
         const gpu_stage *stage = &plan->stages[k];
-        group_buffer *buffer = group_add_stage(
-            t->l->b, arena_format(pool, "%s_stage", stage->operand->name), stage->value->type, &stage->layout);
+        group_buffer *buffer = group_add_stage(t->l->b, arena_format(pool, "%s_stage", stage->operand->name),
+                                               stage->value->type, &stage->layout);
         buffer->rank = 3;
         memcpy(buffer->extents, (int64_t[]){plan->buffers, stage->layout.rows, stage->layout.columns},
                3 * sizeof *buffer->extents);

@@ -169,7 +169,8 @@ static void store_cell(const gpu_fill *fill, const cell *own, ir_node *buffer)
         ir_node **along = stage->fills_along_depth ? &depth : &side;
         *along = lower_lanes_from(t->l, ir_plus(g, *along, first), lanes);
         ir_node *place[] = {buffer, stage->depth_major ? depth : side, stage->depth_major ? side : depth};
-        group_store(t->l->b, t->stages.items[own->stage].buffer, place, own->exists, lower_some_lanes(g, own->value, first, lanes));
+        group_store(t->l->b, t->stages.items[own->stage].buffer, place, own->exists,
+                    lower_some_lanes(g, own->value, first, lanes));
     }
 }
 

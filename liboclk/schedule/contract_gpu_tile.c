@@ -192,9 +192,11 @@ static ir_node **run_matrix(const gpu_tiling *t, ir_node *buffer, ir_node **sums
     group_statement *loop =
         group_loop(t->l->b, "k", ir_index(t->g, 0), ir_index(t->g, plan->depth), depth, sums, gpu_tile_sums(plan));
     loop->unroll = t->l->c->target->has_native_mma ? plan->unroll : 1;
-    matrix_operand rows = {t->stages.items[left].buffer, (ir_node *[]){buffer, warp_corner(t, SIDE_ROWS), loop->range.index},
+    matrix_operand rows = {t->stages.items[left].buffer,
+                           (ir_node *[]){buffer, warp_corner(t, SIDE_ROWS), loop->range.index},
                            count_along(plan, SIDE_ROWS) / PAIR};
-    matrix_operand columns = {t->stages.items[!left].buffer, (ir_node *[]){buffer, warp_corner(t, SIDE_COLUMNS), loop->range.index},
+    matrix_operand columns = {t->stages.items[!left].buffer,
+                              (ir_node *[]){buffer, warp_corner(t, SIDE_COLUMNS), loop->range.index},
                               count_along(plan, SIDE_COLUMNS)};
     return group_end_loop(t->l->b, loop,
                           group_matrix(t->l->b, rows, columns, loop->states.items, plan->matrix == GPU_MATRIX_POINTER));

@@ -1,4 +1,5 @@
-/* In GPU style the model of the banks chooses each stage's layout, and the order in which the tuner tries the others. */
+/* In GPU style the model of the banks chooses each stage's layout, and the order in which the tuner tries the others.
+ */
 #ifndef OCLK_SCHEDULE_STAGE_CHOICE_H
 #define OCLK_SCHEDULE_STAGE_CHOICE_H
 

@@ -196,7 +196,8 @@ static void launch_tiles(call *c, transposer *t, knobs *k, const ir_ranges *oute
     for (int n = 0; n < t->fetches.count; n++) {
         const step_array *array = t->fetches.items[n]->ref;
         stage_layout layout = layout_of(t, t->fetches.items[n], LAYOUT_STRIDED);
-        group_buffer *stage = group_add_stage(l->b, arena_format(c->pool, "%s_stage", array->name), array->type, &layout);
+        group_buffer *stage =
+            group_add_stage(l->b, arena_format(c->pool, "%s_stage", array->name), array->type, &layout);
         list_push(c->pool, &t->stages, (operand_stage){array->name, stage});
     }
 

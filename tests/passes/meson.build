@@ -1,6 +1,7 @@
 unit_tests += {
   'coalesce': files('coalesce.c') + graph_test,
   'random_programs': files('random_programs.c') + graph_test,
+  'traffic': files('traffic.c') + graph_test,
 }
 
 test(

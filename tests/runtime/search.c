@@ -196,6 +196,21 @@ static void a_stored_setting_is_replaced_only_after_a_race(void **state)
     assert_string_equal(search_for(w, -1).setting, w->goal->setting);
 }
 
+/* On this target the fill of A has conflicts unless its stage is padded or swizzled. */
+static void layouts_come_in_the_order_of_the_bank_model(void **state)
+{
+    static const char *const free_of_conflicts[] = {"layout=padded-rows", "layout=padded-blocks",
+                                                    "layout=swizzled-blocks"};
+    world *w = *state;
+    w->request.settings.target = target_named("nvidia-sm90");
+    w->goal = w->start = space_point(&w->request.settings, NULL, NULL);
+    search_for(w, 3);
+    int next = 1;
+    for (int k = 0; k < COUNT_OF(free_of_conflicts) && next < 3; k++)
+        next += space_point(&w->request.settings, free_of_conflicts[k], NULL)->fingerprint == w->admitted.items[next];
+    assert_int_equal(next, 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -204,6 +219,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(failing_candidates_are_reported_and_never_win, open_world, close_world),
         cmocka_unit_test_setup_teardown(a_stopped_search_resumes, open_world, close_world),
         cmocka_unit_test_setup_teardown(a_stored_setting_is_replaced_only_after_a_race, open_world, close_world),
+        cmocka_unit_test_setup_teardown(layouts_come_in_the_order_of_the_bank_model, open_world, close_world),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

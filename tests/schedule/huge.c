@@ -31,7 +31,8 @@ static int64_t element(fixture *f, cl_mem buffer, ir_type type, int64_t at)
 {
     uint64_t raw;
     size_t size = (size_t)ir_type_bytes(type);
-    assert_int_equal(clEnqueueReadBuffer(f->queue, buffer, CL_TRUE, (size_t)at * size, size, &raw, 0, NULL, NULL), CL_SUCCESS);
+    assert_int_equal(clEnqueueReadBuffer(f->queue, buffer, CL_TRUE, (size_t)at * size, size, &raw, 0, NULL, NULL),
+                     CL_SUCCESS);
     return ir_value_cast(type, IR_I64, ir_value_load(type, &raw)).i;
 }
 
@@ -46,8 +47,10 @@ static void one_element_many_times(void **state)
     fixture *f = *state;
     cl_mem total = bytes(f, 4, 0), past = bytes(f, 4, 0);
     oclk_arg args[] = {floats(fixture_ramp(f, 1, 1, 0), length, 0, 0), single(total, OCLK_F32), single(past, OCLK_I32)};
-    run(f, "kernel k(x: f32[N], out total: f32[], out past: i32[]) {"
-        "(total[], past[]) = sum((x[i], i >= 2147483648) for i in N); }", args, COUNT_OF(args));
+    run(f,
+        "kernel k(x: f32[N], out total: f32[], out past: i32[]) {"
+        "(total[], past[]) = sum((x[i], i >= 2147483648) for i in N); }",
+        args, COUNT_OF(args));
     assert_true(llabs(element(f, total, IR_F32, 0) - length) < length / 1000000);
     assert_int_equal(element(f, past, IR_I32, 0), length - (INT64_C(1) << 31));
 }
@@ -85,12 +88,14 @@ static void check_folds(fixture *f, cl_mem x, cl_mem y)
 static void check_products(fixture *f, cl_mem x, cl_mem y)
 {
     enum { ROWS = 33, DEPTH = 64 };
-    oclk_arg args[] = {oclk_matrix(x, OCLK_U8, ROWS, DEPTH), oclk_matrix(x, OCLK_U8, DEPTH, ROWS), oclk_matrix(y, OCLK_I32, ROWS, ROWS)};
+    oclk_arg args[] = {oclk_matrix(x, OCLK_U8, ROWS, DEPTH), oclk_matrix(x, OCLK_U8, DEPTH, ROWS),
+                       oclk_matrix(y, OCLK_I32, ROWS, ROWS)};
     const int64_t strides[] = {marked / (ROWS - 1), DEPTH};
     for (int k = 0; k < COUNT_OF(strides); k++) {
         args[0].strides[0] = strides[k];
         args[0].offset = marked - (ROWS - 1) * strides[k];
-        run(f, "kernel k(a: u8[M, K], b: u8[K, N], out c: i32[M, N]) { c[i, j] = sum(a[i, k] * b[k, j] for k in K); }", args, COUNT_OF(args));
+        run(f, "kernel k(a: u8[M, K], b: u8[K, N], out c: i32[M, N]) { c[i, j] = sum(a[i, k] * b[k, j] for k in K); }",
+            args, COUNT_OF(args));
         assert_int_equal(element(f, y, IR_I32, 0), DEPTH);
         assert_int_equal(element(f, y, IR_I32, ROWS * ROWS - 1), DEPTH + MARK - 1);
     }
@@ -102,7 +107,9 @@ static void real_arrays(void **state)
     if (!getenv("OCLK_TEST_THOROUGH") || f->context->facts.largest_buffer_bytes < (uint64_t)length)
         skip();
     cl_mem x = bytes(f, length, 1), y = bytes(f, length, 0);
-    assert_int_equal(clEnqueueWriteBuffer(f->queue, x, CL_TRUE, (size_t)marked, 1, &(unsigned char){MARK}, 0, NULL, NULL), CL_SUCCESS);
+    assert_int_equal(
+        clEnqueueWriteBuffer(f->queue, x, CL_TRUE, (size_t)marked, 1, &(unsigned char){MARK}, 0, NULL, NULL),
+        CL_SUCCESS);
     check_maps(f, x, y);
     check_folds(f, x, y);
     check_products(f, x, y);

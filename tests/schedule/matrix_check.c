@@ -18,7 +18,7 @@ static void one_missing_term_of_any_type_fails(void **state)
     int types = 0;
     for (const char *at = matrix_check_source; (at = strstr(at, "in 64)")) != NULL; at++, types++) {
         char *source = arena_format(&f->pool, "%s", matrix_check_source);
-        source[at - matrix_check_source + strlen("in 6")] = '3';
+        *strchr(source + (at - matrix_check_source), '4') = '3';
         assert_false(matrix_check_passes(f->context, source, false));
     }
     assert_int_equal(types, 3);
@@ -40,7 +40,8 @@ static void a_device_that_only_looks_the_part_gets_the_twin(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {device_test(right_products_pass), device_test(one_missing_term_of_any_type_fails),
+    const struct CMUnitTest tests[] = {device_test(right_products_pass),
+                                       device_test(one_missing_term_of_any_type_fails),
                                        device_test(a_device_that_only_looks_the_part_gets_the_twin)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

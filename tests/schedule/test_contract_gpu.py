@@ -1,6 +1,5 @@
 """Contractions in GPU style: under Oclgrind, against NumPy on the device, and their settings."""
 
-import json
 import re
 import subprocess
 import sys
@@ -8,10 +7,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from programs import ROOT
+from devices import GPUS, LAYOUTS, OCLGRIND, run_checked
+from programs import BUILD, ROOT
 
-LAYOUTS = ["strided", "padded-rows", "blocks", "padded-blocks", "swizzled-blocks"]
-GPUS = ["nvidia-sm90", "amd-gfx1030", "intel-xe", "mobile"]
 LARGE = ["M=4096", "N=4096", "K=4096"]
 KERNELS = """
 kernel product<T, S>(a: T[M, K], b: T[K, N], out c: S[M, N]) { c[i, j] = sum(a[i, k] * b[k, j] for k in K); }
@@ -52,10 +50,7 @@ def explain(oclk, call, *options, status=0):
 
 
 def check_for_races(oclk, call, setting):
-    words = [*words_of(oclk, call), "--setting", f"contract:*,style=gpu,{setting}".rstrip(","), "--check"]
-    done = oclk("run", *words, prefix=["oclgrind", "--data-races"], env={"OCLK_VALIDATE": "1"})
-    assert "check passed" in done.stdout + done.stderr
-    assert "Kernel:" not in done.stderr, done.stderr[:3000]
+    run_checked(oclk, words_of(oclk, call), f"contract:*,style=gpu,{setting}".rstrip(","))
 
 
 @pytest.mark.parametrize(
@@ -125,7 +120,7 @@ def test_a_long_sum_keeps_its_bits(oclk):
 
 def test_a_complete_setting_gives_the_same_program(oclk):
     call, overrides = ["gemm", "M=12", "N=16", "K=16"], "style=gpu,chunk=8,turn=on,layout.b=padded-blocks"
-    complete = json.loads(oclk("bench", *call, "--setting", overrides, "--json").stdout)["setting"]
+    complete = re.search(r"^setting (\S+)", oclk("explain", *call, "--setting", overrides).stdout, re.MULTILINE)[1]
     assert oclk("emit", *call, "--setting", complete).stdout == oclk("emit", *call, "--setting", overrides).stdout
 
 
@@ -175,6 +170,11 @@ def test_the_instruction_needs_a_setting_a_narrow_type_and_a_device_that_has_it(
     assert not has_it("product T=f16", "--target", "nvidia-sm90")
     assert not has_it("product T=f32", "--target", "nvidia-sm90", "--setting", "matrix=rows")
     assert not has_it("product T=f16", "--setting", "style=gpu,matrix=rows")
+
+
+def test_the_self_check_of_the_instruction():
+    done = subprocess.run([*OCLGRIND, BUILD / "tests/schedule/test_matrix_check"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_the_drawing_marks_a_conflict(oclk):

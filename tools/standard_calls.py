@@ -1,0 +1,39 @@
+"""Sizes at which to try each standard kernel: small and awkward for tests, and large for a GPU's defaults."""
+
+import re
+from pathlib import Path
+
+KERNELS = Path(__file__).resolve().parent.parent / "kernels"
+
+# A kernel takes the values of the names that it has. These suit a convolution of any rank, and the second any other.
+CONVOLUTION = {
+    "small": "B=2 G=2 C=3 F=5 D=3 H=5 W=9 U=2 R=3 S=2 O=2 P=3 Q=5 stride=2 pad=1 dilation=1",
+    "large": "B=32 G=2 C=128 F=128 D=8 H=56 W=56 U=3 R=3 S=3 O=8 P=56 Q=56 stride=1 pad=1 dilation=1",
+}
+MATRIX = {
+    "small": "A=2 B=3 C=9 D=12 M=12 N=68 K=11 NNZ=150",
+    "large": "A=64 B=64 C=64 D=64 M=4096 N=4096 K=4096 NNZ=262144",
+}
+VECTOR = {"small": "M=301 N=2500 BINS=37 low=-0.5 high=0.75", "large": "M=16777216 N=16777216 BINS=256 low=0 high=1"}
+OWN = {"copy": "x.order=F", "convert": "U=f16", "count_keys": "T=i32 U=u32", "range_histogram": "U=u32"}
+
+
+def signatures() -> dict[str, str]:
+    """Each standard kernel's parameter list, by its name."""
+    sources = "".join(path.read_text() for path in sorted(KERNELS.glob("*.oclk")))
+    return dict(re.findall(r"^kernel (\w+)[^(]*\(([^{]*)", sources, re.MULTILINE))
+
+
+def standard_call(name: str, size: str) -> list[str]:
+    """The kernel's name, and NAME=VALUE words for `oclk`."""
+    signature = signatures()[name]
+    table = CONVOLUTION if "stride" in signature else MATRIX if re.search(r"\[\w+(,| \+)", signature) else VECTOR
+    values = dict(word.split("=") for word in table[size].split())
+    dimensions = re.findall(r"\w+", " ".join(re.findall(r"\[(.*?)\]", signature)))
+    scalars = re.findall(r"(\w+): \w+[,)]", signature)
+    stems = {each: each.split("_")[0] for each in dimensions + scalars}
+    return [
+        name,
+        *(f"{each}={values[stem]}" for each, stem in stems.items() if stem in values),
+        *OWN.get(name, "").split(),
+    ]
