@@ -71,13 +71,13 @@ static bool check_axis(op_call *op, const oclk_arg *x, int *axis)
     return true;
 }
 
-/* Makes x and y rows along `axis`, for a kernel whose rows are `i in M`. */
-static bool make_rows(op_call *op, int axis, oclk_arg *x, oclk_arg *y, kernel_recipe *recipe)
+/* Makes x and y rows along `axis`, for a kernel whose rows are `i in M` and need `least` axes. */
+static bool make_rows(op_call *op, int axis, int least, oclk_arg *x, oclk_arg *y, kernel_recipe *recipe)
 {
     if (!check_alike(op, x, y) || !check_axis(op, x, &axis))
         return false;
     view_pair pair = pair_begin(x, y);
-    recipe->axes[0] = (struct recipe_axes){"i", "M", pair_append(&pair, all_axes(x) & ~(1U << axis), 1)};
+    recipe->axes[0] = (struct recipe_axes){"i", "M", pair_append(&pair, all_axes(x) & ~(1U << axis), least)};
     pair_append(&pair, 1U << axis, 1);
     *x = pair.to[0];
     *y = pair.to[1];
@@ -180,7 +180,7 @@ oclk_status oclk_reduce(oclk_context *context, cl_command_queue queue, oclk_fold
 
 static oclk_status scan(op_call *op, kernel_recipe recipe, oclk_fold fold, int axis, oclk_arg x, oclk_arg y)
 {
-    if (make_rows(op, axis, &x, &y, &recipe))
+    if (make_rows(op, axis, 0, &x, &y, &recipe))
         choose_fold(op, fold, OCLK_MAX, x.type, &recipe);
     return op_run(op, recipe, (oclk_arg[]){x, y}, 2);
 }
@@ -257,7 +257,7 @@ oclk_status oclk_softmax(oclk_context *context, cl_command_queue queue, int axis
 {
     op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
     kernel_recipe recipe = {.name = "softmax"};
-    if (make_rows(&op, axis, &x, &y, &recipe))
+    if (make_rows(&op, axis, 1, &x, &y, &recipe))
         op_check_float(&op, "x", &x);
     return op_run(&op, recipe, (oclk_arg[]){x, y}, 2);
 }
@@ -268,8 +268,8 @@ oclk_status oclk_layer_norm(oclk_context *context, cl_command_queue queue, int a
 {
     op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
     kernel_recipe recipe = {.name = "layer_norm"};
-    if (!make_rows(&op, axis, &x, &y, &recipe) || !op_check_float(&op, "x", &x) || !op_check(&op, "gain", &gain, 1) ||
-        !op_check(&op, "bias", &bias, 1))
+    if (!make_rows(&op, axis, 1, &x, &y, &recipe) || !op_check_float(&op, "x", &x) ||
+        !op_check(&op, "gain", &gain, 1) || !op_check(&op, "bias", &bias, 1))
         return op_end(&op);
     op_check_extent(&op, "gain", &gain, 0, x.extents[x.rank - 1], "to match that axis of 'x'");
     op_check_extent(&op, "bias", &bias, 0, x.extents[x.rank - 1], "to match that axis of 'x'");

@@ -70,7 +70,7 @@ static void add_entries(void *data)
                                  .setting = copy_string(&store->pool, entry.setting),
                                  .tried = *entry.tried ? copy_string(&store->pool, entry.tried) : ""};
         for (int k = 0; k < stored.size_count && k < SIZES_COMPARED; k++)
-            stored.scales[k] = scale_of(json_integer_value(json_array_get(entry.sizes, (size_t)k)));
+            stored.scales[k] = scale_of(json_whole_value(json_array_get(entry.sizes, (size_t)k)));
         list_push(&store->pool, &store->entries, stored);
     }
 }

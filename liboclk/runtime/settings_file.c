@@ -4,11 +4,23 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { LARGEST_FILE = 256 << 20, SLUG_SIZE = 81, KERNEL_DIGITS = 16, MAX_KEPT_COPIES = 1000 };
+
+bool json_is_whole(const json_t *json)
+{
+    double real = json_real_value(json);
+    return json_is_integer(json) || (json_is_real(json) && fabs(real) <= 0x1p53 && real == floor(real));
+}
+
+int64_t json_whole_value(const json_t *json)
+{
+    return json_is_real(json) && json_is_whole(json) ? (int64_t)json_real_value(json) : json_integer_value(json);
+}
 
 uint64_t size_classes_add(uint64_t hash, int64_t size)
 {
@@ -24,7 +36,7 @@ bool setting_entry_read(const json_t *json, setting_entry *entry)
                              .sizes = json_object_get(json, "sizes"),
                              .setting = json_string_value(json_object_get(json, "setting")),
                              .tried = tried ? tried : "",
-                             .time = json_integer_value(json_object_get(json, "time"))};
+                             .time = json_whole_value(json_object_get(json, "time"))};
     if (json_object_get(json, "kind") || !kernel || strlen(kernel) != KERNEL_DIGITS ||
         strspn(kernel, "0123456789abcdefABCDEF") != KERNEL_DIGITS || !entry->strides || !entry->setting ||
         !json_is_array(entry->sizes))
@@ -32,10 +44,9 @@ bool setting_entry_read(const json_t *json, setting_entry *entry)
     entry->kernel = strtoull(kernel, NULL, 16);
     for (size_t k = 0; k < json_array_size(entry->sizes); k++) {
         const json_t *size = json_array_get(entry->sizes, k);
-        if (!json_is_integer(size) || json_integer_value(size) < -IR_MAX_EXTENT ||
-            json_integer_value(size) > IR_MAX_EXTENT)
+        if (!json_is_whole(size) || json_whole_value(size) < -IR_MAX_EXTENT || json_whole_value(size) > IR_MAX_EXTENT)
             return false;
-        entry->size_classes = size_classes_add(entry->size_classes, json_integer_value(size));
+        entry->size_classes = size_classes_add(entry->size_classes, json_whole_value(size));
     }
     return true;
 }
@@ -98,11 +109,11 @@ static oclk_status check_device(const json_t *root, const char *name, const char
 
 static oclk_status validate(const json_t *root, const char *name, const device_facts *facts, oclk_error *error)
 {
-    json_int_t format = json_integer_value(json_object_get(root, "format"));
+    int64_t format = json_whole_value(json_object_get(root, "format"));
     if (format > SETTINGS_FORMAT)
         return error_set(error, OCLK_ERROR_FILE,
-                         "%s is in format %" JSON_INTEGER_FORMAT ", from a newer oclk; this one reads format %d", name,
-                         format, SETTINGS_FORMAT);
+                         "%s is in format %" PRId64 ", from a newer oclk; this one reads format %d", name, format,
+                         SETTINGS_FORMAT);
     const char *missing = format < 1                                         ? "number \"format\""
                           : !field(root, "platform")                         ? "string \"platform\""
                           : !field(root, "device")                           ? "string \"device\""

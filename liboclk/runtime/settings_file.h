@@ -53,6 +53,9 @@ oclk_status settings_file_probe(const char *path, oclk_error *error);
 
 /* NULL if memory runs out. */
 json_t *json_integers(const int64_t *values, int count);
+/* Some JSON writers give every number a point, so 1.0 and 1e3 count as whole. The value of anything else is 0. */
+bool json_is_whole(const json_t *json);
+int64_t json_whole_value(const json_t *json);
 /* Skips a byte-order mark. Fails, with a message that says so, on UTF-16. */
 oclk_status json_text_start(const char **bytes, size_t *length, const char *name, oclk_error *error);
 

@@ -325,3 +325,15 @@ REFUSALS = {
 def test_a_wrong_call_is_refused_by_name(op, words):
     with pytest.raises(Refused, match=words):
         REFUSALS[words](op)
+
+
+def test_a_call_runs_what_the_command_tunes_and_is_recorded_for_it(oclk, monkeypatch):
+    monkeypatch.setenv("OCLK_RECORD", str(oclk.folder / "calls.jsonl"))
+    monkeypatch.setenv("OCLK_CACHE_DIR", str(oclk.folder / "cache"))
+    op = Library()
+    x = np.ones(5000, f32)
+    assert_array_equal(op("scan", SUM, 0, x, nans(5000)), np.cumsum(x))
+    op.close()
+    monkeypatch.delenv("OCLK_RECORD")
+    oclk("tune", "--workload", "calls.jsonl", "--budget", 0.01)
+    assert "(tuned)" in oclk("explain", "cumsum", "N=5000").stdout

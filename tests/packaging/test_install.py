@@ -194,5 +194,5 @@ def test_a_git_wrap_builds_the_first_program(tmp_path):
     (tmp_path / "meson.build").write_text(build_file)
     (tmp_path / "first.c").write_text(FIRST)
     output("meson", "setup", "build", "--force-fallback-for=oclk", *CHEAP, cwd=tmp_path)
-    assert "test_" not in output("ninja", "-C", tmp_path / "build")
+    assert "oclk/tests" not in output("ninja", "-C", tmp_path / "build")
     assert output(tmp_path / "build/first") == DOUBLED

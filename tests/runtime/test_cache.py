@@ -49,6 +49,7 @@ def test_a_file_of_format_1_is_still_used(oclk):
 
 def test_a_hand_edited_file_reads_as_a_clean_one(oclk):
     root = for_this_device(oclk)
+    root = json.loads(json.dumps(root), parse_int=float)
     edited = "\ufeff\n" + json.dumps(root, indent="\t", sort_keys=True, separators=(" ,", " : ")) + "\n\n"
     cache_file(oclk).write_bytes(edited.replace("\n", "\r\n").encode())
     assert choice(oclk) == ("tuned", root["entries"][0]["setting"], "")

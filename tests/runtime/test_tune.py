@@ -147,7 +147,7 @@ def test_a_recorded_workload_is_tuned_costliest_first(oclk):
 
 def test_shards_split_a_workload_and_import_merges_them(oclk):
     oclk.kernel(TWICE)
-    calls = [{"args": {"N": size}, "kernel": "kernel.oclk"} for size in (1000, 9000, 1001, 90000)]
+    calls = [{"args": {"N": size}, "kernel": "kernel.oclk"} for size in (1000, 9000, 1001, 9e4)]
     edited = "\ufeff" + json.dumps(calls[:2], indent="\t") + "\n\n" + "\n".join(map(json.dumps, calls[2:]))
     (oclk.folder / "work.json").write_bytes(edited.replace("\n", "\r\n").encode())
     for shard in (1, 2, 3):
@@ -162,6 +162,7 @@ def test_shards_split_a_workload_and_import_merges_them(oclk):
 def test_with_no_kernel_the_standard_set_is_tuned(oclk):
     done = json.loads(oclk("tune", *BRIEF, "--json").stdout)
     assert len(done["results"]) == len(entries(oclk)) == 1
+    assert len(done["skipped"]) == 17
     assert "gemm" in " ".join(item["call"] for item in done["results"] + done["skipped"])
 
 

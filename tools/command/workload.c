@@ -5,6 +5,7 @@
 #include "tools/command/files.h"
 #include "tools/command/work.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
@@ -41,8 +42,8 @@ static int read_integers(invocation *call, const json_t *array, const char *name
 {
     bool fine = json_is_array(array) && json_array_size(array) <= OCLK_MAX_RANK;
     for (size_t k = 0; fine && k < json_array_size(array); k++) {
-        fine = json_is_integer(json_array_get(array, k));
-        values[k] = json_integer_value(json_array_get(array, k));
+        fine = json_is_whole(json_array_get(array, k));
+        values[k] = json_whole_value(json_array_get(array, k));
     }
     if (!fine)
         refuse(call, name, "an array of at most 8 whole numbers");
@@ -58,7 +59,7 @@ static oclk_arg read_array(invocation *call, const json_t *json, oclk_type type)
     int rank = read_integers(call, json_object_get(json, "extents"), "extents", extents);
     if (given_strides && read_integers(call, given_strides, "strides", strides) != rank)
         refuse(call, "strides", "as long as \"extents\"");
-    if (offset && !json_is_integer(offset))
+    if (offset && !json_is_whole(offset))
         refuse(call, "offset", "a whole number");
     oclk_arg arg = oclk_array(NULL, type, rank, extents, given_strides ? strides : NULL);
     /* Only the offset's low bits are logged. Negative strides need room below it. */
@@ -66,16 +67,16 @@ static oclk_arg read_array(invocation *call, const json_t *json, oclk_type type)
     for (int axis = 0; axis < rank; axis++)
         if (arg.strides[axis] < 0 && extents[axis] > 0)
             below -= (uint64_t)arg.strides[axis] * (uint64_t)(extents[axis] - 1);
-    arg.offset = (int64_t)((uint64_t)json_integer_value(offset) + (below + 255) / 256 * 256);
+    arg.offset = (int64_t)((uint64_t)json_whole_value(offset) + (below + 255) / 256 * 256);
     return arg;
 }
 
 static void read_part(invocation *call, const json_t *json, ir_type type, unsigned char *bytes)
 {
     bool is_float = ir_type_is_float(type);
-    ir_value given = is_float ? (ir_value){.f = json_number_value(json)} : (ir_value){.i = json_integer_value(json)};
+    ir_value given = is_float ? (ir_value){.f = json_number_value(json)} : (ir_value){.i = json_whole_value(json)};
     ir_value value = ir_value_cast(is_float ? IR_F64 : IR_I64, type, given);
-    if (is_float ? !json_is_number(json) : !json_is_integer(json) || value.i != given.i)
+    if (is_float ? !json_is_number(json) : !json_is_whole(json) || value.i != given.i)
         refuse(call, "value", arena_format(call->pool, "a number of type %s", ir_type_name(type)));
     ir_value_store(type, bytes, value);
 }
@@ -118,8 +119,8 @@ static assignments read_assignments(invocation *call, json_t *given)
         const json_t *json = json_object_iter_value(at);
         char digits[NUMBER_TEXT_SIZE];
         const char *value = json_string_value(json);
-        if (json_is_integer(json))
-            value = arena_format(call->pool, "%" JSON_INTEGER_FORMAT, json_integer_value(json));
+        if (json_is_whole(json))
+            value = arena_format(call->pool, "%" PRId64, json_whole_value(json));
         else if (json_is_real(json))
             value = arena_format(call->pool, "%s", number_format(digits, json_real_value(json), false));
         else if (!value)
