@@ -37,7 +37,7 @@ static void explain_step(call *c, step *work)
     list_each (store, work->stores)
         if (store->array && (store == work->stores.items || store->array != store[-1].array))
             text_format(&targets, "%s%s", targets.length ? ", " : "", store->array->name);
-    double operations = call_estimate_points(c, work->ranges.items, work->ranges.count) * step_cost(c, work);
+    double operations = step_total_cost(c, work);
     call_explain(c, "line %d %s %s: about %lld operations", work->line, work->kind == IR_FILL ? "fills" : "computes",
                  text_string(&targets), operations < 1e18 ? (long long)operations : (long long)1e18);
 }

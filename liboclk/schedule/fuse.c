@@ -207,9 +207,10 @@ static bool should_become_phase(call *c, step *let, const readers *found)
     if (!folds_stream(c, let, let->ranges.items, let->ranges.count) ||
         !folds_stream(c, reader, shared.items, shared.count))
         return false;
-    /* A row's phases run on one group, so there must be rows enough for the device. */
+    /* A row's phases run on one group, so there must be rows enough for the device. With no map along the row
+     * the folds merge, or else are taken apart again. */
     double rows = call_estimate_points(c, shared.items, shared.count);
-    return rows >= c->target->compute_units || step_cost(c, let) <= SMALL_WORK;
+    return shared.count == reader->ranges.count || rows >= c->target->compute_units || step_cost(c, let) <= SMALL_WORK;
 }
 
 static bool try_inline(call *c, steps *block, int position, bool with_folds)

@@ -285,6 +285,54 @@ double step_cost(call *c, step *work)
     return cost;
 }
 
+typedef uint64_t range_set; /* ranges past its width count as one point */
+
+static range_set set_of_index(const ir_ranges *all, const ir_node *index)
+{
+    int position = step_range_position(all, index);
+    return position >= 0 && position < 64 ? (range_set)1 << position : 0;
+}
+
+/* The ranges that `node` varies with, without those that it runs over itself. `known` has those of its operands. */
+static range_set free_ranges(call *c, const ir_node *node, const ir_ranges *all, const ir_map *known)
+{
+    range_set set = set_of_index(all, node);
+    for (int k = 0; k < node->arg_count; k++)
+        set |= ((const ir_node *)ir_map_get(known, node->args[k]))->value.u;
+    if (node->op == IR_LOOP)
+        return set & ~set_of_index(all, ir_loop_of(node).range.index);
+    ir_ranges own = node->op == IR_FOLD ? ir_fold_of(c->pool, node).ranges : (ir_ranges){0};
+    list_each (range, own)
+        set &= ~set_of_index(all, range->index);
+    return set;
+}
+
+static double joins_of(call *c, const step *work, const ir_node *node)
+{
+    ir_fold fold = ir_fold_of(c->pool, node);
+    return fold.op->count *
+           (step_scan_index(c, work, node) ? 1 : call_estimate_points(c, fold.ranges.items, fold.ranges.count));
+}
+
+double step_total_cost(call *c, step *work)
+{
+    ir_nodes nodes = step_nodes(c, work);
+    ir_ranges all = step_inner_ranges(c, work);
+    list_each (range, work->ranges)
+        list_push(c->pool, &all, *range);
+    double cost = work->stores.count * call_estimate_points(c, work->ranges.items, work->ranges.count);
+    ir_map known = {.pool = c->pool};
+    list_each (node, nodes) {
+        range_set set = free_ranges(c, *node, &all, &known);
+        ir_map_put(&known, *node, ir_const(c->graph, IR_U64, (ir_value){.u = set}));
+        double own = (*node)->op == IR_FOLD ? joins_of(c, work, *node) : own_cost(*node);
+        for (int k = 0; set && own > 0; k++, set >>= 1)
+            own *= set & 1 ? call_estimate_points(c, &all.items[k], 1) : 1;
+        cost += own;
+    }
+    return cost;
+}
+
 ir_node **step_join(call *c, const ir_operator *op, ir_node *const *left, ir_node *const *right)
 {
     ir_map operands = {.pool = c->pool};

@@ -102,6 +102,8 @@ ir_ranges step_inner_ranges(call *c, step *work);
 const ir_range *step_scan_index(call *c, const step *work, const ir_node *fold);
 /* Roughly, the scalar operations at one point of the step, its folds' included. */
 double step_cost(call *c, step *work);
+/* Those of the whole step, where each value is computed once for the indices that it varies with. */
+double step_total_cost(call *c, step *work);
 
 /* Whether the lanes of a vector can take different values of `index`: no loop's bounds may depend on it. */
 bool nodes_can_vectorize(call *c, const ir_nodes *nodes, const ir_node *index);

@@ -7,41 +7,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from contractions import CONVOLUTION, words_of
 from devices import GPUS, LAYOUTS, OCLGRIND, run_checked
 from programs import BUILD, ROOT
 
 LARGE = ["M=4096", "N=4096", "K=4096"]
-KERNELS = """
-kernel product<T, S>(a: T[M, K], b: T[K, N], out c: S[M, N]) { c[i, j] = sum(a[i, k] * b[k, j] for k in K); }
-kernel batched(a: f32[B, M, K], b: f32[B, K, N], out c: f32[B, M, N]) {
-    c[n, i, j] = sum(a[n, i, k] * b[n, k, j] for k in K);
-}
-kernel masked(flags: f32[Z, K], a: f32[Y, K], b: f32[X, K], out r: f32[Z, Y, X]) {
-    r[z, y, x] = sum(flags[z, k] < 0.5 ? a[y, k] * b[x, k] : 0 for k in K);
-}
-// A spare step of zeros would win this.
-kernel min_plus(a: u8[M, K], b: u8[K, N], out c: i32[M, N]) { c[i, j] = min(a[i, k] + b[k, j] + 1 for k in K); }
-kernel nearest(a: f32[M, K], b: f32[N, K], out c: i64[M, N]) { c[i, j] = argmax(a[i, k] - b[j, k] for k in K); }
-op affine(a: i32, b: i32; c: i32, d: i32) neutral (1, 0) { return (a * c, b * c + d); }
-kernel ordered(p: i32[M, K], q: i32[K, N], out y: i32[M, N]) { (_, y[i, j]) = affine((p[i, k], q[k, j]) for k in K); }
-kernel causal(p: f32[N, N], v: f32[N, E], out y: f32[N, E]) { y[i, e] = sum(p[i, k] * v[k, e] for k in i + 1); }
-kernel upper(p: f32[N, N], v: f32[N, E], out y: f32[N, E]) { y[i, e] = sum(p[i, k] * v[k, e] for k in i..N); }
-kernel scaled(x: f16[M, K], w: i8[N, K], scale: f32[N], bias: f32[N], out y: f16[M, N]) {
-    y[i, j] = max(sum(x[i, k] * (w[j, k] * scale[j]) for k in K) + bias[j], 0);
-}
-kernel shifted(a: f16[M, K], b: f16[K, N], out c: f32[M, N]) {
-    c[i, j] = sum(f16(a[i, k] + 1) * f16(b[k, j] + 1) for k in K);
-}
-kernel constant(a: f32[M], b: f32[N], k: i32, out c: f32[M, N]) {
-    c[i, j] = sum((s < k ? a[i] : 0) * b[j + (s & 0)] for s in k);
-}
-"""
-CONVOLUTION = "conv2d B=2 C=3 H=7 W=8 F=5 R=3 S=2 P=4 Q=4 stride=2 pad=1 dilation=1"
-
-
-def words_of(oclk, call):
-    name, *values = call.split()
-    return [f"{oclk.kernel(KERNELS)}:{name}" if f"kernel {name}" in KERNELS else name, *values]
 
 
 def explain(oclk, call, *options, status=0):

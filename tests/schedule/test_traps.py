@@ -115,3 +115,12 @@ def test_compare_and_swap_on_local_memory_beside_barriers(oclk, rng):
     words = ["scatter_add", *oclk.save(key=key, x=x, y=np.ones(3, "f4"))]
     result = run_checked(oclk, words, "style=gpu,group=10,copies=1,split=1", on_device=True)["y"]
     np.testing.assert_array_equal(result, 1 + np.bincount(key, x))
+
+
+def test_an_update_gathers_the_part_that_it_does_not_store(run):
+    source = """
+    commutative op best(a: i32, i: i64; b: i32, j: i64) neutral (-2147483648, -1) {
+        return a > b || (a == b && i < j) ? (a, i) : (b, j);
+    }
+    kernel k(x: i32[N], out at: i64[3]) { (_, at[i % 2]) best= (x[i], i) for i in N; }"""
+    assert [*run(source, x=np.array([9, 8, 1, 2], "i4"))["at"]] == [0, 1, -1]

@@ -1,0 +1,29 @@
+"""Contractions in CPU style, with settings small enough that every tile has edges."""
+
+import pytest
+from contractions import CONVOLUTION, words_of
+from devices import run_checked
+
+
+@pytest.mark.parametrize(
+    "call, setting",
+    [
+        *((f"masked Z={z} Y=5 X=9 K={k}", "planes=3,reg=2x8,tile=4x8x4") for z, k in [(1, 7), (2, 0), (3, 1), (7, 7)]),
+        ("quotients Z=4 Y=3 X=9 K=5", "planes=3,reg=1x8,tile=2x8x4"),
+        ("gemm M=7 N=19 K=70", "reg=2x8,tile=4x16x32,split=2,unroll=2"),
+        ("gemm M=2 N=35 K=9", "reg=2x16,tile=2x32x4,stage=off"),
+        ("gemm M=18 N=9 K=5 c.order=F", "along=1,reg=2x8,tile=4x8x4"),
+        ("gemm M=5 N=6 K=7 T=c128", "reg=2x4,tile=4x4x4"),
+        ("syrk N=20 K=8", "reg=2x8,tile=8x8x4"),
+        ("causal N=20 E=4", "reg=2x4,tile=8x4x4"),
+        ("min_plus M=5 N=16 K=19", "reg=2x8,tile=4x8x16"),
+        ("nearest M=5 N=6 K=11", "reg=2x4,tile=4x4x8"),
+        ("ordered M=5 N=6 K=11", "reg=2x4,tile=4x4x8"),
+        ("scaled M=6 N=8 K=48", "reg=2x8,tile=4x8x32"),
+        ("product T=f8e4m3 M=5 N=9 K=7", "reg=2x8,tile=4x8x4"),
+        ("product T=i8 S=i32 M=5 N=9 K=7", "reg=2x8,tile=4x8x4"),
+        (CONVOLUTION, "reg=2x8,tile=4x8x8"),
+    ],
+)
+def test_shapes_types_and_operators(oclk, call, setting):
+    run_checked(oclk, words_of(oclk, call), f"contract:*,style=cpu,{setting}")
