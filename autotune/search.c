@@ -269,6 +269,8 @@ static bool run_final(search *s)
     candidate_trial *finalists[MAX_RACERS];
     const char *settings[MAX_RACERS];
     int count = choose_finalists(s, finalists);
+    if (count < 1)
+        return false;
     double round_seconds = 0;
     for (int k = 0; k < count; k++) {
         settings[k] = finalists[k]->at->setting;

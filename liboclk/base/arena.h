@@ -43,6 +43,6 @@ void *list_grow(arena *pool, void *items, int count, int *capacity, size_t size)
      (list)->items[(list)->count] = (__VA_ARGS__), (void)(list)->count++)
 /* `item` points at each element in turn. */
 #define list_each(item, list)                                                                                          \
-    for (__typeof__(&*(list).items)(item) = (list).items; (item) && (item) < (list).items + (list).count; (item)++)
+    for (__typeof__ (&*(list).items)(item) = (list).items; (item) && (item) < (list).items + (list).count; (item)++)
 
 #endif

@@ -105,7 +105,7 @@ static void store(group_parser *p)
     /* Consecutive elements from scalar subscripts would pass the bounds that were tested, and a stage's runs. */
     bool spread = access.gate->lanes != 1;
     for (int axis = 0; axis < access.buffer->rank; axis++)
-        spread |= access.subscripts[axis]->lanes != 1;
+        spread |= access.subscripts[axis] && access.subscripts[axis]->lanes != 1;
     if (p->host && access.value->lanes != 1 && !spread)
         GP_FAIL(p, p->blame, "a vector needs a vector subscript, such as `i + stepvector`");
     finish_access(p, &access);

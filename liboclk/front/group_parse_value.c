@@ -22,6 +22,7 @@ static parsed expression(group_parser *p);
 
 static bool is_float(const parsed *value, uint64_t *integer, size_t *length)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a value with no node always has a number
     *length = strlen(value->number.text);
     return value->number.kind == TOKEN_NAME || lex_number_is_float(value->number.text, integer, length);
 }

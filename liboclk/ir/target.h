@@ -14,14 +14,13 @@ typedef struct target_product {
 
 typedef struct ir_target {
     /* What the driver reports. */
-    bool is_gpu;
+    bool is_gpu, has_f64, has_int64_atomics, has_sub_groups;
     uint32_t vendor_id;
     int compute_units;
     int max_group_size;
     int vector_bytes; /* of one vector register; 0 where lanes are work-items, as on GPUs */
     int64_t local_bytes;
     int64_t parameter_bytes;
-    bool has_f64, has_int64_atomics, has_sub_groups;
 
     /* From the table of targets, since device queries mislead. */
     const char *profile;

@@ -158,7 +158,8 @@ static void add_spread(lowering *l, const group_statement *statement, ir_node *b
     const group_access *access = &statement->access;
     int lanes = access->value->lanes;
     ir_node *closed = ir_splat(g, ir_bool(g, false), lanes), *value = NULL;
-    for (int start = 0; start < stride * lanes; start += lanes) {
+    for (int piece = 0; piece < stride; piece++) {
+        int start = piece * lanes;
         int64_t owners[IR_MAX_LANES], gates[IR_MAX_LANES], picks[IR_MAX_LANES];
         for (int lane = 0; lane < lanes; lane++) {
             int within = stride * lane - start;

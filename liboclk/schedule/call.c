@@ -124,11 +124,10 @@ int64_t call_estimate(call *c, ir_node *node, int64_t unknown)
     list_each (each, nodes) {
         ir_node *leaf = *each;
         ir_node *value = leaf->op == IR_VAR ? ir_map_get(&c->typical, leaf) : NULL;
+        bool unbound = leaf->op == IR_VAR && (leaf->slot == IR_NO_SLOT || leaf->slot >= c->request->kernel->slot_count);
         if (value)
             ir_map_put(&typical, leaf, value);
-        else if (leaf->op == IR_STEP || leaf->op >= IR_READ)
-            return unknown;
-        else if (leaf->op == IR_VAR && (leaf->slot == IR_NO_SLOT || leaf->slot >= c->request->kernel->slot_count))
+        else if (unbound || leaf->op == IR_STEP || leaf->op >= IR_READ)
             return unknown;
     }
     if (typical.count)

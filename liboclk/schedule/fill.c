@@ -51,7 +51,7 @@ void transpose_vectors(ir_graph *g, ir_node **vectors, int lanes)
             upper[lane] = lane & half ? lanes + lane - half : lane;
             lower_picks[lane] = lane & half ? lanes + lane : lane + half;
         }
-        for (int row = 0; row < lanes; row++) {
+        for (int row = 0; row + half < lanes; row++) {
             if (row & half)
                 continue;
             ir_node *first = vectors[row];

@@ -285,7 +285,7 @@ static ir_node *import_extent(importer *im, ir_node *from)
 static void import_strides(importer *im, const ir_array *from, step_array *array)
 {
     int64_t dense = 1;
-    for (int axis = from->rank - 1; axis >= 0; axis--) {
+    for (int axis = from->rank; axis-- > 0;) {
         int slot = from->first_slot + 1 + axis;
         int64_t value = im->c->request->slots[slot].i;
         const char *name = arena_format(im->c->pool, "%s_stride%d", from->name, axis);

@@ -222,8 +222,8 @@ static step *outline_nested(call *c, step *work, ir_node *outer)
             continue;
         double bytes = call_estimate_points(c, own.items, own.count) * candidate.op->count *
                        ir_type_bytes(candidate.op->left[0]->type);
-        bool pays =
-            fold_points(c, *node) > CHEAP_FOLD / 4 && bytes * 2 <= operand_bytes(c) && is_product(c, work, *node, &own);
+        bool pays = fold_points(c, *node) > CHEAP_FOLD / 4.0 && bytes * 2 <= operand_bytes(c) &&
+                    is_product(c, work, *node, &own);
         if (!pays && !step_scan_index(c, work, *node))
             continue;
         call_explain(c, "line %d: a fold inside another gets scratch, to run as a product or a scan", work->line);

@@ -258,11 +258,11 @@ void scan_cpu_lower(call *c, step *work, knobs *k)
     /* Tasks count pieces, then the lines, of which the last is in tiles if vectors run across them. */
     int64_t width = across ? choose_columns(c, &sc, k, innermost) : 1;
     ir_ranges tasks = {0};
-    list_each (range, form.lines)
-        list_push(c->pool, &tasks, *range);
+    for (int line = 0; line < form.lines.count - across; line++)
+        list_push(c->pool, &tasks, form.lines.items[line]);
     if (across)
-        tasks.items[tasks.count - 1] =
-            step_range(c, "tile", ir_index(g, 0), ir_ceildiv(g, innermost->hi, ir_index(g, width)));
+        list_push(c->pool, &tasks,
+                  step_range(c, "tile", ir_index(g, 0), ir_ceildiv(g, innermost->hi, ir_index(g, width))));
     double lines = fmax(1, call_estimate_points(c, tasks.items, tasks.count));
     int64_t pieces = choose_pieces(c, &form, k, lines);
     double cost = 8 * call_estimate_points(c, work->ranges.items, work->ranges.count) / lines / (double)pieces;

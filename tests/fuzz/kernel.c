@@ -1,7 +1,7 @@
 /* A libFuzzer harness for the front end. Any text is either refused with a message, or gives valid IR under every
  * binding of its types; and what is accepted prints as text that is accepted too, with the same meaning. */
-#include "front/syntax.h"
 #include "demand.h"
+#include "front/syntax.h"
 
 typedef struct attempt {
     arena pool;

@@ -49,7 +49,7 @@ static trial_outcome admit(void *data, const char *setting, double patience, ocl
     error_set(why, OCLK_ERROR_INTERNAL, "as planned");
     if (fingerprint == w->start->fingerprint)
         return w->default_outcome;
-    return w->fails_often && w->admitted.count % 2 ? TRIAL_WRONG + w->admitted.count % 3 : TRIAL_FINE;
+    return w->fails_often && w->admitted.count % 2 ? (trial_outcome)(TRIAL_WRONG + w->admitted.count % 3) : TRIAL_FINE;
 }
 
 static trial_outcome race(void *data, const char *const *settings, int count, race_rules rules, double patience,

@@ -110,7 +110,7 @@ static void export(invocation *call)
 {
     char *printed = settings_file_print(read_file(call, find_file(call)));
     if (!printed)
-        command_try(call, error_memory(&call->error));
+        arena_fail(call->pool, OCLK_ERROR_MEMORY, "the host is out of memory");
     command_defer(call, free, printed);
     const char *target = call->words.count > 1 ? call->words.items[1] : "-";
     struct stat about;
@@ -160,7 +160,7 @@ static void import(invocation *call)
 static void clear_settings(invocation *call)
 {
     const device_file *file = find_file(call);
-    int descriptor;
+    int descriptor = -1;
     int cause = access(file->path, F_OK) == 0 ? file_lock(file->path, &descriptor) : errno;
     if (!cause) {
         cause = unlink(file->path) == 0 ? 0 : errno;
