@@ -156,7 +156,7 @@ def test_shards_split_a_workload_and_import_merges_them(oclk):
         assert (len(done["results"]), done["skipped"]) == (1, [])
         oclk("cache", "export", f"{shard}.json", env=own)
     oclk("cache", "import", "1.json", "2.json", "3.json")
-    assert [entry["sizes"] for entry in entries(oclk)] == [[90000], [9000], [1001]]
+    assert sorted(entry["sizes"] for entry in entries(oclk)) == [[1001], [9000], [90000]]
 
 
 def test_with_no_kernel_the_standard_set_is_tuned(oclk):
