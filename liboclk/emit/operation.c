@@ -81,6 +81,12 @@ const char *c_operation(c_program *program, ir_op op, c_type type)
     if (op == IR_MULHI && ir_type_bytes(type.element) == 4) { /* a CPU driver's multiplies halves */
         helper.words[0] = ir_type_is_signed(type.element) ? "long" : "ulong";
         helper.body = "return @$t(@$0(a) * @$0(b) >> 32);";
+    } else if (op == IR_POPCOUNT && type.lanes > 1) { /* and counts bits one lane at a time */
+        helper.words[0] = ir_type_bytes(type.element) == 4 ? "24" : "56";
+        helper.body = "const $u ones = ~($u)0;\n"
+                      "$U x = as_$U(a) - ((as_$U(a) >> 1) & (ones / 3));\n"
+                      "x = (x & (ones / 5)) + ((x >> 2) & (ones / 5));\n"
+                      "return as_$T((((x + (x >> 4)) & (ones / 17)) * (ones / 255)) >> $0);";
     } else if (is_float && c_add_cpu_variants(program, &helper, op)) {
         helper.body = op < IR_ADD ? "return $0(a);" : "return $0(a, b);";
     }

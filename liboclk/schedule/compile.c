@@ -84,6 +84,7 @@ static void schedule_block(compilation *job, const steps *block)
             schedule_repeat(job, *work);
         } else if (!does_nothing(*work)) {
             step_flatten(job->c, *work, &job->repeats);
+            step_unroll_short_axis(job->c, *work);
             schedule_step(job, *work);
         }
     }

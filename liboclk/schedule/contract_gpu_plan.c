@@ -24,11 +24,6 @@ enum {
     WORD_BYTES = 4
 };
 
-static double depth_of(call *c, const contraction *form)
-{
-    return call_estimate_points(c, form->fold.ranges.items, form->fold.ranges.count);
-}
-
 static double results_of(call *c, const contraction *form)
 {
     return contraction_extent(c, form, SIDE_PLANES) * contraction_extent(c, form, SIDE_ROWS) *
@@ -62,7 +57,7 @@ verdict contract_gpu_judge(call *c, step *work)
         return VERDICT_REFUSES(problem);
     if (!contraction_has_reuse(c, &form))
         return VERDICT_PREFERS_NOT("no two reads of its fold vary with different indices");
-    if (results_of(c, &form) < FEWEST_RESULTS && depth_of(c, &form) < LONG_FOLD && form.batch.count)
+    if (results_of(c, &form) < FEWEST_RESULTS && contraction_depth(c, &form) < LONG_FOLD && form.batch.count)
         return VERDICT_PREFERS_NOT("each product is too small for a work-group");
     return VERDICT_TAKES;
 }
@@ -181,8 +176,8 @@ static void prefer_tile(call *c, gpu_plan *plan)
     plan->tile[SIDE_COLUMNS] = power_of_two_from(contraction_extent(c, form, SIDE_COLUMNS),
                                                  own[SIDE_COLUMNS] * (usual->columns / usual->item_columns));
     /* A long fold is split instead, which keeps the reuse of a larger tile. */
-    double wanted =
-        c->target->compute_units / (depth_of(c, form) >= 4 * LONG_FOLD && contraction_can_split(c, form) ? 4.0 : 1.0);
+    double wanted = c->target->compute_units /
+                    (contraction_depth(c, form) >= 4 * LONG_FOLD && contraction_can_split(c, form) ? 4.0 : 1.0);
     while (group_count(c, plan) < wanted && area(plan->tile) > SMALL_TILE)
         halve(plan->tile);
 }
@@ -194,7 +189,7 @@ static void prefer_registers(call *c, gpu_plan *plan, bool tile_is_given)
     int64_t *own = plan->registers;
     int64_t items = (int64_t)usual->rows * usual->columns / ((int64_t)usual->item_rows * usual->item_columns);
     int64_t fewest = clamp(items, 1, FEWEST_ITEMS);
-    bool sliced = !plan->matrix && plan->form.fold.op->commutative && depth_of(c, &plan->form) >= LONG_FOLD;
+    bool sliced = !plan->matrix && plan->form.fold.op->commutative && contraction_depth(c, &plan->form) >= LONG_FOLD;
     for (contraction_side side = 0; side < SIDE_PLANES; side++)
         while (own[side] > 1 && tile_unit(plan, side) > plan->tile[side])
             own[side] /= 2;
@@ -213,7 +208,7 @@ static void choose_slices(call *c, gpu_plan *plan, knobs *k)
     if (plan->matrix || !plan->form.fold.op->commutative)
         return;
     int64_t preferred = 1;
-    while (depth_of(c, &plan->form) >= LONG_FOLD && c->target->is_gpu &&
+    while (contraction_depth(c, &plan->form) >= LONG_FOLD && c->target->is_gpu &&
            gpu_plan_items(plan) * preferred < FEWEST_ITEMS &&
            2 * gpu_plan_items(plan) * preferred <= c->target->max_group_size)
         preferred *= 2;
@@ -232,7 +227,7 @@ static int64_t preferred_depth(call *c, const gpu_plan *plan)
     double each = (double)usual->depth * (usual->rows + usual->columns) / (double)items;
     double depth = each * (double)gpu_plan_items(plan) / (double)(plan->tile[SIDE_ROWS] + plan->tile[SIDE_COLUMNS]);
     depth = fmax(depth, usual->depth) * (plan->matrix ? 2.0 * WORD_BYTES / narrowest : narrowest < WORD_BYTES ? 2 : 1);
-    return power_of_two_from(fmin(fmax(depth, 2 * plan->slices), depth_of(c, &plan->form)), DEEPEST_DEFAULT);
+    return power_of_two_from(fmin(fmax(depth, 2 * plan->slices), contraction_depth(c, &plan->form)), DEEPEST_DEFAULT);
 }
 
 static int64_t private_bytes(const gpu_plan *plan)
@@ -371,14 +366,14 @@ static int64_t pieces_for_accuracy(call *c, const gpu_plan *plan)
 {
     if (!minds_long_sums(plan) || !contraction_can_split(c, &plan->form))
         return 1;
-    return (int64_t)fmax(1, fmin(MOST_PIECES, ceil(depth_of(c, &plan->form) / GPU_LONGEST_SUM)));
+    return (int64_t)fmax(1, fmin(MOST_PIECES, ceil(contraction_depth(c, &plan->form) / GPU_LONGEST_SUM)));
 }
 
 /* Enough groups to fill the device, in scratch that is no larger than the operands. */
 static int64_t preferred_pieces(call *c, const gpu_plan *plan)
 {
     const contraction *form = &plan->form;
-    double depth = depth_of(c, form);
+    double depth = contraction_depth(c, form);
     double groups = group_count(c, plan);
     double lines = contraction_extent(c, form, SIDE_ROWS) + contraction_extent(c, form, SIDE_COLUMNS);
     double wanted = groups < c->target->compute_units ? 2 * c->target->compute_units / fmax(groups, 1) : 1;

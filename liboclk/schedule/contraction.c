@@ -4,7 +4,7 @@
 #include "schedule/fill.h"
 #include "schedule/interior.h"
 
-enum { MOST_READS = 64, MOST_OPERANDS = 12, MOST_ACCUMULATORS = 8 };
+enum { MOST_READS = 64, MOST_OPERANDS = 12, MOST_ACCUMULATORS = 8, SHORT_FOLD = 32 };
 
 typedef uint64_t read_set;
 
@@ -212,7 +212,8 @@ static void find_triangles(call *c, contraction *form)
     while (value->op == IR_CAST)
         value = value->args[0];
     if (form->work->stores.count > 1 || value->op != IR_SELECT ||
-        uses_fold(c, form->work->stores.items[0].offset, form->node))
+        uses_fold(c, form->work->stores.items[0].offset, form->node) ||
+        uses_fold(c, form->work->stores.items[0].gate, form->node) || uses_fold(c, form->work->condition, form->node))
         return;
     if (!uses_fold(c, value->args[2], form->node))
         push_margins(c, value->args[0], &form->needed);
@@ -298,6 +299,15 @@ static const char *find_reads(analysis *a)
     list_each (fold, folds)
         if (step_operator_has_loop(c, (*fold)->ref))
             return "the operator of another fold holds a loop";
+    /* A stage's fill would run such a fold again for every point of this one. */
+    ir_nodes others = step_outer_folds(c, form->work);
+    list_each (other, others) {
+        ir_ranges own = ir_fold_of(c->pool, *other).ranges;
+        if (*other != form->node && call_estimate_points(c, own.items, own.count) > SHORT_FOLD &&
+            uses_fold(c, form->node, *other) &&
+            step_varies(c, *other, form->work->ranges.items, form->work->ranges.count))
+            return "its fold uses the result of another";
+    }
     ir_nodes fetches = nodes_of(c, form->node, IR_FETCH);
     list_each (fetch, fetches)
         if (step_varies(c, *fetch, form->fold.ranges.items, form->fold.ranges.count))
@@ -385,6 +395,11 @@ double contraction_extent(call *c, const contraction *form, contraction_side sid
     return call_estimate_points(c, form->sides[side].items, form->sides[side].count);
 }
 
+double contraction_depth(call *c, const contraction *form)
+{
+    return call_estimate_points(c, form->fold.ranges.items, form->fold.ranges.count);
+}
+
 void contraction_narrow(call *c, const contraction *form, const ir_ranges *box, ir_node **lo, ir_node **hi)
 {
     ir_graph *g = c->graph;
@@ -410,7 +425,7 @@ bool contraction_can_split(call *c, const contraction *form)
     list_each (range, form->work->ranges)
         if (!ir_depends(c->graph, form->node, range->index))
             return false;
-    return fold.ranges.count == 1 && step_range_is_plain(c, fold.ranges.items) &&
+    return !form->outer && fold.ranges.count == 1 && step_range_is_plain(c, fold.ranges.items) &&
            step_outer_folds(c, form->work).count == 1;
 }
 

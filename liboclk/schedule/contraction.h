@@ -26,11 +26,18 @@ typedef struct contraction {
     int shared;      /* those of them that are the same in every plane */
     ir_nodes limits; /* margins, negative at every point that the fold takes: see interior_margin() */
     ir_nodes needed; /* margins over the parallel indices, negative wherever the fold's result is used */
+    /* Where a fold over the rows takes the results: that fold, and its step. `work` then only stands for its terms. */
+    ir_node *outer;
+    step *whole;
 } contraction;
 
 /* Analyses a step with vectors along its range at `position`; -1 asks for no columns at all. With `planes`, two
  * independent groups of rows become planes and rows. Returns why that cannot be done, or NULL. */
 const char *contraction_analyse(call *c, step *work, int position, bool planes, contraction *form);
+/* Whether the step is a fold whose terms hold a contraction. Only CPU style schedules that form. */
+bool contraction_analyse_nested(call *c, step *work, contraction *form);
+/* Whether such a form fills a register tile. */
+bool contraction_nested_pays(call *c, const contraction *form);
 /* Whether step_split_fold() can cut the form's fold, and contraction_move_to() then take the pieces. */
 bool contraction_can_split(call *c, const contraction *form);
 /* Makes the form that of `pieces`, the first launch of its split fold. */
@@ -41,6 +48,8 @@ bool contraction_has_reuse(call *c, const contraction *form);
 const char *contraction_lacks_planes(call *c, const contraction *form);
 /* The typical number of points of a side. */
 double contraction_extent(call *c, const contraction *form, contraction_side side);
+/* And of the fold. */
+double contraction_depth(call *c, const contraction *form);
 
 /* Reads the key `along`, which counts the step's ranges from its last, and analyses the step so. Returns the position.
  */

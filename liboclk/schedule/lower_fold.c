@@ -100,7 +100,7 @@ typedef struct joint_fold {
     ir_fold fold;
     int scopes, states;
     ir_node **neutral;
-    int lanes; /* above 1, vectors run along the last range, in a single scope */
+    int lanes; /* above 1, vectors run along the last range */
 } joint_fold;
 
 static ir_node **fold_ranges(const joint_fold *joint, scope *const *scopes, int level, ir_node **so_far);
@@ -138,11 +138,19 @@ static bool may_be_long(call *c, const ir_range *ranges, int count)
     return call_estimate_points(c, ranges, count) > SUM_BLOCK;
 }
 
+static ir_node **join_each(const joint_fold *joint, ir_node *const *left, ir_node *const *right)
+{
+    const ir_operator *op = joint->fold.op;
+    ir_node **joined = arena_array(joint->l->c->pool, ir_node *, joint->states);
+    for (int at = 0; at < joint->states; at += op->count)
+        memcpy(joined + at, lower_join(joint->l, op, left + at, right + at), (size_t)op->count * sizeof *joined);
+    return joined;
+}
+
 static ir_node **fold_blocks(const joint_fold *joint, scope *const *scopes, int level, ir_node *lo, ir_node *hi,
                              ir_node **so_far)
 {
     launch *l = joint->l;
-    const ir_operator *op = joint->fold.op;
     const ir_ranges *ranges = &joint->fold.ranges;
     /* Where the inner ranges are long themselves, they have blocks of their own, and this one's hold whole sums. */
     double inner_points = call_estimate_points(l->c, ranges->items + level + 1, ranges->count - level - 1);
@@ -151,10 +159,7 @@ static ir_node **fold_blocks(const joint_fold *joint, scope *const *scopes, int 
     ir_node *start = loop->range.index;
     ir_node **sums =
         fold_span(joint, scopes, level, start, ir_min(l->g, ir_plus(l->g, start, block), hi), joint->neutral);
-    ir_node **next = arena_array(l->c->pool, ir_node *, joint->states);
-    for (int at = 0; at < joint->states; at += op->count)
-        memcpy(next + at, lower_join(l, op, loop->states.items + at, sums + at), (size_t)op->count * sizeof *next);
-    return group_end_loop(l->b, loop, next);
+    return group_end_loop(l->b, loop, join_each(joint, loop->states.items, sums));
 }
 
 static ir_node **fold_points(const joint_fold *joint, scope *const *scopes, int level, ir_node *lo, ir_node *hi,
@@ -204,24 +209,35 @@ static ir_node **take_vector(const joint_fold *joint, const scope *s, ir_node *a
     return lower_join(l, fold->op, so_far, lower_join_lanes(l, fold->op, terms));
 }
 
+static ir_node **take_vectors(const joint_fold *joint, scope *const *scopes, ir_node *at, ir_node *end,
+                              ir_node **so_far)
+{
+    int parts = joint->fold.op->count;
+    ir_node **next = arena_array(joint->l->c->pool, ir_node *, joint->states);
+    for (int k = 0; k < joint->scopes; k++)
+        memcpy(next + k * parts, take_vector(joint, scopes[k], at, end, so_far + k * parts),
+               (size_t)parts * sizeof *next);
+    return next;
+}
+
 /* One block of whole trips, with independent accumulators to hide the operator's latency. */
-static ir_node **fold_vector_block(const joint_fold *joint, const scope *s, int vectors, ir_node *lo, ir_node *hi)
+static ir_node **fold_vector_block(const joint_fold *joint, scope *const *scopes, int vectors, ir_node *lo, ir_node *hi)
 {
     launch *l = joint->l;
-    const ir_operator *op = joint->fold.op;
-    ir_node **states = arena_array(l->c->pool, ir_node *, vectors * op->count);
-    for (int k = 0; k < vectors * op->count; k++)
-        states[k] = joint->neutral[k % op->count];
-    group_statement *loop = group_loop(l->b, "k", lo, hi, (int64_t)vectors * joint->lanes, states, vectors * op->count);
+    int each = joint->states;
+    ir_node **states = arena_array(l->c->pool, ir_node *, vectors * each);
+    for (int k = 0; k < vectors * each; k++)
+        states[k] = joint->neutral[k % each];
+    group_statement *loop = group_loop(l->b, "k", lo, hi, (int64_t)vectors * joint->lanes, states, vectors * each);
     for (int k = 0; k < vectors; k++) {
         ir_node *at = ir_plus(l->g, loop->range.index, (int64_t)k * joint->lanes);
-        memcpy(states + k * op->count, take_vector(joint, s, at, NULL, loop->states.items + k * op->count),
-               (size_t)op->count * sizeof *states);
+        memcpy(states + k * each, take_vectors(joint, scopes, at, NULL, loop->states.items + k * each),
+               (size_t)each * sizeof *states);
     }
     ir_node **results = group_end_loop(l->b, loop, states);
     ir_node **total = results;
     for (int k = 1; k < vectors; k++)
-        total = lower_join(l, op, total, results + k * op->count);
+        total = join_each(joint, total, results + k * each);
     return total;
 }
 
@@ -275,7 +291,7 @@ static bool is_plain_search(call *c, const ir_fold *fold)
            !nodes_of(c, fold->values[1], IR_FETCH).count;
 }
 
-static ir_node **fold_vectors(const joint_fold *joint, const scope *s, ir_node *lo, ir_node *hi, ir_node **so_far)
+static ir_node **fold_vectors(const joint_fold *joint, scope *const *scopes, ir_node *lo, ir_node *hi, ir_node **so_far)
 {
     launch *l = joint->l;
     ir_graph *g = l->g;
@@ -284,14 +300,15 @@ static ir_node **fold_vectors(const joint_fold *joint, const scope *s, ir_node *
     int64_t trip = (int64_t)vectors * joint->lanes;
     ir_node *trips = ir_floordiv(g, ir_max(g, ir_sub(g, hi, lo), ir_index(g, 0)), ir_index(g, trip));
     ir_node *end = ir_add(g, lo, ir_times(g, trips, trip));
-    group_statement *blocks = group_loop(l->b, "block", lo, end, trip * TRIPS_IN_A_BLOCK, so_far, op->count);
+    group_statement *blocks = group_loop(l->b, "block", lo, end, trip * TRIPS_IN_A_BLOCK, so_far, joint->states);
     ir_node *start = blocks->range.index;
     ir_node *stop = ir_min(g, ir_plus(g, start, trip * TRIPS_IN_A_BLOCK), end);
-    ir_node **sums = is_plain_search(l->c, &joint->fold) ? seek_in_block(joint, s, vectors, start, stop)
-                                                         : fold_vector_block(joint, s, vectors, start, stop);
-    so_far = group_end_loop(l->b, blocks, lower_join(l, op, blocks->states.items, sums));
-    group_statement *tail = group_loop(l->b, "k", end, hi, joint->lanes, so_far, op->count);
-    return group_end_loop(l->b, tail, take_vector(joint, s, tail->range.index, hi, tail->states.items));
+    ir_node **sums = joint->scopes == 1 && is_plain_search(l->c, &joint->fold)
+                         ? seek_in_block(joint, scopes[0], vectors, start, stop)
+                         : fold_vector_block(joint, scopes, vectors, start, stop);
+    so_far = group_end_loop(l->b, blocks, join_each(joint, blocks->states.items, sums));
+    group_statement *tail = group_loop(l->b, "k", end, hi, joint->lanes, so_far, joint->states);
+    return group_end_loop(l->b, tail, take_vectors(joint, scopes, tail->range.index, hi, tail->states.items));
 }
 
 static ir_node **fold_ranges(const joint_fold *joint, scope *const *scopes, int level, ir_node **so_far)
@@ -315,7 +332,7 @@ static ir_node **fold_ranges(const joint_fold *joint, scope *const *scopes, int 
     for (int k = 0; k < joint->scopes; k++)
         lower_fold_invariants(scopes[k], fold, level);
     if (joint->lanes > 1 && level == fold->ranges.count - 1)
-        return fold_vectors(joint, scopes[0], lo, hi, so_far);
+        return fold_vectors(joint, scopes, lo, hi, so_far);
     if (joint->scopes == 1 && fold->ranges.count == 1 && joint->l->c->style == STYLE_CPU &&
         nodes_of(joint->l->c, range->hi, IR_FETCH).count)
         return fold_loaded_range(joint, scopes[0], lo, hi, so_far);
@@ -380,21 +397,31 @@ bool fold_runs_in_vectors(call *c, ir_node *fold)
 
 void lower_fold(scope *s, ir_node *fold)
 {
+    lower_fold_in_each(&s, 1, fold);
+}
+
+void lower_fold_in_each(scope *const *scopes, int count, ir_node *fold)
+{
+    const scope *s = scopes[0];
     launch *l = s->l;
     bool scalar = lower_lanes_of(s, fold) == 1 && !(s->mask && s->mask->lanes > 1);
     int position = l->fold_lanes > 1 && scalar ? vector_range(l->c, fold) : -1;
     if (position < 0) {
-        lower_fold_jointly(&s, 1, fold);
+        lower_fold_jointly(scopes, count, fold);
         return;
     }
-    joint_fold joint = {.l = l, .fold = ir_fold_of(l->c->pool, fold), .scopes = 1, .lanes = l->fold_lanes};
+    joint_fold joint = {.l = l, .fold = ir_fold_of(l->c->pool, fold), .scopes = count, .lanes = l->fold_lanes};
     const ir_operator *op = joint.fold.op;
     ir_ranges *ranges = &joint.fold.ranges;
     ir_range moved = ranges->items[position];
     memmove(ranges->items + position, ranges->items + position + 1,
             (size_t)(ranges->count - position - 1) * sizeof moved);
     ranges->items[ranges->count - 1] = moved;
-    joint.states = op->count;
-    joint.neutral = lower_neutral(l, op, op->commutative ? joint.lanes : 1);
-    scope_bind_fold(s, fold, lower_join_lanes(l, op, fold_ranges(&joint, &s, 0, joint.neutral)));
+    joint.states = count * op->count;
+    joint.neutral = arena_array(l->c->pool, ir_node *, joint.states);
+    for (int k = 0; k < joint.states; k++)
+        joint.neutral[k] = ir_splat(l->g, op->neutral[k % op->count], op->commutative ? joint.lanes : 1);
+    ir_node **results = fold_ranges(&joint, scopes, 0, joint.neutral);
+    for (int k = 0; k < count; k++)
+        scope_bind_fold(scopes[k], fold, lower_join_lanes(l, op, results + k * op->count));
 }

@@ -5,7 +5,7 @@
 #include "schedule/fill.h"
 #include "schedule/row.h"
 
-enum { STAGE_SIDE = 64, MOST_STAGES = 8, MOST_VECTORS = 16, LARGEST_TILE = 1 << 30 };
+enum { STAGE_SIDE = 64, MOST_STAGES = 8, MOST_VECTORS = 16, LONG_ROW = 4096, LARGEST_TILE = 1 << 30 };
 
 typedef struct staged_read {
     ir_node *fetch;
@@ -183,15 +183,29 @@ static void fix_short_folds(call *c, step *work)
     list_each (range, inner)
         fix_if_small(c, range->hi, SHORT, &constants);
     ir_nodes fetches = step_nodes_of(c, work, IR_FETCH);
-    list_each (fetch, fetches) {
+    ir_nodes offsets = {0};
+    list_each (fetch, fetches)
+        list_push(c->pool, &offsets, (*fetch)->args[0]);
+    list_each (store, work->stores)
+        list_push(c->pool, &offsets, store->offset);
+    list_each (offset, offsets) {
         ir_node *factor;
         ir_node *rest;
-        if (ir_split_linear(c->graph, (*fetch)->args[0], work->ranges.items[work->ranges.count - 1].index, &factor,
-                            &rest))
+        if (ir_split_linear(c->graph, *offset, work->ranges.items[work->ranges.count - 1].index, &factor, &rest))
             fix_if_small(c, factor, SHORT, &constants);
     }
     if (constants.count)
         step_substitute(c, work, &constants);
+}
+
+/* A read with a short stride is a few loads and shuffles where it is. */
+static bool prefers_stages(call *c, const ir_nodes *transposed, ir_node *index)
+{
+    enum { LARGEST_SHUFFLED_STRIDE = 4 };
+    list_each (fetch, *transposed)
+        if (fill_stride(c, *fetch, index) > LARGEST_SHUFFLED_STRIDE)
+            return true;
+    return false;
 }
 
 static void lower_cpu(call *c, step *work, knobs *k)
@@ -207,7 +221,8 @@ static void lower_cpu(call *c, step *work, knobs *k)
 
     ir_nodes transposed = {0};
     int rows = map_choose_rows(c, work, &transposed);
-    if (!vectorizes || (transposed.count && !knob_switch(k, "stage", true, true)))
+    if (!vectorizes ||
+        (transposed.count && !knob_switch(k, "stage", true, prefers_stages(c, &transposed, innermost->index))))
         transposed.count = 0;
     /* An interior may start anywhere, and a stage is read in whole chunks. */
     plan.row.inside =
@@ -228,6 +243,8 @@ static void lower_cpu(call *c, step *work, knobs *k)
     launch *l = launch_begin_tasks(c, "map", ir_ceildiv(g, tiles, ir_index(g, batch)));
     add_stages(l, &plan, k, &transposed);
 
+    /* The edges of an interior are not streamed, and share their lines with vectors that are. */
+    whole_lines &= !plan.row.inside.tests.count || call_estimate_points(c, innermost, 1) >= LONG_ROW;
     plan.row.aligns =
         plan.row.lanes > 1 && family_stream_targets(l, work, innermost, whole_lines, k) && !transposed.count;
 

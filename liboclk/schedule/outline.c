@@ -134,14 +134,28 @@ static double fold_points(call *c, const ir_node *node)
     return call_estimate_points(c, fold.ranges.items, fold.ranges.count);
 }
 
+static step *step_of_fold(call *c, const step *work, ir_node *fold, const ir_ranges *ranges)
+{
+    step *alone = step_of_ranges(c, work, ranges);
+    step_store store = {.offset = ir_index(c->graph, 0), .gate = alone->condition, .value = ir_part(c->graph, fold, 0)};
+    list_push(c->pool, &alone->stores, store);
+    return alone;
+}
+
+/* Whether a step of this fold alone would run as a fold over the results of a contraction. */
+static bool holds_product(call *c, const step *work, ir_node *fold, const ir_ranges *ranges)
+{
+    contraction form;
+    return !c->target->is_gpu && contraction_analyse_nested(c, step_of_fold(c, work, fold, ranges), &form) &&
+           contraction_nested_pays(c, &form);
+}
+
 /* Whether a step of this fold alone would be a contraction that reuses its reads. */
 static bool is_product(call *c, const step *work, ir_node *fold, const ir_ranges *ranges)
 {
     if (ranges->count < 2)
         return false;
-    step *alone = step_of_ranges(c, work, ranges);
-    step_store store = {.offset = ir_index(c->graph, 0), .gate = alone->condition, .value = ir_part(c->graph, fold, 0)};
-    list_push(c->pool, &alone->stores, store);
+    step *alone = step_of_fold(c, work, fold, ranges);
     for (int position = 0; position < ranges->count; position++) {
         contraction form;
         if (!contraction_analyse(c, alone, position, false, &form) && form.node == fold &&
@@ -172,6 +186,10 @@ static const char *reason_to_outline(call *c, step *work, const ir_nodes *folds,
     if (fold_points(c, fold) <= CHEAP_FOLD && !nodes_of(c, fold, IR_LOOP).count &&
         nodes_of(c, fold, IR_FOLD).count == 1)
         return NULL;
+    if (holds_product(c, work, fold, own))
+        return everywhere && folds->count == 1 && !step_nodes_of(c, work, IR_LOOP).count
+                   ? NULL
+                   : "a product needs a step to itself";
     if (is_product(c, work, fold, own))
         return everywhere && position == folds->count - 1 ? NULL : "a product needs a step to itself";
     if (own->count < work->ranges.count)
@@ -179,6 +197,10 @@ static const char *reason_to_outline(call *c, step *work, const ir_nodes *folds,
     bool few_rows = call_estimate_points(c, own->items, own->count) < c->target->compute_units;
     if (few_rows && position < folds->count - 1 && fold_points(c, fold) > SMALL_WORK)
         return "a long fold with few results is spread over the device";
+    if (position < folds->count - 1 && !fold_runs_in_vectors(c, fold) &&
+        ir_depends(c->graph, folds->items[folds->count - 1], ir_fold_of(c->pool, fold).ranges.items[0].index) &&
+        call_estimate_points(c, own->items, own->count) * fold_points(c, fold) > SMALL_WORK)
+        return "it reads down columns, which a later fold reads again";
     return NULL;
 }
 
@@ -239,10 +261,10 @@ step *step_outline_fold(call *c, step *work)
     ir_nodes folds = step_outer_folds(c, work);
     for (int k = 0; k < folds.count; k++) {
         ir_node *fold = folds.items[k];
-        step *nested = outline_nested(c, work, fold);
+        ir_ranges own = step_ranges_of(c, work, fold);
+        step *nested = holds_product(c, work, fold, &own) ? NULL : outline_nested(c, work, fold);
         if (nested)
             return nested;
-        ir_ranges own = step_ranges_of(c, work, fold);
         const char *reason = all_plain(c, &own) ? reason_to_outline(c, work, &folds, k, &own) : NULL;
         if (!reason)
             continue;

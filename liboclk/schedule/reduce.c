@@ -118,11 +118,14 @@ static void lower_cpu(call *c, step *work, knobs *k)
 {
     ir_nodes folds = step_nodes_of(c, work, IR_FOLD);
     int lanes = knob_width(k, family_natural_width(c, work));
-    int vectors =
-        (int)knob_number(k, "vectors", 1, preferred_vectors(c, &folds, lanes), (ir_interval){1, MOST_VECTORS});
+    int64_t block[2];
+    reduce_choose_block(c, work, k, block);
+    bool blocked = block[0] * block[1] > 1;
+    int vectors = (int)knob_number(k, "vectors", 1, blocked ? 1 : preferred_vectors(c, &folds, lanes),
+                                   (ir_interval){1, MOST_VECTORS});
     int rows = step_row_ranges(c, work);
     double row_count = call_estimate_points(c, work->ranges.items, rows);
-    int64_t pieces = choose_pieces(c, work, k, row_count);
+    int64_t pieces = blocked ? 1 : choose_pieces(c, work, k, row_count);
     call_explain(c, "  vectors of %d along the folds", lanes);
     if (pieces > 1) {
         step *first = step_split_fold(c, work, step_outer_folds(c, work).items[0], pieces);
@@ -132,8 +135,12 @@ static void lower_cpu(call *c, step *work, knobs *k)
     }
     double rest = call_estimate_points(c, work->ranges.items + rows, work->ranges.count - rows);
     int64_t preferred = family_task_points(c, row_count, step_cost(c, work) + 4 * rest + 32);
-    lower_rows(c, work, rows, knob_number(k, "points", 1, preferred, (ir_interval){1, 1 << 30}), lanes, vectors, k);
+    int64_t each = knob_number(k, "points", 1, preferred, (ir_interval){1, 1 << 30});
+    if (blocked)
+        reduce_lower_blocks(c, work, block, each, lanes, vectors);
+    else
+        lower_rows(c, work, rows, each, lanes, vectors, k);
 }
 
-static const char *const keys[] = {"width", "vectors", "split", "points", "stream", "group", "team", NULL};
+static const char *const keys[] = {"width", "vectors", "split", "points", "stream", "reg", "group", "team", NULL};
 const family reduce_family = {"reduce", keys, {{judge, lower_cpu}, {reduce_gpu_judge, reduce_gpu_lower}}};

@@ -58,6 +58,8 @@ void steps_snapshot_targets(call *c, steps *block);
 void steps_find_in_place(call *c, const steps *block);
 /* Flattens a step's accesses, drops its axes of extent 1, merges contiguous ones, and puts the innermost last. */
 void step_flatten(call *c, step *work, const ir_ranges *repeats);
+/* On a CPU, writes out a flat step's innermost range if that is too short for a vector. */
+void step_unroll_short_axis(call *c, step *work);
 /* Whether flat `roots` use two plain indices only to step through memory, `outer` going on where `inner` ends. */
 bool step_indices_merge(call *c, ir_node *const *roots, int count, const ir_range *outer, const ir_range *inner);
 /* Merges the folds of a step that run over the same ranges into one fold of tuples, and narrows integer ones. */

@@ -132,6 +132,28 @@ def make_contraction(program, dice, type, is_last):
     finish_fold(scope.over([*outer, *inner]), dice / "end", outer, type, ranges, product, is_last)
 
 
+def make_nested(program, dice, type, is_last):
+    """A fold whose terms hold a product, as a search for the nearest neighbour does."""
+    batch, points, centres, inner = make_groups(program, dice / "indices", [int(dice.chance(0.15)), 1, 1, 1])
+    outer, scope = [*batch, *points], Scope(program)
+    sides = [scope.over([*batch, *side, *inner], is_plain=True) for side in (points, centres)]
+    factors = [side.full_value(dice / k, type, dice.pick([0, 0, 1])) for k, side in enumerate(sides)]
+    term = dice.pick(["{} * {}", "({0} - {1}) * ({0} - {1})", "abs({} - {})"]).format(*factors)
+    product = scope.over([*outer, *centres, *inner]).gather(
+        dice / "inner", type, [inner[0].range], lambda *_: f"({term})"
+    )
+    terms = scope.over([*outer, *centres], is_plain=True)
+    finish_fold(
+        terms,
+        dice / "end",
+        outer,
+        type,
+        [centres[0].range],
+        lambda dice, type: terms.value(dice, type, dice.below(2), product),
+        is_last,
+    )
+
+
 def make_convolution(program, dice, type, is_last):
     rank = dice.pick([1, 2, 2, 3])
     batch, filters, channels, places = make_groups(program, dice / "indices", [dice.below(2), 1, 1, rank])
@@ -264,6 +286,7 @@ FAMILIES = {
     "permutation": (make_permutation, 1),
     "stencil": (make_stencil, 1),
     "contraction": (make_contraction, 6),
+    "nested": (make_nested, 1),
     "convolution": (make_convolution, 2),
     "reduction": (make_reduction, 4),
     "rows": (make_rows, 2),

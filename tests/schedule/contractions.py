@@ -25,6 +25,15 @@ kernel scaled(x: f16[M, K], w: i8[N, K], scale: f32[N], bias: f32[N], out y: f16
 kernel shifted(a: f16[M, K], b: f16[K, N], out c: f32[M, N]) {
     c[i, j] = sum(f16(a[i, k] + 1) * f16(b[k, j] + 1) for k in K);
 }
+kernel neighbour(x: f32[B, N, D], c: f32[B, K, D], out at: i32[B, N]) {
+    at[b, i] = argmin(sum((x[b, i, d] - c[b, k, d]) * (x[b, i, d] - c[b, k, d]) for d in D) for k in K);
+}
+kernel chained(p: i32[N, D], q: i32[N, D], inout y: i32[N]) {
+    (_, y[i]) = affine((p[k, 0], i32(sum(p[i, d] * q[k, d] for d in D))) for k in N if k <= i);
+}
+kernel tested(a: i32[N, K], inout c: i32[N, N]) {
+    c[i, j] = j <= i ? i32(sum(a[i, k] * a[j, k] for k in K)) : 0 if sum(a[i, k] * a[j, k] for k in K) != 0;
+}
 kernel constant(a: f32[M], b: f32[N], k: i32, out c: f32[M, N]) {
     c[i, j] = sum((s < k ? a[i] : 0) * b[j + (s & 0)] for s in k);
 }

@@ -22,8 +22,24 @@ from devices import run_checked
         ("scaled M=6 N=8 K=48", "reg=2x8,tile=4x8x32"),
         ("product T=f8e4m3 M=5 N=9 K=7", "reg=2x8,tile=4x8x4"),
         ("product T=i8 S=i32 M=5 N=9 K=7", "reg=2x8,tile=4x8x4"),
+        ("neighbour B=2 N=21 K=11 D=5", "reg=2x8,panel=4,tile=8x16x4"),
+        ("neighbour B=1 N=17 K=5 D=3", ""),
+        ("chained N=19 D=5", "reg=2x8,panel=2,tile=4x8x8"),
+        ("tested N=19 K=5", "reg=2x8,tile=4x8x8"),
         (CONVOLUTION, "reg=2x8,tile=4x8x8"),
     ],
 )
 def test_shapes_types_and_operators(oclk, call, setting):
-    run_checked(oclk, words_of(oclk, call), f"contract:*,style=cpu,{setting}")
+    run_checked(oclk, words_of(oclk, call), f"contract:*,style=cpu,{setting}".rstrip(","))
+
+
+@pytest.mark.parametrize("call", ["gemm M=5 N=7 K=21 b.order=F", "nearest M=3 N=4 K=19", "scaled M=4 N=5 K=48"])
+def test_a_block_of_results_with_vectors_along_the_fold(oclk, call):
+    run_checked(oclk, words_of(oclk, call), "reduce:*,style=cpu,reg=2x3,width=4,vectors=2")
+
+
+def test_a_short_innermost_axis_in_place(oclk):
+    source = """kernel k(turn: f32[C, C], inout p: f32[N, C]) {
+        p[i, c] = sum(turn[c, d] * p[i, d] for d in C) + p[i - 1, c + 1];
+    }"""
+    run_checked(oclk, [oclk.kernel(source), "N=1401", "C=3"], "style=cpu", on_device=True)

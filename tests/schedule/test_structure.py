@@ -33,6 +33,14 @@ kernel siblings(x: f32[N], out r: f32[]) {
     let high = max(x[i] for i in N);
     r[] = high - low;
 }
+kernel neighbour(x: f32[N, D], c: f32[K, D], out at: i32[N]) {
+    at[i] = argmin(sum(abs(x[i, d] - c[k, d]) for d in D) for k in K);
+}
+kernel variance(x: f32[M, N], out y: f32[N]) {
+    let mean[j in N] = sum(x[i, j] for i in M) / M;
+    y[j] = sum((x[i, j] - mean[j]) * (x[i, j] - mean[j]) for i in M) / M;
+}
+kernel interleave(x: f32[C, N], out y: f32[N, C]) { y[i, c] = x[c, i]; }
 kernel two_products(a: f32[N, N], out c: f32[N, N]) {
     let square[i in N, j in N] = sum(a[i, k] * a[k, j] for k in N);
     c[i, j] = sum(square[i, k] * a[k, j] for k in N);
@@ -92,6 +100,25 @@ def test_one_launch_and_no_scratch(oclk, target, call, family):
 def test_sibling_folds_read_their_input_in_one_launch(oclk, target):
     said = show(oclk, "explain", "siblings N=10000000", target)
     assert len(re.findall(r"^    x: loads", said, re.MULTILINE)) == 1
+
+
+def test_a_fold_over_a_product_stores_no_product(oclk):
+    said = show(oclk, "explain", "neighbour N=100000 K=256 D=32", "cpu-avx2")
+    assert launches(said) == ["contract"] and "scratch" not in said
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_fold_that_another_uses_is_not_repeated_in_its_fills(oclk, target):
+    assert "a fold gets scratch" in show(oclk, "explain", "variance M=8192 N=2048", target)
+    assert "family contract" not in show(oclk, "explain", "variance M=200 N=200", target)
+
+
+def test_a_handful_of_rows_shares_its_reads(oclk):
+    assert re.search(r"setting reduce:\S*reg=4x", show(oclk, "explain", "gemm M=4 N=4096 K=4096 b.order=F", "cpu-avx2"))
+
+
+def test_vectors_run_past_a_short_innermost_axis(oclk):
+    assert "vectors of 8 along i\n" in show(oclk, "explain", "interleave C=3 N=100000", "cpu-avx2")
 
 
 def test_what_cannot_fuse_gets_scratch_and_says_so(oclk):
