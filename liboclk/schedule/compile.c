@@ -83,6 +83,7 @@ static void schedule_block(compilation *job, const steps *block)
         if ((*work)->kind == IR_REPEAT) {
             schedule_repeat(job, *work);
         } else if (!does_nothing(*work)) {
+            step_cut_divided_ranges(job->c, *work);
             step_flatten(job->c, *work, &job->repeats);
             step_unroll_short_axis(job->c, *work);
             schedule_step(job, *work);

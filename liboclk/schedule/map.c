@@ -224,6 +224,8 @@ static void lower_cpu(call *c, step *work, knobs *k)
     if (!vectorizes ||
         (transposed.count && !knob_switch(k, "stage", true, prefers_stages(c, &transposed, innermost->index))))
         transposed.count = 0;
+    if (vectorizes && !transposed.count)
+        interior_expose_boundaries(c, work, innermost->index);
     /* An interior may start anywhere, and a stage is read in whole chunks. */
     plan.row.inside =
         transposed.count ? (interior){.exists = ir_bool(g, true)} : interior_find(c, work, innermost->index);

@@ -1,6 +1,7 @@
 library_sources += files(
   'alignment.c',
   'axis.c',
+  'boundaries.c',
   'call.c',
   'compile.c',
   'contract_cost.c',
@@ -18,6 +19,7 @@ library_sources += files(
   'contraction.c',
   'contraction_knobs.c',
   'contraction_nested.c',
+  'divided.c',
   'explain.c',
   'family.c',
   'fill.c',

@@ -256,13 +256,41 @@ static step *outline_nested(call *c, step *work, ir_node *outer)
     return NULL;
 }
 
+/* A fold over all the results of a product, such as the norm of a residual, takes one of its ranges first. */
+static step *outline_one_range(call *c, step *work, ir_node *node)
+{
+    ir_fold fold = ir_fold_of(c->pool, node);
+    if (fold.ranges.count < 2 || nodes_of(c, node, IR_FOLD).count != 2 || !all_plain(c, &fold.ranges))
+        return NULL;
+    /* Vectors run along a range that is left, and the last is usually the contiguous one. */
+    ir_range *taken = &fold.ranges.items[fold.op->commutative ? 0 : fold.ranges.count - 1];
+    ir_fold first = {fold.op, {.items = taken, .count = 1}, fold.condition, fold.values};
+    ir_fold rest = {fold.op,
+                    .ranges = {.items = fold.ranges.items + fold.op->commutative, .count = fold.ranges.count - 1}};
+    ir_node *partial = ir_fold_node(c->graph, &first);
+    ir_ranges kept = step_ranges_of(c, work, node);
+    list_each (range, rest.ranges)
+        list_push(c->pool, &kept, *range);
+    if (!holds_product(c, work, partial, &kept))
+        return NULL;
+    call_explain(c, "line %d: a fold over a product takes one range first, into scratch", work->line);
+    stored_fold stored = step_store_fold(c, work, partial, &kept);
+    rest.values = stored.parts;
+    ir_map replaced = {.pool = c->pool};
+    ir_map_put(&replaced, node, ir_fold_node(c->graph, &rest));
+    step_substitute(c, work, &replaced);
+    return stored.work;
+}
+
 step *step_outline_fold(call *c, step *work)
 {
     ir_nodes folds = step_outer_folds(c, work);
     for (int k = 0; k < folds.count; k++) {
         ir_node *fold = folds.items[k];
         ir_ranges own = step_ranges_of(c, work, fold);
-        step *nested = holds_product(c, work, fold, &own) ? NULL : outline_nested(c, work, fold);
+        step *nested = outline_one_range(c, work, fold);
+        if (!nested && !holds_product(c, work, fold, &own))
+            nested = outline_nested(c, work, fold);
         if (nested)
             return nested;
         const char *reason = all_plain(c, &own) ? reason_to_outline(c, work, &folds, k, &own) : NULL;

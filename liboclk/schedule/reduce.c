@@ -92,6 +92,9 @@ static int preferred_vectors(call *c, const ir_nodes *folds, int lanes)
         list_each (range, fold.ranges)
             longest = fmax(longest, call_estimate_points(c, range, 1));
         int own = longest < 8 * lanes || fold.op->count > 2 ? 1 : fold.op->seeks != IR_CONST ? 4 : 4 / fold.op->count;
+        const ir_node *last = fold.ranges.items[fold.ranges.count - 1].hi;
+        if (last->op == IR_CONST)
+            own = (int)clamp(last->value.i / lanes, 1, own);
         vectors = own > vectors ? own : vectors;
     }
     return vectors;

@@ -48,7 +48,8 @@ bool reduce_prefers_block(call *c, step *work)
     int shorter = shorter_side(c, work);
     return call_estimate_points(c, &sides[shorter], 1) <= HANDFUL &&
            call_estimate_points(c, &sides[!shorter], 1) >= LONG_SIDE &&
-           call_estimate_points(c, innermost, 1) >= LONG_FOLD && fill_stride(c, node, innermost->index) == 1;
+           call_estimate_points(c, along.items, along.count) >= LONG_FOLD &&
+           call_estimate_points(c, innermost, 1) >= LONG_SIDE && fill_stride(c, node, innermost->index) == 1;
 }
 
 void reduce_choose_block(call *c, step *work, knobs *k, int64_t *block)

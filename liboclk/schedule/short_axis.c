@@ -11,6 +11,21 @@ enum {
     MANY_POINTS = 4096
 };
 
+/* Whether every row streams through the same data, as the bodies of a simulation do. The parts then share one fold. */
+static bool rows_share_their_reads(call *c, step *work)
+{
+    ir_nodes folds = step_outer_folds(c, work);
+    if (folds.count != 1)
+        return false;
+    ir_ranges own = ir_fold_of(c->pool, folds.items[0]).ranges;
+    ir_nodes fetches = nodes_of(c, folds.items[0], IR_FETCH);
+    list_each (fetch, fetches)
+        if (step_varies(c, *fetch, own.items, own.count) &&
+            step_varies(c, *fetch, work->ranges.items, work->ranges.count - 1))
+            return false;
+    return true;
+}
+
 static bool suits(call *c, step *work)
 {
     int count = work->ranges.count;
@@ -26,7 +41,7 @@ static bool suits(call *c, step *work)
     list_each (range, inner)
         if (!step_range_is_plain(c, range))
             return false;
-    return call_estimate_points(c, inner.items, inner.count) <= MOST_FOLD_POINTS;
+    return call_estimate_points(c, inner.items, inner.count) <= MOST_FOLD_POINTS || rows_share_their_reads(c, work);
 }
 
 void step_unroll_short_axis(call *c, step *work)
@@ -52,4 +67,6 @@ void step_unroll_short_axis(call *c, step *work)
                                    .gate = ir_substitute(g, store->gate, &placed),
                                    .value = ir_substitute(g, store->value, &placed)});
     }
+    if (step_cost(c, work) > MOST_FOLD_POINTS * MOST_NODES)
+        step_merge_folds(c, work);
 }

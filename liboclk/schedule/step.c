@@ -220,9 +220,11 @@ ir_nodes step_outer_folds(call *c, step *work)
         if ((*node)->op != IR_FOLD)
             continue;
         ir_nodes bound = bound_variables(c, &nodes, *node);
+        /* Copies of one fold share its indices. */
+        ir_ranges own = ir_fold_of(c->pool, *node).ranges;
         bool nested = false;
         list_each (variable, bound)
-            nested = nested || ir_depends(c->graph, *node, *variable);
+            nested = nested || (step_range_position(&own, *variable) < 0 && ir_depends(c->graph, *node, *variable));
         if (!nested)
             list_push(c->pool, &outer, *node);
     }

@@ -47,6 +47,7 @@ class Scope:
         forms = ["{i} + 1", "{i} - 1", "{n} - 1 - {i}", "2 * {i}", "{i} / 2", "{i} + {j}", "{i} - {j}", "{i} - 2", "0"]
         forms += ["mod({i} - 1, {n})", "({i} + 3) % 5", "clamp({i} + 2, 0, {n} - 1)", "floordiv({i} - 3, 2)", "{j}"]
         forms += ["{i} * {j}", "3 * {i} + 1", "i32({i}) + 1", "min({i}, {j})", "gather", "gather", "scalar"]
+        forms += ["{i} / 8", "({i} - 1 + {n}) % {n}", "max({i} - 1, 0)"]
         form = dice.pick(forms)
         if form == "gather":
             return self.loaded_subscript(dice / "gather", index.extent)

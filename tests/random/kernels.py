@@ -93,8 +93,10 @@ def make_stencil(program, dice, type, is_last):
     extents = [replace(extent, plus=extent.plus + halo) for extent in extents_of(indices)]
     source = program.parameter(dice, dice.pick(STORAGE[type]), extents)
     value = source[indices]
+    edge = dice.pick(["{0}"] * 3 + ["clamp({0}, 0, {1} - 1)", "mod({0}, {1})", "({0} + {1}) % {1}"])
     for tap in (dice / k for k in range(dice.between(1, 6))):
         subscripts = [f"{index}{tap.pick([' + 1', ' - 1', '', '', ' + 2', ' - 3'])}" for index in indices]
+        subscripts = [edge.format(at, f"({extent})") for at, extent in zip(subscripts, extents, strict=True)]
         value = apply(tap.pick(["+", "+", "-", "max"]), value, f"{literal(tap, type)} * {source[subscripts]}")
     assign(program, dice / "to", indices, type, value, is_last)
 

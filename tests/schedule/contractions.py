@@ -31,6 +31,12 @@ kernel neighbour(x: f32[B, N, D], c: f32[B, K, D], out at: i32[B, N]) {
 kernel chained(p: i32[N, D], q: i32[N, D], inout y: i32[N]) {
     (_, y[i]) = affine((p[k, 0], i32(sum(p[i, d] * q[k, d] for d in D))) for k in N if k <= i);
 }
+kernel packed(x: f32[M, K], w: u8[N, K / 2], scale: f16[N, K / 16], out y: f32[M, N]) {
+    y[i, j] = sum(x[i, k] * ((((w[j, k / 2] >> (4 * (k % 2))) & 15) - 8) * scale[j, k / 16]) for k in K);
+}
+kernel residual(a: f32[M, K], b: f32[K, N], c: f32[M, N], out r: f32[]) {
+    r[] = sum(abs(sum(a[i, k] * b[k, j] for k in K) - c[i, j]) for i in M, j in N if i != j);
+}
 kernel tested(a: i32[N, K], inout c: i32[N, N]) {
     c[i, j] = j <= i ? i32(sum(a[i, k] * a[j, k] for k in K)) : 0 if sum(a[i, k] * a[j, k] for k in K) != 0;
 }

@@ -1,5 +1,7 @@
 """Contractions in CPU style, with settings small enough that every tile has edges."""
 
+import re
+
 import pytest
 from contractions import CONVOLUTION, words_of
 from devices import run_checked
@@ -26,6 +28,8 @@ from devices import run_checked
         ("neighbour B=1 N=17 K=5 D=3", ""),
         ("chained N=19 D=5", "reg=2x8,panel=2,tile=4x8x8"),
         ("tested N=19 K=5", "reg=2x8,tile=4x8x8"),
+        ("packed M=3 N=9 K=48", "reg=2x8,tile=4x8x32"),
+        ("packed M=3 N=9 K=40", "reg=2x8,tile=4x8x32"),
         (CONVOLUTION, "reg=2x8,tile=4x8x8"),
     ],
 )
@@ -43,3 +47,23 @@ def test_a_short_innermost_axis_in_place(oclk):
         p[i, c] = sum(turn[c, d] * p[i, d] for d in C) + p[i - 1, c + 1];
     }"""
     run_checked(oclk, [oclk.kernel(source), "N=1401", "C=3"], "style=cpu", on_device=True)
+
+
+@pytest.mark.parametrize("call", ["residual M=5 N=19 K=3", "packed M=1 N=3 K=64", "packed M=3 N=33 K=32"])
+def test_defaults_that_rewrite_the_fold(oclk, call):
+    run_checked(oclk, words_of(oclk, call), "style=cpu")
+
+
+def test_forces_whose_parts_share_one_fold(oclk):
+    source = """kernel k(p: f32[N, 3], q: f32[M, 3], out f: f32[N, 3]) {
+        f[i, c] = sum((q[j, c] - p[i, c]) / (1 + sum(abs(p[i, d] - q[j, d]) for d in 3)) for j in M);
+    }"""
+    run_checked(oclk, [oclk.kernel(source), "N=1401", "M=301"], "style=cpu", on_device=True)
+
+
+@pytest.mark.parametrize("subscript", ["clamp(j + s - 2, 0, N - 1)", "mod(j + s - 2, N)", "(j - s + N) % N"])
+def test_clamped_and_periodic_stencils(oclk, subscript):
+    source = f"kernel k(x: f32[M, N], out y: f32[M, N]) {{ y[i, j] = sum(x[i, {subscript}] * s for s in 5); }}"
+    words = [oclk.kernel(source), "M=2", "N=77"]
+    assert re.search("x: loads .*contiguous", oclk("explain", *words, "--target", "cpu-avx2").stdout)
+    run_checked(oclk, words, "style=cpu")
