@@ -260,12 +260,13 @@ static void find_widest_access(group_statement *statement, void *data)
         *lanes = statement->access.value->lanes;
 }
 
-/* Without it Intel's CPU driver takes the vectors apart, and makes its own across work-items, out of gathers. */
+/* Without it Intel's CPU driver takes the vectors apart, and makes its own across work-items, out of gathers.
+ * In a group of one item that gains nothing, and it has crashed there. */
 static const char *vector_hint(const c_writer *w)
 {
-    int lanes = 1;
+    int lanes = w->kernel->group_size == 1 ? 2 : 1;
     group_visit(&w->kernel->body, find_widest_access, &lanes);
-    if (w->program->target->is_gpu || w->kernel->group_size == 1 || lanes == 1)
+    if (w->program->target->is_gpu || lanes == 1)
         return "";
     return arena_format(w->pool, ", vec_type_hint(float%d)", lanes);
 }

@@ -26,17 +26,6 @@ ir_node *map_count_shares(ir_graph *g, const map_shares *shares)
     return ir_times(g, ir_mul(g, rows, stretches_in_row(g, shares)), spacing_of(shares));
 }
 
-static ir_node *in_interior(scope *s, const interior *inside, ir_node *first, ir_node *end)
-{
-    ir_graph *g = s->l->g;
-    ir_node *holds = lower(s, inside->exists);
-    list_each (bound, inside->los)
-        holds = ir_and(g, holds, ir_le(g, lower(s, *bound), first));
-    list_each (bound, inside->his)
-        holds = ir_and(g, holds, ir_le(g, end, lower(s, *bound)));
-    return holds;
-}
-
 /* All the loads come first, since a driver cannot move one above a store. */
 static void lower_whole_share(const scope *s, const map_shares *shares, ir_node *first)
 {
@@ -83,7 +72,7 @@ void map_lower_share(const scope *s, const map_shares *shares, ir_node *number)
     ir_node *extent = lower(row, along->hi);
     interior inside = interior_find(l->c, shares->work, along->index);
     bool ragged = shares->vectors > 1 || !ir_is_multiple(extent, shares->lanes);
-    ir_node *whole = in_interior(row, &inside, first, end);
+    ir_node *whole = interior_covers(row, &inside, first, end);
     group_statement *branch = group_if(l->b, ragged ? ir_and(g, whole, ir_le(g, end, extent)) : whole);
     scope *usual = scope_inside(row);
     interior_assume(usual, &inside);

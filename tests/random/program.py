@@ -83,7 +83,8 @@ class Program:
 
     def name(self, prefix):
         self.name_counts[prefix] = self.name_counts.get(prefix, -1) + 1
-        return f"{prefix}{self.name_counts[prefix]}"
+        name = f"{prefix}{self.name_counts[prefix]}"
+        return self.name(prefix) if name in LOADS_AS else name  # i8 would shadow the type
 
     def index(self, dice, beside=(), extent=None):
         """A new index, over an extent that those beside it usually don't have."""
