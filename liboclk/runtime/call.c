@@ -109,12 +109,8 @@ static oclk_status check_buffer(const ir_parameter *parameter, const call_view *
                          name, (view->last + 1) / size, view->last + 1, facts->size / (size_t)size, facts->size);
     if (is_output(parameter) && (facts->flags & CL_MEM_READ_ONLY))
         return error_set(error, OCLK_ERROR_ARGUMENT, "argument '%s' is an output, but its buffer is read-only", name);
-    /* Even an `out` array may be read: by a later statement, or to gather into it. */
-    if (facts->flags & CL_MEM_WRITE_ONLY)
-        return error_set(error, OCLK_ERROR_ARGUMENT,
-                         "the buffer of argument '%s' is write-only, but kernels read their outputs as well as their "
-                         "inputs: use CL_MEM_READ_WRITE",
-                         name);
+    if (!is_output(parameter) && (facts->flags & CL_MEM_WRITE_ONLY))
+        return error_set(error, OCLK_ERROR_ARGUMENT, "argument '%s' is an input, but its buffer is write-only", name);
     if (view->base & (ir_type_bytes(parameter->array->type) - 1))
         return error_set(error, OCLK_ERROR_ARGUMENT,
                          "the host memory of argument '%s' is not aligned to the %d bytes of its elements", name,
@@ -157,6 +153,8 @@ static oclk_status place(call *bound, const oclk_context *context, int position,
         return error_set(error, OCLK_ERROR_ARGUMENT, "the buffer of argument '%s' belongs to another OpenCL context",
                          parameter->name);
     bound->aligned &= view->base % 16 == 0;
+    view->is_write_only = facts.flags & CL_MEM_WRITE_ONLY;
+    bound->has_write_only |= view->is_write_only;
     return check_buffer(parameter, view, &facts, error);
 }
 
@@ -198,7 +196,7 @@ static oclk_status prepare(call *bound, const ir_kernel *kernel, const oclk_arg 
     bound->kernel = kernel;
     bound->args = args;
     bound->aligned = true;
-    bound->has_overlap = false;
+    bound->has_overlap = bound->has_write_only = false;
     bound->views = call_allocate(bound, (size_t)kernel->parameters.count, sizeof *bound->views);
     return bound->views ? call_reserve_slots(bound, slot_count, error) : error_memory(error);
 }
@@ -221,6 +219,22 @@ oclk_status call_bind(call *bound, const oclk_context *context, const ir_kernel 
     for (int k = 0; k < kernel->parameters.count && !status; k++)
         status = measure(&kernel->parameters.items[k], &args[k], &bound->views[k], error);
     return status ? status : place_all(bound, context, planning, error);
+}
+
+oclk_status call_check_reads(const call *bound, const launch_steps *steps, oclk_error *error)
+{
+    list_each (step, *steps) {
+        list_each (buffer, step->buffers)
+            if (!buffer->is_scratch && buffer->is_read && bound->views[buffer->position].is_write_only)
+                return error_set(error, OCLK_ERROR_ARGUMENT,
+                                 "the buffer of output '%s' is write-only, but the kernel reads it too: use "
+                                 "CL_MEM_READ_WRITE",
+                                 bound->kernel->parameters.items[buffer->position].name);
+        oclk_status status = call_check_reads(bound, &step->body, error);
+        if (status)
+            return status;
+    }
+    return OCLK_OK;
 }
 
 static bool reads_scalar(const ir_formula *formula, const ir_parameter *scalar)

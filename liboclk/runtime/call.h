@@ -12,7 +12,7 @@ typedef struct call_view {
     cl_mem root;         /* the buffer that it is part of, or NULL where the addresses are the host's */
     int64_t base;        /* the address of the buffer's start */
     int64_t first, last; /* its lowest and highest bytes, from there */
-    bool overlaps_output;
+    bool overlaps_output, is_write_only;
     scratch_lease copy; /* of an input that does */
 } call_view;
 
@@ -24,6 +24,7 @@ typedef struct call {
     call_view *views; /* one for each parameter */
     bool aligned;     /* every buffer starts on a 16-byte boundary */
     bool has_overlap; /* between an input and an output */
+    bool has_write_only;
 
     struct call_spill *spills;
     size_t used;
@@ -38,6 +39,9 @@ void *call_allocate(call *owner, size_t count, size_t size);
 /* Binds the arguments, and checks them against their buffers and each other. When `planning`, buffers may be NULL. */
 oclk_status call_bind(call *bound, const oclk_context *context, const ir_kernel *kernel, const oclk_arg *args,
                       bool planning, oclk_error *error);
+
+/* Refuses a write-only output that these launches read. */
+oclk_status call_check_reads(const call *bound, const launch_steps *steps, oclk_error *error);
 
 /* A call that has been checked. Another that differs only in its buffers, and in scalars that no dimension or
  * requirement reads, need not be checked again, except against its buffers. */

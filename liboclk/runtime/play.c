@@ -233,7 +233,9 @@ oclk_status play(oclk_context *context, variant *played, call *bound, command_ch
     player playing = {context, played, bound, chain, scratch, error};
     int inputs = bound->has_overlap ? bound->kernel->parameters.count : 0;
     scratch_lease lease = {0};
-    oclk_status status = find_scratch(&playing, &lease);
+    oclk_status status = bound->has_write_only ? call_check_reads(bound, &played->list.steps, error) : OCLK_OK;
+    if (!status)
+        status = find_scratch(&playing, &lease);
     for (int k = 0; k < inputs && !status; k++)
         if (call_must_copy(bound, &played->list, k))
             status = copy_input(&playing, k);

@@ -40,6 +40,7 @@ typedef struct launch_scratch {
 typedef struct launch_buffer {
     bool is_scratch;
     int position; /* in the list's scratch, or in the kernel's parameters */
+    bool is_read;
 } launch_buffer;
 
 typedef struct launch_scalar {

@@ -175,6 +175,17 @@ static void check_memory(const launch *l)
                    (long long)private, (long long)target->private_bytes);
 }
 
+typedef struct read_search {
+    const group_buffer *buffer;
+    bool found;
+} read_search;
+
+static void note_read(group_statement *statement, void *data)
+{
+    read_search *search = data;
+    search->found |= statement->access.buffer == search->buffer && statement->kind != GROUP_STORE;
+}
+
 static launch_step describe(launch *l)
 {
     call *c = l->c;
@@ -186,8 +197,10 @@ static launch_step describe(launch *l)
     };
     list_each (used, l->arrays) {
         const step_array *array = used->array;
+        read_search reads = {used->buffer, false};
+        group_visit(&kernel->body, note_read, &reads);
         launch_buffer buffer = {array->parameter < 0,
-                                array->parameter < 0 ? scratch_position(c, array) : array->parameter};
+                                array->parameter < 0 ? scratch_position(c, array) : array->parameter, reads.found};
         list_push(c->pool, &entry.buffers, buffer);
     }
     ir_map resolved = launch_resolve_parameters(l);

@@ -107,10 +107,25 @@ static void foreign_and_read_only_buffers_are_refused(void **state)
     REFUSED(other, "queue belongs to another OpenCL context", twice, x, y);
     REFUSED(f, "'y' is an output, but its buffer is read-only", twice, x,
             floats(flagged(f, CL_MEM_READ_ONLY, sizeof(float[N]), NULL), N, 0, 1));
-    REFUSED(f, "'x' is write-only", twice, floats(flagged(f, CL_MEM_WRITE_ONLY, sizeof(float[N]), NULL), N, 0, 1), y);
+    REFUSED(f, "'x' is an input, but its buffer is write-only", twice,
+            floats(flagged(f, CL_MEM_WRITE_ONLY, sizeof(float[N]), NULL), N, 0, 1), y);
     fixture_run_twice(other, fixture_kernel(other, TWICE), N);
     fixture_run_twice(f, twice, N);
     assert_int_equal(fixture_close((void **)&other), 0);
+}
+
+static void a_write_only_buffer_is_never_read(void **state)
+{
+    fixture *f = *state;
+    oclk_kernel *twice = fixture_kernel(f, TWICE);
+    oclk_arg x = floats(fixture_ramp(f, N, 0, 1), N, 0, 1);
+    oclk_arg y = floats(flagged(f, CL_MEM_WRITE_ONLY, sizeof(float[N]), NULL), N, 0, 1);
+    assert_ok(f, RUN(f, twice, x, y));
+    REFUSED(f, "'x' is an input, but its buffer is write-only", twice, y, x);
+    REFUSED(f, "'y' is write-only, but the kernel reads it", fixture_kernel(f, "axpy"), oclk_f32(2), x, y);
+    oclk_kernel *rounds = fixture_kernel(f, "kernel k(x: f32[N], inout y: f32[N]) { repeat r in 2 { y[i] *= x[i]; } }");
+    REFUSED(f, "'y' is write-only, but the kernel reads it", rounds, x, y);
+    assert_ramp(f, y.buffer, N, 0, 2);
 }
 
 static void outputs_must_be_disjoint(void **state)
@@ -238,6 +253,7 @@ int main(void)
         device_test(dimensions_and_requirements_are_checked),
         device_test(scalars_convert_to_their_parameters),
         device_test(foreign_and_read_only_buffers_are_refused),
+        device_test(a_write_only_buffer_is_never_read),
         device_test(outputs_must_be_disjoint),
         device_test(an_input_may_overlap_an_output),
         device_test(sub_buffers_are_known_by_their_parents),
