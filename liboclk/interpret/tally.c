@@ -21,7 +21,8 @@ tally tally_start(const ir_node *join, ir_value neutral)
 static void add_term(tally *sum, estimate term, chance happens)
 {
     double x = term.value.f, before = sum->total.value.f;
-    sum->total.error += term.error;
+    /* Twice, since the products within a term may each be added to the sum, and rounded there. */
+    sum->total.error += 2 * term.error;
     if (happens != CHANCE_CERTAIN)
         sum->total.error += isfinite(x) ? fabs(x) : INFINITY;
     if (happens == CHANCE_UNLIKELY || x == 0)

@@ -306,8 +306,7 @@ static void choose_tile(call *c, gpu_plan *plan, knobs *k)
     plan->slices = 1;
     plan->depth = 1;
     prefer_tile(c, plan);
-    if (given)
-        read_tile(plan, k);
+    read_tile(plan, k); /* first even if it is not given, so that a setting prints in one order */
     prefer_registers(c, plan, given);
     choose_registers(c, plan, k, given);
     if (!given)

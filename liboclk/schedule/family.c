@@ -123,6 +123,8 @@ setting_part family_schedule(call *c, step *work, const given_part *given, bool 
 {
     static const given_part defaults = {.defaults = true};
     knobs k = {.pool = c->pool, .given = given};
+    if (!work->ranges.items) /* families take slices of the ranges, and C allows no offset from NULL */
+        work->ranges.items = arena_new(c->pool, ir_range);
     c->style = knob_choice(&k, "style", style_names, STYLE_CPU, c->target->is_gpu ? STYLE_GPU : STYLE_CPU);
     int coalesce = knob_choice(&k, "coalesce", coalesce_names, COALESCE_ON, COALESCE_ON);
     c->coalesce = coalesce != COALESCE_OFF;
