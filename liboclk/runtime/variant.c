@@ -205,6 +205,19 @@ static oclk_status try_defaults(attempt *trying, variant **result, oclk_error *f
     return status;
 }
 
+/* What the caller gave stays. Only the keys that it leaves to the defaults are fitted to the built kernel's limit. */
+static oclk_status try_given(attempt *trying, variant **result, oclk_error *first)
+{
+    oclk_status status = try_setting(trying, result, first);
+    for (int builds = 1; status && trying->group_limit && builds < MAX_REFUSED_BUILDS; builds++) {
+        oclk_error later;
+        step_down(trying);
+        if (try_setting(trying, result, &later) == OCLK_OK)
+            return OCLK_OK;
+    }
+    return status;
+}
+
 static oclk_status choose(const variant_request *request, variant **result, oclk_error *error)
 {
     attempt trying = {.request = request,
@@ -212,7 +225,7 @@ static oclk_status choose(const variant_request *request, variant **result, oclk
                       .origin = OCLK_ORIGIN_GIVEN,
                       .target = request->context->facts.target};
     if (request->setting)
-        return try_setting(&trying, result, error);
+        return try_given(&trying, result, error);
 
     /* The class's own entry is found without a look at the others, so at first only one is asked for. */
     const char *tuned[TUNED_SETTINGS_TRIED];

@@ -5,6 +5,7 @@ OCLK_TEST_ON_DEVICE runs them on the device instead, and OCLK_TEST_THOROUGH adds
 """
 
 import os
+import re
 
 import pytest
 
@@ -26,8 +27,10 @@ def run_checked(oclk, words, setting, group_limit=None, on_device=ON_DEVICE):
     try:
         done = oclk("run", *words, "--setting", setting, "--check", "--out", "results", prefix=prefix, env=env)
     except AssertionError as failure:
-        if on_device and "f64, which the device does not have" in str(failure):
+        if on_device and re.search("f64, which th\\w+ device does not have", str(failure)):
             pytest.skip("the device has no f64")
+        if on_device and re.search("tile=|group=", setting) and "allows its kernel" in str(failure):
+            pytest.skip("the device's groups are too small for the setting")
         raise
     assert "check passed" in done.stdout + done.stderr
     assert "Kernel:" not in done.stderr, done.stderr[:3000]
