@@ -23,7 +23,8 @@ def choose_sizes(dice, program, work):
         if not heavy:
             return sizes
         names = [extent.size for extent in heavy[0] if sizes.get(extent.size, 0) > 1]
-        ranks[max(names, key=lambda size: sizes[size] ** (dice / size / "weight").between(2, 4))] -= 1
+        largest = max(names, key=lambda size: sizes[size] ** (dice / size / "weight").between(2, 4))
+        ranks[largest] -= 2 if EXTENTS[ranks[largest] - 1] == 0 else 1  # else most deep nests would end up empty
 
 
 def make_view(dice, extents, is_output):
