@@ -26,6 +26,16 @@ static const char log_body[] =
     "const $T special = a == 0.0f ? ($T)(-INFINITY) : a < 0.0f ? ($T)(NAN) : a;\n"
     "return (a > 0.0f) & (a < INFINITY) ? $1 : special;";
 
+/* Where the result is a normal number, its exponent can simply be added. The library takes the rest. */
+static const char exp_body[] =
+    "if (__builtin_expect(__builtin_reduce_and(fabs(a) < 87.0f) >= 0, 0))\n"
+    "    return $0(a);\n"
+    "const $T rounded = a * 1.442695f + 0x1.8p23f, n = rounded - 0x1.8p23f;\n"
+    "const $T r = fma(n, ($T)(1.9046542e-9f), fma(n, ($T)(-0.6931472f), a));\n"
+    "const $T p = 1.0f + r * (1.0f + r * (0.49999994f + r * (0.16666521f + r * (0.041668389f + r * (0.00836871f +\n"
+    "    r * 0.0013814613f)))));\n"
+    "return as_$T(as_$U(p) + (as_$U(rounded) << 23));";
+
 /* Half the power of two, so that 2^128 is never formed. */
 static const char expm1_body[] =
     "const $T low = a < -25.0f ? ($T)(-25.0f) : a, x = low > 89.0f ? ($T)(89.0f) : low;\n"
@@ -80,6 +90,8 @@ static void add_single_precision(c_program *program, c_helper *helper, ir_op op)
     if (op == IR_LOG || op == IR_LOG2) {
         body = log_body;
         helper->words[1] = op == IR_LOG ? "e * 0.6931472f + (m + rest)" : "e + (m * 1.442695f + rest * 1.442695f)";
+    } else if (op == IR_EXP && helper->type.lanes > 1) {
+        body = exp_body;
     } else if (op == IR_TANH) {
         body = tanh_body;
         helper->words[1] = c_operation(program, IR_EXPM1, helper->type);

@@ -12,7 +12,8 @@ enum {
     MOST_PIECES = 4096,
     SHORTEST_PIECE = 2048,
     LARGEST_TILE = 1 << 14,
-    LINE_BYTES = 64
+    LINE_BYTES = 64,
+    SMALL_CACHE_BYTES = 512 << 10
 };
 
 /* The ranges that an operand varies with, in the order that suits its fill; none unless a copy of it in that order
@@ -252,6 +253,13 @@ static void choose_tile(call *c, contract_plan *plan, knobs *k)
         tile[0] = 32;
         tile[1] = along_depth ? 64 : direct ? 2048 : 1024;
         tile[2] = along_depth ? 512 : direct ? 16 : 32;
+        /* A smaller core's first cache has 8 ways, which more rows than that, or the next ones, would overrun. */
+        if (direct && !along_depth && cache <= SMALL_CACHE_BYTES) {
+            tile[0] = (int64_t)fmax(rows, 1);
+            tile[1] = 4096;
+            tile[2] = 8;
+            plan->prefetches = false;
+        }
     }
     while (shape_stages(plan, tile) > c->target->local_bytes && (tile[0] > 1 || tile[1] > 1 || tile[2] > 1)) {
         int largest = tile[0] > tile[1] && tile[0] > tile[2] ? 0 : tile[1] > tile[2] ? 1 : 2;
@@ -291,7 +299,7 @@ static int preferred_unroll(call *c, const contract_plan *plan)
 
 contract_plan contract_cpu_plan(call *c, step *work, knobs *k)
 {
-    contract_plan plan = {0};
+    contract_plan plan = {.prefetches = true};
     choose_form(c, work, k, &plan.form);
     choose_registers(c, &plan, k);
     choose_stages(c, &plan, k);
@@ -300,6 +308,6 @@ contract_plan contract_cpu_plan(call *c, step *work, knobs *k)
                       ? knob_number(k, "split", 1, preferred_pieces(c, &plan), (ir_interval){1, MOST_PIECES})
                       : 1;
     plan.unroll = (int)knob_number(k, "unroll", 1, preferred_unroll(c, &plan), (ir_interval){1, 8});
-    plan.prefetches = knob_switch(k, "prefetch", false, true);
+    plan.prefetches = knob_switch(k, "prefetch", false, plan.prefetches);
     return plan;
 }

@@ -3,6 +3,7 @@
 #include "schedule/family.h"
 #include "schedule/fill.h"
 #include "schedule/interior.h"
+#include "schedule/kept.h"
 
 #include <string.h>
 
@@ -201,6 +202,7 @@ static ir_node **take_vector(const joint_fold *joint, const scope *s, ir_node *a
     ir_node *active = end ? ir_lt(l->g, lanes, end) : NULL;
     if (active)
         inner->mask = s->mask ? ir_and(l->g, s->mask, active) : active;
+    kept_store(inner, joint->node, lanes);
     if (fold->op->commutative)
         return lower_accumulate(inner, fold, so_far, active);
     ir_node **terms = lower_terms(inner, fold, active);
@@ -410,7 +412,8 @@ void lower_fold_in_each(scope *const *scopes, int count, ir_node *fold)
         lower_fold_jointly(scopes, count, fold);
         return;
     }
-    joint_fold joint = {.l = l, .fold = ir_fold_of(l->c->pool, fold), .scopes = count, .lanes = l->fold_lanes};
+    joint_fold joint = {
+        .l = l, .node = fold, .fold = ir_fold_of(l->c->pool, fold), .scopes = count, .lanes = l->fold_lanes};
     const ir_operator *op = joint.fold.op;
     ir_ranges *ranges = &joint.fold.ranges;
     ir_range moved = ranges->items[position];

@@ -31,6 +31,7 @@ library_sources += files(
   'import.c',
   'interior.c',
   'items.c',
+  'kept.c',
   'launch.c',
   'launch_traffic.c',
   'lower.c',

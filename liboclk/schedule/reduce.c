@@ -3,6 +3,7 @@
  * one launch. With too few rows for the device, a fold is cut into pieces that a second launch joins. */
 #include "schedule/reduce.h"
 #include "schedule/fill.h"
+#include "schedule/kept.h"
 #include "schedule/lower_fold.h"
 #include "schedule/outline.h"
 #include "schedule/row.h"
@@ -70,6 +71,12 @@ static void lower_rows(call *c, step *work, int rows, int64_t each, int lanes, i
     kernel.rest.aligns =
         kernel.rest.lanes > 1 &&
         family_stream_targets(l, work, kernel.rest.range, family_writes_whole_lines(c, work, lanes, false), k);
+    kept_value kept = rest_count == 1 && kernel.rest.lanes > 1 ? kept_find(c, work, rest) : (kept_value){0};
+    if (kept.fold && knob_switch(k, "stage", false, true)) {
+        kept_begin(l, &kept);
+        kernel.rest.prepare = kept_bind;
+        kernel.rest.data = &kept;
+    }
     l->fold_lanes = lanes;
     l->fold_vectors = vectors;
     group_statement *loop = lower_task_loop(l, "row", each, points);
@@ -145,5 +152,6 @@ static void lower_cpu(call *c, step *work, knobs *k)
         lower_rows(c, work, rows, each, lanes, vectors, k);
 }
 
-static const char *const keys[] = {"width", "vectors", "split", "points", "stream", "reg", "group", "team", NULL};
+static const char *const keys[] = {"width", "vectors", "split", "points", "stream",
+                                   "reg",   "stage",   "group", "team",   NULL};
 const family reduce_family = {"reduce", keys, {{judge, lower_cpu}, {reduce_gpu_judge, reduce_gpu_lower}}};

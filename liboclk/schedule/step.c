@@ -231,12 +231,17 @@ ir_nodes step_outer_folds(call *c, step *work)
     return outer;
 }
 
+bool step_is_function(const ir_node *node)
+{
+    return (node->op >= IR_EXP && node->op <= IR_ERF) || node->op == IR_POW || node->op == IR_ATAN2 ||
+           node->op == IR_HYPOT;
+}
+
 static double own_cost(const ir_node *node)
 {
     if (node->type == IR_INDEX || node->op <= IR_STEP || node->op >= IR_FOLD)
         return 0;
-    if ((node->op >= IR_EXP && node->op <= IR_ERF) || node->op == IR_POW || node->op == IR_ATAN2 ||
-        node->op == IR_HYPOT)
+    if (step_is_function(node))
         return FUNCTION_COST;
     if ((node->op >= IR_DIV && node->op <= IR_MOD) || node->op == IR_SQRT || node->op == IR_RSQRT)
         return DIVISION_COST;

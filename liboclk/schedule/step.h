@@ -104,6 +104,8 @@ ir_nodes step_outer_folds(call *c, step *work);
 ir_ranges step_inner_ranges(call *c, step *work);
 /* If the fold is a scan, the range of the step that one of its bounds follows; else NULL. */
 const ir_range *step_scan_index(call *c, const step *work, const ir_node *fold);
+/* Whether it is a function such as exp, which costs many operations. */
+bool step_is_function(const ir_node *node);
 /* Roughly, the scalar operations at one point of the step, its folds' included. */
 double step_cost(call *c, step *work);
 /* Those of the whole step, where each value is computed once for the indices that it varies with. */

@@ -8,7 +8,7 @@
 static const struct {
     ir_op op;
     double ulps;
-} bounds[] = {{IR_ERF, 16}, {IR_LOG, 3}, {IR_LOG2, 3}, {IR_EXPM1, 3},
+} bounds[] = {{IR_ERF, 16}, {IR_LOG, 3}, {IR_LOG2, 3}, {IR_EXPM1, 3}, {IR_EXP, 3},
               {IR_TANH, 5}, {IR_SIN, 4}, {IR_COS, 4},  {IR_TAN, 5}};
 
 static double error_in_ulps(ir_op op, ir_value x, double got)

@@ -67,3 +67,11 @@ def test_clamped_and_periodic_stencils(oclk, subscript):
     words = [oclk.kernel(source), "M=2", "N=77"]
     assert re.search("x: loads .*contiguous", oclk("explain", *words, "--target", "cpu-avx2").stdout)
     run_checked(oclk, words, "style=cpu")
+
+
+@pytest.mark.parametrize("length, functions", [(37, 2), (40000, 4)])
+def test_a_row_that_fits_computes_its_exponentials_once(oclk, length, functions):
+    words = ["softmax", "M=9", f"N={length}"]
+    group = oclk("emit", *words, "--stage", "group", "--target", "cpu-avx2", "--setting", "vectors=1").stdout
+    assert group.count("exp(") == functions  # in each loop over whole vectors, and in its tail
+    run_checked(oclk, words, "style=cpu", on_device=length > 100)
