@@ -40,6 +40,9 @@ static double compute_cycles(call *c, const contraction *form, int lanes, const 
     /* Wide operands stream from the second-level cache, at about 24 bytes a cycle. */
     double bound = fmax(fmax(operations / 2, (wide + scalar) / 2), fmax(FMA_LATENCY, wide * lanes / 6.0));
     double cycles = (bound + 0.15 * wide + (tile->planes > 1 ? 0.2 : 0.06) * scalar) * (tile->vectors == 3 ? 1.02 : 1);
+    /* Before AVX-512 a broadcast is an instruction of its own, and one for every multiply-add holds the core back. */
+    if (tile->vectors == 1 && tile->rows > MOST_DIRECT_ROWS && c->target->registers <= 16)
+        cycles *= 1.3;
     return cycles / (results * lanes) * padded(contraction_extent(c, form, SIDE_PLANES), tile->planes) *
            padded(contraction_extent(c, form, SIDE_ROWS), tile->rows) *
            padded(contraction_extent(c, form, SIDE_COLUMNS), tile->vectors * lanes) * contraction_depth(c, form);

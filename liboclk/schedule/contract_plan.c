@@ -256,8 +256,10 @@ static void choose_tile(call *c, contract_plan *plan, knobs *k)
         /* A smaller core's first cache has 8 ways, which more rows than that, or the next ones, would overrun. */
         if (direct && !along_depth && cache <= SMALL_CACHE_BYTES) {
             tile[0] = (int64_t)fmax(rows, 1);
-            tile[1] = 4096;
-            tile[2] = 8;
+            double bytes = contraction_extent(c, form, SIDE_COLUMNS) * contraction_depth(c, form) * (double)wide_bytes;
+            bool cached = bytes <= (double)(cache * c->target->compute_units);
+            tile[1] = cached ? 512 : 4096;
+            tile[2] = cached ? 64 : 8;
             plan->prefetches = false;
         }
     }

@@ -69,9 +69,9 @@ def test_clamped_and_periodic_stencils(oclk, subscript):
     run_checked(oclk, words, "style=cpu")
 
 
-@pytest.mark.parametrize("length, functions", [(37, 2), (40000, 4)])
-def test_a_row_that_fits_computes_its_exponentials_once(oclk, length, functions):
+@pytest.mark.parametrize("length, fits", [(37, True), (40000, False)])
+def test_a_row_that_fits_computes_its_exponentials_once(oclk, length, fits):
     words = ["softmax", "M=9", f"N={length}"]
-    group = oclk("emit", *words, "--stage", "group", "--target", "cpu-avx2", "--setting", "vectors=1").stdout
-    assert group.count("exp(") == functions  # in each loop over whole vectors, and in its tail
+    group = oclk("emit", *words, "--stage", "group", "--target", "cpu-avx2").stdout
+    assert bool(re.search(r"store y\[.*exp\(", group)) != fits
     run_checked(oclk, words, "style=cpu", on_device=length > 100)
