@@ -109,12 +109,13 @@ static const family *first_taker(call *c, step *work, setting_part *part)
     return taker;
 }
 
-/* The general family is left out too: it is only ever a last resort, and may take minutes over a large call. */
+/* The general family is left out too: it is only ever a last resort, and may take minutes over a large call.
+ * A scan has no rivals, since any other family takes quadratic time over it. */
 static void keep_rivals(setting_part *part)
 {
     int kept = 0;
     list_each (name, part->other_families)
-        if (*name != part->family && *name != general_family.name)
+        if (*name != part->family && *name != general_family.name && part->family != scan_family.name)
             part->other_families.items[kept++] = *name;
     part->other_families.count = kept;
 }

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 
@@ -191,3 +192,8 @@ def test_a_bad_workload_gives_its_line(oclk, line, words):
 )
 def test_bad_options_are_usage_errors(oclk, words):
     assert words.split()[-2] in oclk("tune", *words.split(), status=2).stderr
+
+
+def test_a_scan_is_never_tried_in_a_family_that_takes_quadratic_time(oclk):
+    said = oclk("tune", "cumsum", "N=300", "--budget", "5", "--json", prefix=["oclgrind"]).stdout
+    assert set(re.findall(r'"(\w+):', said)) == {"scan"}
