@@ -1,9 +1,11 @@
 """The benchmark program runs, checks its contenders, and reports. No time is asserted."""
 
 import json
+import subprocess
+import sys
 
 import pytest
-from programs import BUILD, Oclk
+from programs import BUILD, ROOT, Oclk
 
 
 class Benchmark(Oclk):
@@ -29,3 +31,9 @@ def test_suites_are_listed_and_mistakes_are_refused(benchmark):
     assert {"gemm", "startup", "compiler"} <= {line.split()[0] for line in benchmark().stdout.splitlines()}
     assert "unknown suite 'gem'" in benchmark("gem", status=2).stderr
     assert "no case ran" in benchmark("gemm", "--filter", "nothing", status=1).stderr
+
+
+def test_the_chart_is_drawn_from_the_recorded_results():
+    command = [sys.executable, ROOT / "tools/bench/chart.py", ROOT / "docs/performance.json"]
+    drawn = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert drawn == (ROOT / "docs/performance.svg").read_text()
