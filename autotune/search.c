@@ -209,7 +209,8 @@ static void try_styles(search *s)
 {
     if (s->request->keeps_to_moves)
         return;
-    try_seed(s, "style=cpu");
+    if (!s->request->settings.target->is_gpu)
+        try_seed(s, "style=cpu");
     try_seed(s, "style=gpu");
 }
 

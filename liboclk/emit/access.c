@@ -16,7 +16,20 @@ typedef struct parts {
     const char *element;   /* an lvalue, where the access is one */
     const char *arguments; /* otherwise, a helper's arguments but for the value */
     const char *condition; /* NULL for none */
+    c_type moved;          /* the type of the lvalue, which has the same bits as the value */
 } parts;
+
+/* NVIDIA's compiler takes a vector of narrow elements apart, and loads it in pieces. Vectors may alias anything. */
+static c_type in_words(const c_writer *w, c_type type)
+{
+    int words = c_type_bytes(type) / 4;
+    return w->program->target->is_gpu && words > 1 && words < type.lanes ? (c_type){IR_U32, words} : type;
+}
+
+static const char *same_bits(c_writer *w, const char *value, c_type from, c_type to)
+{
+    return from.element == to.element ? value : arena_format(w->pool, "as_%s(%s)", c_type_name(w->program, to), value);
+}
 
 static parts parts_of(c_writer *w, const group_statement *statement)
 {
@@ -47,11 +60,15 @@ static parts parts_of(c_writer *w, const group_statement *statement)
 
     bool streams = p.form.stores && buffer->streamed && !w->program->target->is_gpu;
     w->streamed |= streams;
-    if (p.form.type.lanes == 1)
+    p.moved = p.form.type;
+    if (p.form.type.lanes == 1) {
         p.element = arena_format(w->pool, "%s[%s]", name, base.text);
-    else if (access->aligned && !address.spread && !p.form.masked && !buffer->is_volatile && !streams)
+    } else if (access->aligned && !address.spread && !p.form.masked && !buffer->is_volatile && !streams &&
+               !access->deal) {
+        p.moved = in_words(w, p.form.type);
         p.element = arena_format(w->pool, "*(%s%s %s *)(%s)", p.form.stores ? "" : "const ",
-                                 c_space_name(buffer->space), c_type_name(w->program, p.form.type), p.pointer);
+                                 c_space_name(buffer->space), c_type_name(w->program, p.moved), p.pointer);
+    }
     return p;
 }
 
@@ -88,11 +105,13 @@ static const char *kept(c_writer *w, c_type type, const char *read)
 
 static void define_result(c_writer *w, ir_node *variable, const parts *p, const char *read)
 {
-    c_value value = {read, C_UNARY, p->form.type};
+    c_value value = {read, C_UNARY, p->moved};
     if (p->condition)
         value = (c_value){
             arena_format(w->pool, "%s ? %s : %s", p->condition, read, c_literal(w, value.type, (ir_value){0}).text),
             C_LOOSE, value.type};
+    if (p->moved.element != p->form.type.element)
+        value = (c_value){same_bits(w, value.text, p->moved, p->form.type), C_PRIMARY, p->form.type};
     c_node *info = c_node_of(w, variable);
     info->name = c_declare(w, w->scope, variable->name, from_memory(w, value, info->type)).text;
     c_write_followers(w, info);
@@ -145,13 +164,15 @@ static void write_prefetch(c_writer *w, const parts *p)
 void c_write_access(c_writer *w, const group_statement *statement)
 {
     parts p = parts_of(w, statement);
-    if (statement->kind == GROUP_LOAD) {
+    if (statement->access.deal) {
+        define_result(w, statement->access.value, &p, c_dealt_load(w, &statement->access, p.pointer));
+    } else if (statement->kind == GROUP_LOAD) {
         const char *read = p.element ? p.element : helper_call(w, &p, NULL);
         bool at_risk = c_node_of(w, statement->access.value)->outlives_barrier &&
                        c_buffer_of(w, statement->access.buffer)->stored && !w->program->target->is_gpu;
         define_result(w, statement->access.value, &p, at_risk ? kept(w, p.form.type, read) : read);
     } else if (statement->kind == GROUP_STORE) {
-        const char *value = to_memory(w, statement->access.value, p.form.type);
+        const char *value = same_bits(w, to_memory(w, statement->access.value, p.form.type), p.form.type, p.moved);
         write_effect(w, &p, p.element ? arena_format(w->pool, "%s = %s", p.element, value) : helper_call(w, &p, value));
     } else if (statement->kind == GROUP_PREFETCH) {
         write_prefetch(w, &p);

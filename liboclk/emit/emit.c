@@ -125,6 +125,8 @@ static void write_loop(c_writer *w, const group_statement *loop)
     write_statements(w, &loop->body);
     assign(w, &loop->states, &loop->body.yields);
     const char *body = close_scope(w);
+    if (loop->unroll && w->program->target->is_gpu) /* more copies would only cost registers */
+        c_line(w->scope, "#pragma unroll 1");
     c_line(w->scope, "%s\n%s%*s}", header, body, INDENT * w->scope->depth, "");
 }
 
@@ -178,12 +180,6 @@ static bool needs_global_fence(c_writer *w)
     return false;
 }
 
-static void write_barrier(c_writer *w)
-{
-    bool global = needs_global_fence(w);
-    c_line(w->scope, "barrier(CLK_LOCAL_MEM_FENCE%s);", global ? " | CLK_GLOBAL_MEM_FENCE" : "");
-}
-
 static void write_statements(c_writer *w, const group_block *block)
 {
     list_each (at, block->statements) {
@@ -193,7 +189,7 @@ static void write_statements(c_writer *w, const group_block *block)
         else if (statement->kind == GROUP_IF)
             write_if(w, statement);
         else if (statement->kind == GROUP_BARRIER)
-            write_barrier(w);
+            c_line(w->scope, "barrier(CLK_LOCAL_MEM_FENCE%s);", w->fences_global ? " | CLK_GLOBAL_MEM_FENCE" : "");
         else if (statement->kind == GROUP_MMA)
             c_write_mma(w, statement);
         else if (statement->kind == GROUP_SUB_GROUP)
@@ -284,6 +280,7 @@ static void write_kernel(text *out, c_program *program, const group_kernel *kern
     list_each (buffer, kernel->buffers)
         list_push(pool, &w.buffers, (c_buffer){.buffer = *buffer});
     c_place_nodes(&w);
+    w.fences_global = needs_global_fence(&w);
 
     open_scope(&w);
     text parameters = {.pool = pool};

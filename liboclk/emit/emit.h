@@ -12,4 +12,7 @@ void emit_program(text *out, const group_kernel *const *kernels, int count, cons
 /* A source that has this word calls sub-group functions where its compiler declares them. */
 #define EMIT_SUB_GROUPS "OCLK_SUB_GROUPS"
 
+/* Only a program with a matrix instruction has this in its text. */
+#define EMIT_MMA "mma.sync.aligned."
+
 #endif

@@ -1,11 +1,12 @@
-/* NVIDIA's matrix instruction, as inline PTX. It needs compute capability 8.0. */
+/* NVIDIA's matrix instructions, as inline PTX. They need compute capability 8.0. */
+#include "emit/emit.h"
 #include "emit/writer.h"
 #include "ir/collective.h"
 
 /* $0 is the element's name, $1 the instruction's shape and types, and $2 the constraint of a sum's register. */
 static const char mma_body[] =
     "$t d0 = sums.s0, d1 = sums.s1, d2 = sums.s2, d3 = sums.s3;\n"
-    "__asm__ volatile(\"mma.sync.aligned.$1 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};\"\n"
+    "__asm__ volatile(\"" EMIT_MMA "$1 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};\"\n"
     "    : \"+$2\"(d0), \"+$2\"(d1), \"+$2\"(d2), \"+$2\"(d3)\n"
     "    : \"r\"(a0), \"r\"(a1), \"r\"(a2), \"r\"(a3), \"r\"(b0), \"r\"(b1));\n"
     "return ($T)(d0, d1, d2, d3);";
@@ -23,11 +24,36 @@ static const char *mma_helper(c_program *program, ir_type element, c_type sums)
                                       .words = {ir_type_name(element), form, element == IR_I8 ? "r" : "f"}});
 }
 
-void c_write_mma(c_writer *w, const group_statement *statement)
+static void require_instructions(const c_writer *w)
 {
     if (!w->program->target->has_native_mma)
-        arena_fail(w->pool, OCLK_ERROR_UNSUPPORTED, "%s has an mma instruction, which the device does not have",
+        arena_fail(w->pool, OCLK_ERROR_UNSUPPORTED, "%s has a matrix instruction, which the device does not have",
                    w->kernel->name);
+}
+
+/* A local pointer is an offset into shared memory. The clobber keeps the load between its barriers. */
+static const char dealt_body[] =
+    "uint w0, w1, w2, w3;\n"
+    "__asm__ volatile(\"ldmatrix.sync.aligned.m8n8.x4$1.shared.b16 {%0, %1, %2, %3}, [%4];\"\n"
+    "    : \"=r\"(w0), \"=r\"(w1), \"=r\"(w2), \"=r\"(w3) : \"r\"((uint)(size_t)p) : \"memory\");\n"
+    "return as_$T((uint4)(w0, w1, w2, w3));";
+
+const char *c_dealt_load(c_writer *w, const group_access *access, const char *pointer)
+{
+    require_instructions(w);
+    bool turned = access->deal == GROUP_DEALT_TURNED;
+    const char *helper = c_use(w->program, &(c_helper){.name = "deal$0_$T",
+                                                       .returns = "$T",
+                                                       .parameters = "const __local $t *p",
+                                                       .body = dealt_body,
+                                                       .type = {access->buffer->type, access->value->lanes},
+                                                       .words = {turned ? "_turned" : "", turned ? ".trans" : ""}});
+    return arena_format(w->pool, "%s(%s)", helper, pointer);
+}
+
+void c_write_mma(c_writer *w, const group_statement *statement)
+{
+    require_instructions(w);
     const ir_nodes *values = &statement->collective->values;
     c_node *result = c_node_of(w, statement->results.items[0]);
     text call = {.pool = w->pool};

@@ -52,7 +52,7 @@ typedef struct c_writer {
     LIST(c_scope *) scopes; /* the kernel's, then those of loops and arms in the order that they are written */
     int scopes_opened, names_given;
     c_scope *scope;
-    bool read_overwritten, streamed;
+    bool read_overwritten, streamed, fences_global;
 } c_writer;
 
 /* An access as C has it: elements from `base`, at `spread` as the pattern says. */
@@ -97,6 +97,7 @@ c_value c_declare(c_writer *w, c_scope *scope, const char *hint, c_value value);
 ir_type c_element_type(const c_writer *w, const group_buffer *buffer);
 void c_write_access(c_writer *w, const group_statement *statement);
 void c_write_mma(c_writer *w, const group_statement *statement);
+const char *c_dealt_load(c_writer *w, const group_access *access, const char *pointer);
 void c_write_sub_group(c_writer *w, const group_statement *statement);
 
 #endif

@@ -16,7 +16,8 @@ static matrix_operand operand(group_parser *p)
         corner[axis] = gp_index(p);
     }
     gp_expect(p, "]");
-    return (matrix_operand){stage, corner, gp_accept(p, "tiles") ? (int)gp_constant(p, 1, MOST_TILES) : 1};
+    int tiles = gp_accept(p, "tiles") ? (int)gp_constant(p, 1, MOST_TILES) : 1;
+    return (matrix_operand){stage, corner, tiles, gp_accept(p, "turned")};
 }
 
 void gp_matrix(group_parser *p, const gp_names *names)

@@ -60,18 +60,22 @@ static group_access element(group_parser *p, bool writes)
 static void finish_access(group_parser *p, group_access *access)
 {
     access->aligned = !p->host && gp_accept(p, "aligned");
+    if (!p->host && gp_accept(p, "dealt"))
+        access->deal = gp_accept(p, "turned") ? GROUP_DEALT_TURNED : GROUP_DEALT;
     ir_node *gate = gp_gate(p);
     access->gate = ir_and(p->graph, access->gate, gate);
     gp_expect(p, ";");
 }
 
-/* The builders do not know of `aligned` and `shift`, and may add no statement. */
+/* The builders do not know of `aligned`, `shift` and `deal`, and may add no statement. */
 static void keep_alignment(group_parser *p, const group_access *access, int count_before)
 {
     if (p->b->block->statements.count == count_before)
         return;
-    p->b->block->statements.items[count_before]->access.aligned = access->aligned;
-    p->b->block->statements.items[count_before]->access.shift = access->shift;
+    group_access *added = &p->b->block->statements.items[count_before]->access;
+    added->aligned = access->aligned;
+    added->shift = access->shift;
+    added->deal = access->deal;
 }
 
 static void load(group_parser *p, const gp_names *names)

@@ -47,6 +47,9 @@ typedef struct group_block {
     ir_nodes yields; /* a loop's next states, or the results of an arm of an `if` */
 } group_block;
 
+/* How a warp deals out what its lanes load, 16 bytes each, as the words of matrix fragments: see ir/matrix.h. */
+typedef enum group_deal { GROUP_KEPT, GROUP_DEALT, GROUP_DEALT_TURNED } group_deal;
+
 /* An access is as wide as its value. Where the gate is false a load gives 0, and memory is not touched.
  * As schedules write it, subscripts and gate may be vectors. Once accesses are lowered there is one subscript: a
  * scalar means consecutive elements from there, and a vector an element for each lane. */
@@ -57,6 +60,7 @@ typedef struct group_access {
     ir_node *value; /* a load's result, or what is stored */
     ir_node *shift; /* if set, elements of storage past what the subscripts name; gone once stages are laid out */
     bool aligned;   /* proved to be aligned to its whole width */
+    group_deal deal;
 } group_access;
 
 struct group_statement {
@@ -66,7 +70,7 @@ struct group_statement {
 
     ir_range range;     /* LOOP: lo, lo + step, ... below hi */
     int64_t step;       /* positive */
-    int unroll;         /* copies of the body in each trip; 0 and 1 leave the loop as it is */
+    int unroll;         /* copies of the body in each trip; with 0, a GPU's driver may choose */
     ir_node *condition; /* IF: a scalar. LOOP: over the states and the index, tested before each trip */
     ir_nodes states, initial;
     group_block body, otherwise;

@@ -91,6 +91,7 @@ static void add_access(text *line, group_printer *p, const group_statement *stat
     if (statement->kind == GROUP_STORE || atomic)
         text_format(line, "%s %s", atomic ? "," : " =", printer_expected(p, access->value));
     text_add(line, access->aligned ? " aligned" : "");
+    text_add(line, access->deal == GROUP_DEALT_TURNED ? " dealt turned" : access->deal ? " dealt" : "");
     add_gate(line, p, access->gate);
 }
 
@@ -102,7 +103,7 @@ static void add_loop(text *line, group_printer *p, const group_statement *loop)
     text_format(&rest, "..%s", printer_value(p, loop->range.hi));
     if (loop->step != 1)
         text_format(&rest, " by %" PRId64, loop->step);
-    if (loop->unroll > 1)
+    if (loop->unroll > 0)
         text_format(&rest, " unroll %d", loop->unroll);
     for (int k = 0; k < loop->states.count && k < loop->initial.count; k++) {
         text_format(&rest, "%s%s", k == 0 ? " with " : ", ", printer_value(p, loop->states.items[k]));
@@ -159,7 +160,8 @@ static void add_matrix(text *line, group_printer *p, const group_statement *stat
     for (int which = 0; staged && which < 2; which++) {
         matrix_operand operand = matrix_operand_of(statement, which);
         text_format(line, "%s[", name_of(p, operand.stage, operand.stage->name));
-        text_format(line, "%s] tiles %d, ", printer_values(p, operand.corner, operand.stage->rank), operand.tiles);
+        text_format(line, "%s] tiles %d%s, ", printer_values(p, operand.corner, operand.stage->rank), operand.tiles,
+                    operand.turned ? " turned" : "");
     }
     text_format(line, "%s)%s", printer_values(p, matrix->values.items, matrix->values.count),
                 matrix->by_pointer ? " by_pointer" : "");

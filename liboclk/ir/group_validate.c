@@ -276,8 +276,8 @@ static void check_gen_reduce(validator *v, const group_collective *update)
 static void check_matrix(validator *v, const group_statement *matrix)
 {
     require_all_items(v, "a matrix operation");
-    list_each (stage, matrix->collective->arrays)
-        require_declared(v, *stage);
+    for (int k = 0; matrix->collective && k < matrix->collective->arrays.count; k++)
+        require_declared(v, matrix->collective->arrays.items[k]);
     const char *fault = matrix_fault(v->kernel, matrix);
     REQUIRE(v, !fault, "%s", fault);
 }
@@ -302,6 +302,8 @@ static void check_rules(validator *v, const group_statement *statement)
         require_scalar(v, statement->condition, IR_BOOL, "the condition");
     if (statement->access.buffer)
         check_access(v, &statement->access);
+    if (statement->access.deal)
+        check_matrix(v, statement);
     switch (statement->kind) {
     case GROUP_LOOP:
     case GROUP_IF: check_control(v, statement); break;

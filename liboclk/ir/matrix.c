@@ -1,11 +1,11 @@
-/* Building, checking and lowering the matrix-fragment operation. */
+/* Building and checking the matrix-fragment operation. */
 #include "ir/matrix.h"
 
 #include "ir/divergence.h"
 #include "ir/group_walk.h"
 #include "ir/index.h"
 
-enum { WORD_BYTES = 4, HALF_ROWS = 8, MMA_VALUES = MATRIX_LEFT_WORDS + MATRIX_RIGHT_WORDS + 1 };
+enum { WORD_BYTES = 4, MMA_VALUES = MATRIX_LEFT_WORDS + MATRIX_RIGHT_WORDS + 1 };
 
 static const int tile_rows[] = {MATRIX_ROWS, MATRIX_COLUMNS};
 
@@ -47,6 +47,7 @@ ir_node **group_matrix(group_builder *b, matrix_operand left, matrix_operand rig
     const matrix_operand operands[] = {left, right};
     for (int which = 0; which < COUNT_OF(operands); which++) {
         list_push(pool, &matrix->arrays, operands[which].stage);
+        matrix->turned[which] = operands[which].turned;
         for (int axis = 0; axis < operands[which].stage->rank; axis++)
             list_push(pool, &matrix->bucket, operands[which].corner[axis]);
     }
@@ -57,7 +58,7 @@ matrix_operand matrix_operand_of(const group_statement *matrix, int which)
 {
     const group_collective *parts = matrix->collective;
     return (matrix_operand){parts->arrays.items[which], parts->bucket.items + which * parts->arrays.items[0]->rank,
-                            which ? parts->values.count / parts->left_tiles : parts->left_tiles};
+                            which ? parts->values.count / parts->left_tiles : parts->left_tiles, parts->turned[which]};
 }
 
 ir_node *group_mma(group_builder *b, ir_node *const *values)
@@ -92,7 +93,10 @@ static const char *operand_fault(const group_kernel *kernel, const group_stateme
     if (stage->type != matrix->collective->arrays.items[0]->type || matrix_sum_type(stage->type) == IR_NO_TYPE)
         return "both stages must hold f16, bf16 or i8";
     int depth = matrix_depth(stage->type);
-    if (layout->tile_rows != tile_rows[which] || layout->tile_columns != depth)
+    bool by_pointer = matrix->collective->by_pointer;
+    if (operand.turned && (by_pointer || ir_type_bytes(stage->type) != 2))
+        return "only a reader by rows can turn a stage, and only one of 16-bit elements";
+    if (by_pointer && (layout->tile_rows != tile_rows[which] || layout->tile_columns != depth))
         return arena_format(kernel->graph->pool, "the tile of `%s` must be the instruction's, (%d, %d)", stage->name,
                             tile_rows[which], depth);
     if (layout->chunk_bytes < WORD_BYTES)
@@ -102,18 +106,30 @@ static const char *operand_fault(const group_kernel *kernel, const group_stateme
         if (subscript->type != IR_INDEX || subscript->lanes != 1 || !is_warp_uniform(kernel, subscript))
             return "a corner must be a scalar index that is the same throughout a warp";
     }
-    if (!ir_is_multiple(operand.corner[stage->rank - 2], tile_rows[which]) ||
-        !ir_is_multiple(operand.corner[stage->rank - 1], depth))
+    ir_node *const *within = operand.corner + stage->rank - 2;
+    if (!ir_is_multiple(within[operand.turned], tile_rows[which]) || !ir_is_multiple(within[!operand.turned], depth))
         return "a corner may not be the start of a tile";
-    if (layout->rows < (int64_t)operand.tiles * tile_rows[which] || layout->columns < depth)
+    int64_t extents[] = {layout->rows, layout->columns};
+    if (extents[operand.turned] < (int64_t)operand.tiles * tile_rows[which] || extents[!operand.turned] < depth)
         return "the tiles do not fit in the stage";
-    return matrix->collective->by_pointer ? matrix_pointer_fault(layout) : NULL;
+    return by_pointer ? matrix_pointer_fault(layout) : NULL;
+}
+
+static const char *deal_fault(const group_statement *statement)
+{
+    const group_access *access = &statement->access;
+    int bytes = ir_type_bytes(access->buffer->type);
+    bool valid = statement->kind == GROUP_LOAD && access->buffer->space == GROUP_LOCAL && ir_is_true(access->gate) &&
+                 access->value->lanes * bytes == MATRIX_DEALT_BYTES && (access->deal == GROUP_DEALT || bytes == 2);
+    return valid ? NULL : "a warp deals out only ungated loads of 16 local bytes, and turns only 16-bit elements";
 }
 
 const char *matrix_fault(const group_kernel *kernel, const group_statement *statement)
 {
     if (kernel->group_size % MATRIX_WARP)
         return "a matrix operation needs whole warps of 32 work-items";
+    if (statement->access.deal)
+        return deal_fault(statement);
     const ir_nodes *values = &statement->collective->values;
     bool staged = statement->kind == GROUP_MATRIX;
     for (int which = 0; staged && which < 2; which++) {
@@ -132,111 +148,4 @@ const char *matrix_fault(const group_kernel *kernel, const group_statement *stat
         }
     }
     return NULL;
-}
-
-/* A lane of the warp, as the row of a tile that it reads and its place among the four lanes that share the row. */
-typedef struct lane {
-    ir_node *row, *place;
-} lane;
-
-static ir_node *load_word(group_builder *b, const group_statement *matrix, const matrix_operand *operand,
-                          int64_t tile_row, ir_node *row, ir_node *column)
-{
-    ir_graph *g = b->graph;
-    const group_buffer *stage = operand->stage;
-    int lanes = WORD_BYTES / ir_type_bytes(stage->type);
-    ir_node **subscripts = arena_copy(g->pool, operand->corner, (size_t)stage->rank, sizeof *subscripts);
-    ir_node **within = subscripts + stage->rank - 2;
-    within[0] = ir_plus(g, within[0], tile_row);
-    within[1] = ir_add(g, within[1], ir_step(g, IR_INDEX, lanes));
-    if (!matrix->collective->by_pointer) {
-        within[0] = ir_add(g, within[0], row);
-        within[1] = ir_add(g, within[1], column);
-        return group_load(b, stage, subscripts, NULL);
-    }
-    ir_node *word = group_load(b, stage, subscripts, NULL);
-    int64_t pitch = layout_address(g, stage->layout, ir_index(g, 1), ir_index(g, 0))->value.i;
-    b->block->statements.items[b->block->statements.count - 1]->access.shift =
-        ir_add(g, ir_times(g, row, pitch), column);
-    return word;
-}
-
-/* The words that a lane holds of each of an operand's tiles: the tile's halves by rows, then by columns. Both forms of
- * the operation get their operands here. */
-static ir_node **load_fragments(group_builder *b, const group_statement *matrix, int which, lane holder)
-{
-    ir_graph *g = b->graph;
-    matrix_operand operand = matrix_operand_of(matrix, which);
-    int halves = tile_rows[which] / HALF_ROWS, words = 2 * halves;
-    int in_word = WORD_BYTES / ir_type_bytes(operand.stage->type);
-    ir_node **loaded = arena_array(g->pool, ir_node *, operand.tiles * words);
-    for (int k = 0; k < operand.tiles * words; k++) {
-        int word = k % words;
-        ir_node *row = ir_plus(g, holder.row, (int64_t)(word % halves) * HALF_ROWS);
-        ir_node *column = ir_times(g, ir_plus(g, holder.place, (int64_t)(word / halves) * MATRIX_QUAD), in_word);
-        loaded[k] = load_word(b, matrix, &operand, (int64_t)(k / words) * tile_rows[which], row, column);
-    }
-    return loaded;
-}
-
-static ir_node **lower_native(group_builder *b, const group_statement *matrix, lane own)
-{
-    const ir_nodes *sums = &matrix->collective->values;
-    int across = matrix_operand_of(matrix, 1).tiles;
-    ir_node **left = load_fragments(b, matrix, 0, own);
-    ir_node **right = load_fragments(b, matrix, 1, own);
-    ir_node **results = arena_array(b->graph->pool, ir_node *, sums->count);
-    for (int k = 0; k < sums->count; k++) {
-        ir_node *const *l = left + k / across * MATRIX_LEFT_WORDS, *const *r = right + k % across * MATRIX_RIGHT_WORDS;
-        results[k] = group_mma(b, (ir_node *[]){l[0], l[1], l[2], l[3], r[0], r[1], sums->items[k]});
-    }
-    return results;
-}
-
-/* Adds the products of the words for two rows and the words for two columns. */
-static ir_node *add_products(ir_graph *g, ir_node *sums, ir_node *const *rows, ir_node *const *columns)
-{
-    int lanes = rows[0]->lanes;
-    ir_node *wide[] = {rows[0], rows[1], columns[0], columns[1]};
-    for (int k = 0; k < COUNT_OF(wide); k++)
-        wide[k] = ir_cast(g, sums->type, wide[k]);
-    for (int k = 0; k < lanes; k++) {
-        ir_node *left = ir_shuffle(g, wide[0], wide[1], (int64_t[]){k, k, lanes + k, lanes + k}, MATRIX_SUMS);
-        ir_node *right = ir_shuffle(g, wide[2], wide[3], (int64_t[]){k, lanes + k, k, lanes + k}, MATRIX_SUMS);
-        sums = ir_add(g, sums, ir_mul(g, left, right));
-    }
-    return sums;
-}
-
-/* The instruction gives a lane the words of twelve lanes. The twin loads those lanes' fragments itself, so it needs no
- * exchange and no barrier. */
-static ir_node **lower_twin(group_builder *b, const group_statement *matrix, lane own)
-{
-    ir_graph *g = b->graph;
-    const ir_nodes *initial = &matrix->collective->values;
-    int across = matrix_operand_of(matrix, 1).tiles;
-    group_statement *loop =
-        group_loop(b, "peer", ir_index(g, 0), ir_index(g, MATRIX_QUAD), 1, initial->items, initial->count);
-    ir_node *peer = loop->range.index, *column = ir_times(g, own.place, 2);
-    ir_node **left = load_fragments(b, matrix, 0, (lane){own.row, peer});
-    ir_node **even = load_fragments(b, matrix, 1, (lane){column, peer});
-    ir_node **odd = load_fragments(b, matrix, 1, (lane){ir_plus(g, column, 1), peer});
-    ir_node **sums = arena_copy(g->pool, loop->states.items, (size_t)initial->count, sizeof *sums);
-    for (int k = 0; k < initial->count; k++) {
-        for (int half = 0; half < MATRIX_RIGHT_WORDS; half++) {
-            int word = k % across * MATRIX_RIGHT_WORDS + half;
-            sums[k] = add_products(g, sums[k], left + k / across * MATRIX_LEFT_WORDS + 2 * half,
-                                   (ir_node *[]){even[word], odd[word]});
-        }
-    }
-    return group_end_loop(b, loop, sums);
-}
-
-ir_node **matrix_lower(group_builder *b, const group_statement *matrix, bool native)
-{
-    ir_graph *g = b->graph;
-    ir_node *item = b->kernel->local_id, *quad = ir_index(g, MATRIX_QUAD);
-    ir_node *row = ir_mod(g, ir_floordiv(g, item, quad), ir_index(g, HALF_ROWS));
-    lane own = {row, ir_mod(g, item, quad)};
-    return native ? lower_native(b, matrix, own) : lower_twin(b, matrix, own);
 }

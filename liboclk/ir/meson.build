@@ -24,6 +24,7 @@ library_sources += files(
   'lanes.c',
   'layout.c',
   'matrix.c',
+  'matrix_lower.c',
   'node.c',
   'op.c',
   'prove.c',

@@ -115,8 +115,7 @@ void target_complete(ir_target *target, const char *platform_name, const char *d
     target->private_bytes = row->private_bytes;
     target->cache_bytes = row->cache_bytes;
     target->has_half8 = row->has_half8;
-    target->has_native_mma = false;
-    target->may_have_mma = row->has_native_mma;
+    target->has_native_mma = row->has_native_mma;
     target->product = row->product;
     target->group_run = 1;
     bool threaded_pocl = strstr(platform_name, "Portable Computing Language") &&

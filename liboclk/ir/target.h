@@ -30,8 +30,7 @@ typedef struct ir_target {
     int64_t cache_bytes;   /* of the cache that a CPU core has to itself */
     int group_run;         /* consecutive groups that a CPU driver deals to a thread at once */
     bool has_half8;        /* writes vectors of eight 16-bit floats */
-    bool has_native_mma;   /* `mma.sync`; on a real device, only once it has passed a self-check */
-    bool may_have_mma;     /* the device is of a kind that is worth that check */
+    bool has_native_mma;   /* `mma.sync`; presumed, until the run-time's self-check says otherwise */
     target_product product;
 } ir_target;
 

@@ -42,6 +42,7 @@ static void add_loop(unroller *u, const group_statement *loop, ir_node *lo, ir_n
 {
     int count = loop->states.count;
     group_statement *made = group_loop(u->builder, loop->range.index->name, lo, hi, loop->step * copies, states, count);
+    made->unroll = 1;
     for (int k = 0; k < count; k++) {
         made->states.items[k]->name = loop->states.items[k]->name;
         states[k] = made->states.items[k];
@@ -104,7 +105,7 @@ static void add_statement(unroller *u, group_statement *statement)
         unroll_block(u, &statement->body);
         unroll_block(u, &statement->otherwise);
         group_visit_operands(statement, use_results, u);
-        statement->unroll = 0;
+        statement->unroll = statement->unroll > 0;
         group_append(u->builder, statement);
         return;
     }

@@ -1,6 +1,7 @@
 #include "runtime/matrix_check.h"
 
 #include "base/random.h"
+#include "emit/emit.h"
 #include "ir/matrix.h"
 #include "runtime/context.h"
 
@@ -29,10 +30,15 @@ static oclk_status add_arguments(oclk_context *trial, const operands *x, ir_type
 {
     unsigned char bytes[(ROWS + COLUMNS) * DEPTH * WIDEST];
     size_t size = (size_t)ir_type_bytes(type);
-    for (size_t k = 0; k < (size_t)(ROWS + COLUMNS) * DEPTH; k++)
-        ir_value_store(type, bytes + k * size,
-                       ir_value_cast(IR_I64, type, (ir_value){.i = x->at[k / DEPTH][k % DEPTH]}));
     pair[0] = oclk_matrix(NULL, (oclk_type)type, ROWS + COLUMNS, DEPTH);
+    if (type == IR_BF16) { /* column-major, so that turned loads are checked too */
+        pair[0].strides[0] = 1;
+        pair[0].strides[1] = ROWS + COLUMNS;
+    }
+    for (int row = 0; row < ROWS + COLUMNS; row++)
+        for (int k = 0; k < DEPTH; k++)
+            ir_value_store(type, bytes + (size_t)(row * pair[0].strides[0] + k * pair[0].strides[1]) * size,
+                           ir_value_cast(IR_I64, type, (ir_value){.i = x->at[row][k]}));
     pair[1] = oclk_matrix(NULL, (oclk_type)matrix_sum_type(type), ROWS, COLUMNS);
     oclk_status status = oclk_buffer_create(trial, size * (ROWS + COLUMNS) * DEPTH, bytes, &pair[0].buffer, NULL);
     return status ? status : oclk_buffer_create(trial, (size_t)ROWS * COLUMNS * WIDEST, bytes, &pair[1].buffer, NULL);
@@ -87,7 +93,7 @@ bool matrix_check_passes(const oclk_context *context, const char *source, bool n
     if (oclk_context_create(context->opencl, context->device, &options, &trial, NULL))
         return false;
     trial->facts.target.has_native_mma = native;
-    trial->facts.target.may_have_mma = false;
+    trial->mma_verdict = MATRIX_PASSED;
     cl_command_queue queue = clCreateCommandQueue(context->opencl, context->device, 0, NULL);
     bool passes = queue && run_check(trial, queue, source);
     if (queue)
@@ -97,12 +103,27 @@ bool matrix_check_passes(const oclk_context *context, const char *source, bool n
 }
 
 /* Threads that meet here may each run the check, and agree. */
-bool context_uses_mma(oclk_context *context, const char *asked)
+static bool has_passed(oclk_context *context)
 {
-    const ir_target *target = &context->facts.target;
-    if (!target->may_have_mma || !asked || !strstr(asked, "matrix"))
-        return target->has_native_mma;
     if (context->mma_verdict == MATRIX_UNCHECKED)
         context->mma_verdict = matrix_check_passes(context, matrix_check_source, true) ? MATRIX_PASSED : MATRIX_FAILED;
     return context->mma_verdict == MATRIX_PASSED;
+}
+
+const launch_list *context_compile(oclk_context *context, arena *pool, compile_request request)
+{
+    ir_target *target = arena_copy(pool, request.target, 1, sizeof *target);
+    request.target = target;
+    target->has_native_mma &= context->mma_verdict != MATRIX_FAILED;
+    const launch_list *list = compile_kernel(pool, &request);
+    if (!strstr(list->source, EMIT_MMA) || has_passed(context))
+        return list;
+    text *texts[] = {request.group_ir, request.explanation};
+    for (int k = 0; k < COUNT_OF(texts); k++)
+        if (texts[k])
+            *texts[k] = (text){.pool = texts[k]->pool};
+    if (request.stages)
+        request.stages->count = 0;
+    target->has_native_mma = false;
+    return compile_kernel(pool, &request);
 }

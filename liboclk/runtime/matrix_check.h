@@ -1,5 +1,5 @@
-/* No query says whether a device has NVIDIA's matrix instruction, so the first setting that asks for it runs a small
- * product of each type with it. Only if all are exact does the context use it; otherwise its plain twin runs. */
+/* No query says whether a device has NVIDIA's matrix instruction, so the first program that would use it runs a small
+ * product of each type with it. Only if all are exact does the context use it. */
 #ifndef OCLK_RUNTIME_MATRIX_CHECK_H
 #define OCLK_RUNTIME_MATRIX_CHECK_H
 

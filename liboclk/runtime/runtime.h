@@ -30,8 +30,8 @@ const front_kernel *kernel_definition(const oclk_kernel *kernel);
 const ir_kernel *plan_kernel(const oclk_plan *plan);
 const launch_list *plan_launch_list(const oclk_plan *plan);
 
-/* Whether the target has mma.sync for a setting, which may be NULL. The first that could use it checks the device. */
-bool context_uses_mma(oclk_context *context, const char *asked);
+/* As compile_kernel(), but with matrix instructions only if the device passes their self-check. */
+const launch_list *context_compile(oclk_context *context, arena *pool, compile_request request);
 
 /* "default", "tuned" or "given". */
 const char *origin_name(oclk_origin origin);

@@ -43,7 +43,7 @@ static void compile(void *data)
                              .aligned = request->bound->aligned,
                              .validate = request->context->validate};
     request->context->lists_compiled++;
-    trying->made->list = *compile_kernel(&trying->work, &asked);
+    trying->made->list = *context_compile(request->context, &trying->work, asked);
 }
 
 /* The compiler's arena holds all its IR, which is far more than a cached list should. */
@@ -149,7 +149,6 @@ static oclk_status try_setting(attempt *trying, variant **result, oclk_error *er
     const variant_request *request = trying->request;
     trying->refused = trying->built = false;
     trying->group_limit = 0;
-    trying->target.has_native_mma = context_uses_mma(request->context, trying->setting);
     variant *made = trying->made = malloc(sizeof *made);
     if (!made)
         return error_memory(error);
@@ -188,14 +187,14 @@ static void step_down(attempt *trying)
     target->private_bytes /= 2;
 }
 
-/* Reports the first failure, since the later ones are about a device that does not exist. */
-static oclk_status try_defaults(attempt *trying, variant **result, oclk_error *first)
+/* What a caller gave stays: only the keys that it leaves to the defaults are fitted, to the built kernel's limit.
+ * Reports the first failure, since the later ones are about a device that does not exist. */
+static oclk_status try_until_it_fits(attempt *trying, variant **result, oclk_error *first)
 {
-    trying->setting = NULL;
-    trying->origin = OCLK_ORIGIN_DEFAULT;
     oclk_status status = try_setting(trying, result, first);
-    int builds = 1;
-    for (int step = 0; status && trying->refused && step < MAX_STEPS_DOWN && builds < MAX_REFUSED_BUILDS; step++) {
+    for (int step = 0, builds = 1; status && step < MAX_STEPS_DOWN && builds < MAX_REFUSED_BUILDS; step++) {
+        if (trying->setting ? !trying->group_limit : !trying->refused)
+            break;
         oclk_error later;
         step_down(trying);
         if (try_setting(trying, result, &later) == OCLK_OK)
@@ -205,17 +204,11 @@ static oclk_status try_defaults(attempt *trying, variant **result, oclk_error *f
     return status;
 }
 
-/* What the caller gave stays. Only the keys that it leaves to the defaults are fitted to the built kernel's limit. */
-static oclk_status try_given(attempt *trying, variant **result, oclk_error *first)
+static oclk_status try_defaults(attempt *trying, variant **result, oclk_error *error)
 {
-    oclk_status status = try_setting(trying, result, first);
-    for (int builds = 1; status && trying->group_limit && builds < MAX_REFUSED_BUILDS; builds++) {
-        oclk_error later;
-        step_down(trying);
-        if (try_setting(trying, result, &later) == OCLK_OK)
-            return OCLK_OK;
-    }
-    return status;
+    trying->setting = NULL;
+    trying->origin = OCLK_ORIGIN_DEFAULT;
+    return try_until_it_fits(trying, result, error);
 }
 
 static oclk_status choose(const variant_request *request, variant **result, oclk_error *error)
@@ -225,7 +218,7 @@ static oclk_status choose(const variant_request *request, variant **result, oclk
                       .origin = OCLK_ORIGIN_GIVEN,
                       .target = request->context->facts.target};
     if (request->setting)
-        return try_given(&trying, result, error);
+        return try_until_it_fits(&trying, result, error);
 
     /* The class's own entry is found without a look at the others, so at first only one is asked for. */
     const char *tuned[TUNED_SETTINGS_TRIED];

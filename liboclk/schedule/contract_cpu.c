@@ -5,14 +5,6 @@
 #include "schedule/contract_tiling.h"
 #include "schedule/outline.h"
 
-/* The fold's ranges, flattened. */
-static void depth_bounds(const tiling *t, ir_node **lo, ir_node **hi)
-{
-    const ir_ranges *ranges = &t->form->fold.ranges;
-    *lo = ranges->items[0].lo;
-    *hi = ranges->count == 1 ? ranges->items[0].hi : ranges_points(t->g, ranges->items, ranges->count);
-}
-
 void tiling_narrow_depth(scope *s, const tiling *t, const axis *rows, const axis *columns, ir_node **lo, ir_node **hi)
 {
     ir_ranges box = {0};
@@ -120,7 +112,7 @@ static void lower_task(scope *s, tiling *t)
 
     ir_node *lo;
     ir_node *hi;
-    depth_bounds(t, &lo, &hi);
+    contraction_bounds(l->c, t->form, &lo, &hi);
     tiling_narrow_depth(s, t, &t->sides[SIDE_ROWS], &t->sides[SIDE_COLUMNS], &lo, &hi);
     /* An empty fold still has one stretch, which leaves the neutral element for the epilogue. */
     ir_node *zero = ir_index(g, 0);

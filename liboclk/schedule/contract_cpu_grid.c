@@ -33,9 +33,7 @@ grid tiling_make_grid(call *c, const tiling *t)
     ir_graph *g = t->g;
     const contract_plan *plan = t->plan;
     grid cut;
-    ir_node *work =
-        ir_float(g, IR_F32,
-                 t->form->operations * call_estimate_points(c, t->form->fold.ranges.items, t->form->fold.ranges.count));
+    ir_node *work = ir_float(g, IR_F32, t->form->operations * contraction_depth(c, t->form));
     for (int side = 0; side < SIDE_COUNT; side++) {
         ir_node *points = side_points(t, (contraction_side)side);
         cut.blocks[side] = ir_ceildiv(g, points, ir_index(g, plan->registers[side]));

@@ -113,9 +113,9 @@ static ir_node **run_fold(scope *s, gpu_tiling *t)
     for (int k = 0; k < form->fold.op->count; k++)
         lower_invariants(s, form->fold.values[k], unbound.items, unbound.count);
 
-    ir_node *lo = depth->items[0].lo;
-    ir_node *hi = depth->count == 1 ? depth->items[0].hi
-                                    : launch_uniform(t->l, "depth", ranges_points(g, depth->items, depth->count));
+    ir_node *lo;
+    ir_node *hi;
+    contraction_bounds(t->l->c, form, &lo, &hi);
     ir_node *first = lower(s, lo);
     t->fold_end = lower(s, hi);
     contraction_narrow(t->l->c, form, &box, &lo, &hi);

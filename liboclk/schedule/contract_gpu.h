@@ -18,7 +18,9 @@ typedef enum gpu_matrix { GPU_MATRIX_OFF, GPU_MATRIX_ROWS, GPU_MATRIX_POINTER } 
 
 typedef struct gpu_stage {
     const contraction_operand *operand;
-    ir_node *value;         /* the operand, or for the matrix operation what it is a cast of */
+    ir_node *value; /* the operand, or for the matrix operation what it is a cast of */
+    /* The ranges that it varies with, whose innermost are merged where it only steps through memory by them. */
+    ir_ranges side, depth;
     bool fills_along_depth; /* neighbouring items take neighbouring points of the fold, and not of the side */
     int fill_lanes;
     bool depth_major; /* the stage's rows are points of the fold */

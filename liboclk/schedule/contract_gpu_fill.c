@@ -90,10 +90,14 @@ struct gpu_fill {
 };
 
 /* Vectors along the contiguous axis that neighbours take before they move across. A fill that turns its vectors stores
- * down the stage's columns, so there they take just one sector, and the rest of the warp spreads over the banks. */
+ * down the stage's columns, so there they take just one sector, and the rest of the warp spreads over the banks.
+ * Where a point of the fold has to be divided into digits, they take a warp's worth, so that an item has few points. */
 static int64_t neighbours_along(const gpu_tiling *t, const gpu_stage *stage, int64_t vectors)
 {
-    if (stage->fills_along_depth != stage->depth_major || t->l->c->target->warp_size == 1)
+    int warp = t->l->c->target->warp_size;
+    if (warp > 1 && !stage->fills_along_depth && stage->depth_major && stage->depth.count > 1)
+        return int_gcd(vectors, warp);
+    if (stage->fills_along_depth != stage->depth_major || warp == 1)
         return vectors;
     int bytes = 1;
     ir_nodes fetches = nodes_of(t->l->c, stage->value, IR_FETCH);
@@ -133,8 +137,8 @@ static cell place_cell(const gpu_fill *fill, int position, ir_node *round)
     ir_node *last =
         launch_uniform(t->l, "last", ir_max(g, ir_plus(g, ir_floordiv(g, points, unit), -1), ir_index(g, 0)));
     ir_node *wanted = ir_floordiv(g, ir_add(g, t->origins[side], own.along_side), unit);
-    gpu_bind_position(own.placed, &plan->form.sides[side], ir_times(g, ir_min(g, wanted, last), lanes), lanes);
-    lower_invariants(own.placed, stage->value, plan->form.fold.ranges.items, plan->form.fold.ranges.count);
+    gpu_bind_position(own.placed, &stage->side, ir_times(g, ir_min(g, wanted, last), lanes), lanes);
+    lower_invariants(own.placed, stage->value, stage->depth.items, stage->depth.count);
     return own;
 }
 
@@ -146,12 +150,11 @@ static void load_cell(const gpu_fill *fill, cell *own)
     ir_node *point = ir_add(g, fill->point, own->along_depth);
     scope *s = scope_inside(own->placed);
     s->mask = ir_and(g, own->exists, ir_lt(g, point, t->fold_end));
-    gpu_bind_position(s, &t->plan->form.fold.ranges, point, stage->fills_along_depth ? stage->fill_lanes : 1);
+    gpu_bind_position(s, &stage->depth, point, stage->fills_along_depth ? stage->fill_lanes : 1);
     own->value = lower(s, stage->value);
     /* The matrix operation cannot leave out a point, but it only adds products, and both factors become 0. */
     if (t->plan->matrix &&
-        (stage->value->op != IR_FETCH ||
-         !step_varies(t->l->c, stage->value, t->plan->form.fold.ranges.items, t->plan->form.fold.ranges.count)))
+        (stage->value->op != IR_FETCH || !step_varies(t->l->c, stage->value, stage->depth.items, stage->depth.count)))
         own->value = ir_select(g, s->mask, own->value, ir_int(g, own->value->type, 0));
 }
 

@@ -62,14 +62,6 @@ verdict contract_gpu_judge(call *c, step *work)
     return VERDICT_TAKES;
 }
 
-static int64_t power_of_two_from(double extent, int64_t most)
-{
-    int64_t power = 1;
-    while (power < most && (double)power < extent)
-        power *= 2;
-    return power < most ? power : most;
-}
-
 static void choose_form(call *c, step *work, knobs *k, gpu_plan *plan)
 {
     const char *problem;
@@ -89,7 +81,7 @@ static void choose_form(call *c, step *work, knobs *k, gpu_plan *plan)
         plan->stages[at] = (gpu_stage){&plan->form.operands.items[at], .value = plan->form.operands.items[at].value};
 }
 
-/* The matrix operation is never the default: it is for a setting, or the tuner, to choose. */
+/* The instruction is the default where the device has it and the product fills half of its tile. */
 static void choose_matrix(call *c, gpu_plan *plan, knobs *k)
 {
     static const char *const names[] = {"off", "rows", "pointer", NULL};
@@ -97,14 +89,19 @@ static void choose_matrix(call *c, gpu_plan *plan, knobs *k)
     trial.stages = arena_copy(c->pool, plan->stages, (size_t)plan->form.operands.count, sizeof *plan->stages);
     const char *fault = gpu_stages_for_matrix(&trial);
     knobs unrecorded = {.pool = c->pool, .given = k->given};
-    trial.matrix = (gpu_matrix)knob_choice(fault ? &unrecorded : k, "matrix", names, GPU_MATRIX_OFF, GPU_MATRIX_OFF);
+    bool pays = !fault && c->target->has_native_mma && c->target->max_group_size >= MATRIX_WARP &&
+                2 * contraction_extent(c, &plan->form, SIDE_ROWS) >= MATRIX_ROWS &&
+                2 * contraction_extent(c, &plan->form, SIDE_COLUMNS) >= MATRIX_COLUMNS &&
+                2 * contraction_depth(c, &plan->form) >= matrix_depth(trial.stages[0].value->type);
+    trial.matrix = (gpu_matrix)knob_choice(fault ? &unrecorded : k, "matrix", names, GPU_MATRIX_OFF,
+                                           pays ? GPU_MATRIX_ROWS : GPU_MATRIX_OFF);
     if (trial.matrix && fault && k->given->family)
         knob_fail(k, "matrix=%s does not apply: %s", names[trial.matrix], fault);
     if (trial.matrix && fault)
         call_explain(c, "  no matrix fragments: %s", fault);
     if (fault)
         return;
-    if (!c->target->has_native_mma && !c->target->may_have_mma)
+    if (!c->target->has_native_mma)
         knob_offer(k, "matrix", NULL);
     if (trial.matrix)
         *plan = trial;

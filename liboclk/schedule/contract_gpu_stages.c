@@ -4,6 +4,7 @@
 #include "ir/index.h"
 #include "ir/interval.h"
 #include "ir/matrix.h"
+#include "schedule/axis.h"
 #include "schedule/fill.h"
 
 enum { LARGEST_CHUNK = LAYOUT_BANK_BYTES, ROWS_OF_A_BLOCK = 16, WORD_BYTES = 4 };
@@ -49,7 +50,7 @@ int64_t gpu_stages_most_bytes(const gpu_plan *plan)
         int64_t own = extent * plan->depth * ir_type_bytes(stage->value->type);
         int64_t lines = extent > plan->depth ? extent : plan->depth;
         /* Padded blocks of the matrix operation's tile take half as much again. */
-        int64_t padding = plan->matrix ? own / 2 : own / 8 + lines * GPU_VECTOR_BYTES;
+        int64_t padding = plan->matrix == GPU_MATRIX_POINTER ? own / 2 : own / 8 + lines * GPU_VECTOR_BYTES;
         bytes += plan->buffers * (own + padding) + LAYOUT_BANK_BYTES;
     }
     for (int k = 0; plan->slices > 1 && k < plan->form.fold.op->count; k++)
@@ -113,7 +114,7 @@ static void choose_chunk(gpu_plan *plan, knobs *k, int position)
     stage->layout.chunk_bytes = (int)(chunk < least ? least : chunk);
 }
 
-/* A block is the tile of the instruction that reads it. With plain arithmetic that is one pass over the banks, or on a
+/* For a reader by pointer, a block is the instruction's tile. For any other it is one pass over the banks wide, or on a
  * CPU one vector, whose points then lie one after another. */
 static void choose_blocks(call *c, const gpu_plan *plan, gpu_stage *stage)
 {
@@ -121,14 +122,42 @@ static void choose_blocks(call *c, const gpu_plan *plan, gpu_stage *stage)
     contraction_side side = stage->operand->side;
     layout->rows = stage->depth_major ? plan->depth : plan->tile[side];
     layout->columns = stage->depth_major ? plan->tile[side] : plan->depth;
-    if (plan->matrix) {
+    if (plan->matrix == GPU_MATRIX_POINTER) {
         layout->tile_rows = side == SIDE_ROWS ? MATRIX_ROWS : MATRIX_COLUMNS;
         layout->tile_columns = matrix_depth(stage->value->type);
         return;
     }
-    int bytes = c->target->vector_bytes && stage->depth_major ? layout->chunk_bytes : LAYOUT_BANK_BYTES;
+    int bytes =
+        c->target->vector_bytes && stage->depth_major && !plan->matrix ? layout->chunk_bytes : LAYOUT_BANK_BYTES;
     layout->tile_rows = stage->depth_major ? layout->rows : int_gcd(layout->rows, ROWS_OF_A_BLOCK);
     layout->tile_columns = int_gcd(layout->columns, bytes / layout->element_bytes);
+}
+
+/* Left as it is in memory, an operand is filled faster, and read along the fold into more registers. */
+static bool choose_depth_major(call *c, const gpu_plan *plan, knobs *k, int position)
+{
+    const gpu_stage *stage = &plan->stages[position];
+    if (plan->matrix)
+        return !stage->fills_along_depth && plan->matrix == GPU_MATRIX_ROWS && ir_type_bytes(stage->value->type) == 2;
+    return !stage->fills_along_depth || stage->operand->side == SIDE_COLUMNS ||
+           knob_stage_switch(k, "turn", position, stage->operand->name, true, c->target->is_gpu);
+}
+
+/* Merged ranges have longer runs for vectors, and fewer digits to divide for. */
+static ir_ranges merge_innermost(call *c, const ir_ranges *ranges, ir_node **value)
+{
+    int kept = ranges->count > 1 ? ranges->count - axis_run_ranges(c, ranges, value, 1) : ranges->count;
+    if (kept >= ranges->count - 1)
+        return *ranges;
+    ir_node *zero = ir_index(c->graph, 0);
+    ir_ranges merged = {arena_copy(c->pool, ranges->items, (size_t)kept + 1, sizeof(ir_range)), kept + 1, kept + 1};
+    merged.items[kept] =
+        step_range(c, "run", zero, ranges_points(c->graph, ranges->items + kept, ranges->count - kept));
+    ir_map renamed = {.pool = c->pool};
+    for (int k = kept; k < ranges->count; k++)
+        ir_map_put(&renamed, ranges->items[k].index, k == ranges->count - 1 ? merged.items[kept].index : zero);
+    *value = ir_substitute(c->graph, *value, &renamed);
+    return merged;
 }
 
 void gpu_stages_shape(call *c, gpu_plan *plan, knobs *k)
@@ -137,15 +166,14 @@ void gpu_stages_shape(call *c, gpu_plan *plan, knobs *k)
     for (int position = 0; position < form->operands.count; position++) {
         gpu_stage *stage = &plan->stages[position];
         contraction_side side = stage->operand->side;
+        stage->side = merge_innermost(c, &form->sides[side], &stage->value);
+        stage->depth = merge_innermost(c, &form->fold.ranges, &stage->value);
         bool deep = stage->fills_along_depth =
-            inner_stride(c, stage->value, &form->fold.ranges) < inner_stride(c, stage->value, &form->sides[side]) ||
+            inner_stride(c, stage->value, &stage->depth) < inner_stride(c, stage->value, &stage->side) ||
             plan->tile[side] == 1;
-        /* Left as it is in memory, an operand is filled faster, and read along the fold into more registers. */
-        stage->depth_major =
-            !plan->matrix && (!deep || side == SIDE_COLUMNS ||
-                              knob_stage_switch(k, "turn", position, stage->operand->name, true, c->target->is_gpu));
-        stage->fill_lanes = deep ? fill_lanes(c, plan, stage, &form->fold.ranges, plan->depth)
-                                 : fill_lanes(c, plan, stage, &form->sides[side], plan->tile[side]);
+        stage->depth_major = choose_depth_major(c, plan, k, position);
+        stage->fill_lanes = deep ? fill_lanes(c, plan, stage, &stage->depth, plan->depth)
+                                 : fill_lanes(c, plan, stage, &stage->side, plan->tile[side]);
         stage->layout.element_bytes = ir_type_bytes(stage->value->type);
         choose_chunk(plan, k, position);
         choose_blocks(c, plan, stage);

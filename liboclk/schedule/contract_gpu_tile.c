@@ -172,6 +172,7 @@ static ir_node **run_points(const scope *s, const gpu_tiling *t, ir_node *buffer
         values[k] = arena_array(g->pool, ir_node *, count_along(plan, plan->stages[k % operands].operand->side));
 
     group_statement *loop = group_loop(t->l->b, "k", lo, hi, (int64_t)steps * plan->slices, sums, gpu_tile_sums(plan));
+    loop->unroll = 1;
     sums = arena_copy(g->pool, loop->states.items, (size_t)loop->states.count, sizeof *sums);
     ir_node *slice = steps > 1 ? ir_mod(g, t->l->b->kernel->local_id, ir_index(g, plan->slices)) : ir_index(g, 0);
     for (int step = 0; step < steps; step++) {
@@ -183,21 +184,26 @@ static ir_node **run_points(const scope *s, const gpu_tiling *t, ir_node *buffer
     return group_end_loop(t->l->b, loop, sums);
 }
 
+static matrix_operand matrix_side(const gpu_tiling *t, contraction_side side, ir_node *buffer, ir_node *point)
+{
+    int position = t->plan->stages[0].operand->side != side;
+    bool turned = t->plan->stages[position].depth_major;
+    ir_node *corner[] = {buffer, turned ? point : warp_corner(t, side), turned ? warp_corner(t, side) : point};
+    return (matrix_operand){t->stages.items[position].buffer,
+                            arena_copy(t->g->pool, corner, COUNT_OF(corner), sizeof *corner),
+                            count_along(t->plan, side) / (side == SIDE_ROWS ? PAIR : 1), turned};
+}
+
 /* Every point of the buffer is used, since the fill has made the spare ones 0. */
 static ir_node **run_matrix(const gpu_tiling *t, ir_node *buffer, ir_node **sums)
 {
     const gpu_plan *plan = t->plan;
-    int left = plan->stages[0].operand->side == SIDE_ROWS ? 0 : 1;
     int depth = matrix_depth(plan->stages[0].value->type);
     group_statement *loop =
         group_loop(t->l->b, "k", ir_index(t->g, 0), ir_index(t->g, plan->depth), depth, sums, gpu_tile_sums(plan));
     loop->unroll = t->l->c->target->has_native_mma ? plan->unroll : 1;
-    matrix_operand rows = {t->stages.items[left].buffer,
-                           (ir_node *[]){buffer, warp_corner(t, SIDE_ROWS), loop->range.index},
-                           count_along(plan, SIDE_ROWS) / PAIR};
-    matrix_operand columns = {t->stages.items[!left].buffer,
-                              (ir_node *[]){buffer, warp_corner(t, SIDE_COLUMNS), loop->range.index},
-                              count_along(plan, SIDE_COLUMNS)};
+    matrix_operand rows = matrix_side(t, SIDE_ROWS, buffer, loop->range.index);
+    matrix_operand columns = matrix_side(t, SIDE_COLUMNS, buffer, loop->range.index);
     return group_end_loop(t->l->b, loop,
                           group_matrix(t->l->b, rows, columns, loop->states.items, plan->matrix == GPU_MATRIX_POINTER));
 }

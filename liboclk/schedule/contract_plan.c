@@ -24,9 +24,8 @@ static ir_ranges packed_order(call *c, const contraction *form, const contractio
     ir_nodes fetches = nodes_of(c, operand->value, IR_FETCH);
     const ir_ranges *groups[] = {&form->batch, &form->sides[operand->side], &form->fold.ranges};
     ir_fold written = ir_fold_of(c->pool, form->node);
-    list_each (range, written.ranges)
-        if (!step_range_is_plain(c, range))
-            return order;
+    if (!step_ranges_are_plain(c, &written.ranges))
+        return order;
     for (int group = 0; group < COUNT_OF(groups) && fetches.count == 1; group++)
         list_each (range, *groups[group])
             if (ir_depends(c->graph, operand->value, range->index))
@@ -211,14 +210,6 @@ static int64_t shape_stages(contract_plan *plan, const int64_t *tile)
             bytes += (layout_storage(layout) + lanes * lanes) * layout->element_bytes + 512;
     }
     return bytes + 1024;
-}
-
-static int64_t power_of_two_from(double extent, int64_t most)
-{
-    int64_t power = 1;
-    while (power < most && (double)power < extent)
-        power *= 2;
-    return power;
 }
 
 /* The wide stages fill a quarter of the cache, and a tile has rows enough to pay for filling them. */

@@ -3,6 +3,8 @@
 #include "ir/index.h"
 #include "schedule/fill.h"
 #include "schedule/interior.h"
+#include "schedule/launch.h"
+#include "schedule/outline.h"
 
 enum { MOST_READS = 64, MOST_OPERANDS = 12, MOST_ACCUMULATORS = 8, SHORT_FOLD = 32 };
 
@@ -190,15 +192,6 @@ static void push_margins(call *c, ir_node *condition, ir_nodes *margins)
     }
 }
 
-static bool uses_fold(call *c, ir_node *value, const ir_node *fold)
-{
-    ir_nodes folds = nodes_of(c, value, IR_FOLD);
-    list_each (node, folds)
-        if (*node == fold)
-            return true;
-    return false;
-}
-
 /* A result is not needed where the step's condition fails, or where a lone store selects something else. */
 static void find_triangles(call *c, contraction *form)
 {
@@ -212,12 +205,13 @@ static void find_triangles(call *c, contraction *form)
     while (value->op == IR_CAST)
         value = value->args[0];
     if (form->work->stores.count > 1 || value->op != IR_SELECT ||
-        uses_fold(c, form->work->stores.items[0].offset, form->node) ||
-        uses_fold(c, form->work->stores.items[0].gate, form->node) || uses_fold(c, form->work->condition, form->node))
+        step_uses_fold(c, form->work->stores.items[0].offset, form->node) ||
+        step_uses_fold(c, form->work->stores.items[0].gate, form->node) ||
+        step_uses_fold(c, form->work->condition, form->node))
         return;
-    if (!uses_fold(c, value->args[2], form->node))
+    if (!step_uses_fold(c, value->args[2], form->node))
         push_margins(c, value->args[0], &form->needed);
-    else if (!uses_fold(c, value->args[1], form->node))
+    else if (!step_uses_fold(c, value->args[1], form->node))
         push_margins(c, ir_not(c->graph, value->args[0]), &form->needed);
 }
 
@@ -304,7 +298,7 @@ static const char *find_reads(analysis *a)
     list_each (other, others) {
         ir_ranges own = ir_fold_of(c->pool, *other).ranges;
         if (*other != form->node && call_estimate_points(c, own.items, own.count) > SHORT_FOLD &&
-            uses_fold(c, form->node, *other) &&
+            step_uses_fold(c, form->node, *other) &&
             step_varies(c, *other, form->work->ranges.items, form->work->ranges.count))
             return "its fold uses the result of another";
     }
@@ -425,14 +419,29 @@ bool contraction_can_split(call *c, const contraction *form)
     list_each (range, form->work->ranges)
         if (!ir_depends(c->graph, form->node, range->index))
             return false;
-    return !form->outer && fold.ranges.count == 1 && step_range_is_plain(c, fold.ranges.items) &&
-           step_outer_folds(c, form->work).count == 1;
+    return !form->outer && step_ranges_are_plain(c, &fold.ranges) && step_outer_folds(c, form->work).count == 1;
 }
 
 void contraction_move_to(call *c, contraction *form, step *pieces)
 {
     form->work = pieces;
     form->node = step_outer_folds(c, pieces).items[0];
-    form->fold.ranges = ir_fold_of(c->pool, form->node).ranges;
+    if (form->fold.ranges.count == 1)
+        form->fold.ranges = ir_fold_of(c->pool, form->node).ranges;
+    else
+        form->piece = pieces->ranges.items[0];
     list_push(c->pool, &form->batch, pieces->ranges.items[0]);
+}
+
+void contraction_bounds(call *c, const contraction *form, ir_node **lo, ir_node **hi)
+{
+    ir_graph *g = c->graph;
+    const ir_ranges *ranges = &form->fold.ranges;
+    *lo = ranges->items[0].lo;
+    *hi = ranges->count == 1 ? ranges->items[0].hi : ranges_points(g, ranges->items, ranges->count);
+    if (!form->piece.index)
+        return;
+    ir_node *length = index_round_up(g, ir_ceildiv(g, *hi, form->piece.hi), PIECE_UNIT);
+    *lo = ir_mul(g, form->piece.index, length);
+    *hi = ir_min(g, *hi, ir_add(g, *lo, length));
 }

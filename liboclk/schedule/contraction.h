@@ -29,6 +29,7 @@ typedef struct contraction {
     /* Where a fold over the rows takes the results: that fold, and its step. `work` then only stands for its terms. */
     ir_node *outer;
     step *whole;
+    ir_range piece; /* set where a fold of several ranges is split: they stay whole, and its flat points are cut */
 } contraction;
 
 /* Analyses a step with vectors along its range at `position`; -1 asks for no columns at all. With `planes`, two
@@ -42,6 +43,8 @@ bool contraction_nested_pays(call *c, const contraction *form);
 bool contraction_can_split(call *c, const contraction *form);
 /* Makes the form that of `pieces`, the first launch of its split fold. */
 void contraction_move_to(call *c, contraction *form, step *pieces);
+/* The fold's points, with its ranges flattened. They are over the batch, and still to be lowered. */
+void contraction_bounds(call *c, const contraction *form, ir_node **lo, ir_node **hi);
 /* Whether the form reuses reads on two sides, which is what makes tiling pay. */
 bool contraction_has_reuse(call *c, const contraction *form);
 /* Why 3-D register tiling does not apply to a 2-D form, or NULL. */

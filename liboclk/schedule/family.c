@@ -132,6 +132,8 @@ setting_part family_schedule(call *c, step *work, const given_part *given, bool 
     c->unaligned_vectors = coalesce == COALESCE_ON;
     if (c->style == STYLE_CPU)
         knob_offer(&k, "coalesce", NULL);
+    else if (c->target->is_gpu) /* groups of one item would run for long enough to hang a display */
+        knob_offer(&k, "style", NULL);
 
     const family *chosen = first_taker(c, work, &k.used);
     if (given->family) {

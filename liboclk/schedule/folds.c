@@ -67,7 +67,7 @@ static const ir_operator *pair_operators(call *c, const ir_operator *first, cons
     return op;
 }
 
-static bool contains(call *c, ir_node *outer, const ir_node *fold)
+bool step_uses_fold(call *c, ir_node *outer, const ir_node *fold)
 {
     ir_nodes inner = nodes_of(c, outer, IR_FOLD);
     list_each (node, inner)
@@ -95,7 +95,7 @@ static bool try_merge(call *c, step *work, ir_node *first_node, ir_node *second_
             return false;
         ir_map_put(&renamed, other->index, own->index);
     }
-    if (ir_substitute(g, second.condition, &renamed) != first.condition || contains(c, second_node, first_node))
+    if (ir_substitute(g, second.condition, &renamed) != first.condition || step_uses_fold(c, second_node, first_node))
         return false;
 
     for (int k = 0; k < second.op->count; k++)

@@ -10,17 +10,9 @@ double items_wanted(const call *c)
     return (double)ITEMS_FOR_EACH_UNIT * c->target->compute_units;
 }
 
-int items_power_of_two(double value, int most)
-{
-    int power = 1;
-    while (power < value && power <= most / 2)
-        power *= 2;
-    return power;
-}
-
 int items_group_size(call *c, knobs *k, int preferred, int64_t local_bytes)
 {
-    int size = items_power_of_two(preferred, c->target->max_group_size);
+    int size = power_of_two_from(preferred, c->target->max_group_size);
     while (size > 1 && size * local_bytes > c->target->local_bytes)
         size /= 2;
     return (int)knob_number(k, "group", 1, size, (ir_interval){1, LARGEST_GROUP});

@@ -13,8 +13,6 @@ enum {
 
 /* Enough to hide the latency of memory on every compute unit. */
 double items_wanted(const call *c);
-/* The least power of two that is not below `value`, up to `most`. */
-int items_power_of_two(double value, int most);
 /* Reads the key `group`. Its default fits the target, where each item needs `local_bytes` of local memory. */
 int items_group_size(call *c, knobs *k, int preferred, int64_t local_bytes);
 

@@ -15,17 +15,13 @@ static bool calls_a_function(call *c, ir_node *value, const ir_node *index)
 }
 
 /* The largest costly part of the fold's terms that the map along the row computes too. */
-static bool find_in_fold(call *c, step *work, ir_node *node, const ir_range *along, kept_value *kept)
+static kept_value find_in_fold(call *c, ir_map *in_step, ir_node *node, const ir_range *along)
 {
     ir_fold fold = ir_fold_of(c->pool, node);
     const ir_range *own = &fold.ranges.items[0];
     if (fold.ranges.count != 1 || own->lo != along->lo || own->hi != along->hi || fold.op->seeks != IR_CONST ||
         !fold_runs_in_vectors(c, node))
-        return false;
-    ir_map in_step = {.pool = c->pool};
-    ir_nodes all = step_nodes(c, work);
-    list_each (each, all)
-        ir_map_put(&in_step, *each, *each);
+        return (kept_value){0};
     ir_nodes terms = {0};
     ir_map seen = {.pool = c->pool};
     for (int k = 0; k < fold.op->count; k++)
@@ -37,12 +33,10 @@ static bool find_in_fold(call *c, step *work, ir_node *node, const ir_range *alo
         if ((term->type != IR_F32 && term->type != IR_F64) || !ir_depends(c->graph, term, own->index))
             continue;
         ir_node *twin = ir_substitute(c->graph, term, &renamed);
-        if (ir_map_get(&in_step, twin) && calls_a_function(c, term, own->index)) {
-            *kept = (kept_value){.fold = node, .term = term, .twin = twin};
-            return true;
-        }
+        if (ir_map_get(in_step, twin) && calls_a_function(c, term, own->index))
+            return (kept_value){.fold = node, .term = term, .twin = twin};
     }
-    return false;
+    return (kept_value){0};
 }
 
 kept_value kept_find(call *c, step *work, const ir_range *along)
@@ -50,12 +44,16 @@ kept_value kept_find(call *c, step *work, const ir_range *along)
     enum { MOST_NODES = 400 };
     kept_value kept = {0};
     ir_nodes folds = step_outer_folds(c, work);
+    ir_nodes all = step_nodes(c, work);
     /* A value inside an inner fold or a loop would have indices of its own. */
-    if (step_nodes(c, work).count > MOST_NODES || step_nodes_of(c, work, IR_LOOP).count ||
+    if (all.count > MOST_NODES || step_nodes_of(c, work, IR_LOOP).count ||
         step_nodes_of(c, work, IR_FOLD).count != folds.count || !call_is_fixed(c, along->hi))
         return kept;
+    ir_map in_step = {.pool = c->pool};
+    list_each (each, all)
+        ir_map_put(&in_step, *each, *each);
     for (int k = folds.count - 1; k >= 0 && !kept.fold; k--)
-        find_in_fold(c, work, folds.items[k], along, &kept);
+        kept = find_in_fold(c, &in_step, folds.items[k], along);
     if (!kept.fold)
         return kept;
     kept.capacity = clamp(c->target->local_bytes / 2 / ir_type_bytes(kept.term->type), 1, LONGEST_ROW);

@@ -62,6 +62,15 @@ static inline int64_t round_up(int64_t value, int64_t unit)
     return (value + unit - 1) / unit * unit;
 }
 
+/* The least power of two that is not below `value`, or the greatest up to `most`. */
+static inline int power_of_two_from(double value, int64_t most)
+{
+    int power = 1;
+    while (power < value && power <= most / 2)
+        power *= 2;
+    return power;
+}
+
 static inline int64_t clamp(int64_t value, int64_t least, int64_t most)
 {
     return value < least ? least : value > most ? most : value;

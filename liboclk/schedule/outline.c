@@ -5,9 +5,8 @@
 #include "schedule/lower_fold.h"
 
 enum {
-    CHEAP_FOLD = 32,      /* points: cheaper to repeat than to keep */
-    SMALL_WORK = 1 << 16, /* points that are not worth spreading over the device */
-    PIECE_UNIT = 64       /* pieces start on whole vectors */
+    CHEAP_FOLD = 32,     /* points: cheaper to repeat than to keep */
+    SMALL_WORK = 1 << 16 /* points that are not worth spreading over the device */
 };
 
 ir_ranges step_ranges_of(call *c, const step *work, const ir_node *node)
@@ -120,14 +119,6 @@ step *step_split_fold(call *c, step *work, ir_node *node, int64_t pieces)
     return stored.work;
 }
 
-static bool all_plain(call *c, const ir_ranges *ranges)
-{
-    list_each (range, *ranges)
-        if (!step_range_is_plain(c, range))
-            return false;
-    return true;
-}
-
 static double fold_points(call *c, const ir_node *node)
 {
     ir_fold fold = ir_fold_of(c->pool, node);
@@ -231,7 +222,7 @@ static step *outline_nested(call *c, step *work, ir_node *outer)
     ir_nodes nested = nodes_of(c, outer, IR_FOLD);
     list_each (node, nested) {
         ir_ranges own = step_ranges_of(c, &around, *node);
-        bool closed = *node != outer && all_plain(c, &own) && !step_uses_loop_state(c, *node) &&
+        bool closed = *node != outer && step_ranges_are_plain(c, &own) && !step_uses_loop_state(c, *node) &&
                       nodes_of(c, *node, IR_FOLD).count == 1;
         ir_fold candidate = ir_fold_of(c->pool, *node);
         list_each (range, inner)
@@ -260,7 +251,7 @@ static step *outline_nested(call *c, step *work, ir_node *outer)
 static step *outline_one_range(call *c, step *work, ir_node *node)
 {
     ir_fold fold = ir_fold_of(c->pool, node);
-    if (fold.ranges.count < 2 || nodes_of(c, node, IR_FOLD).count != 2 || !all_plain(c, &fold.ranges))
+    if (fold.ranges.count < 2 || nodes_of(c, node, IR_FOLD).count != 2 || !step_ranges_are_plain(c, &fold.ranges))
         return NULL;
     /* Vectors run along a range that is left, and the last is usually the contiguous one. */
     ir_range *taken = &fold.ranges.items[fold.op->commutative ? 0 : fold.ranges.count - 1];
@@ -293,7 +284,7 @@ step *step_outline_fold(call *c, step *work)
             nested = outline_nested(c, work, fold);
         if (nested)
             return nested;
-        const char *reason = all_plain(c, &own) ? reason_to_outline(c, work, &folds, k, &own) : NULL;
+        const char *reason = step_ranges_are_plain(c, &own) ? reason_to_outline(c, work, &folds, k, &own) : NULL;
         if (!reason)
             continue;
         call_explain(c, "line %d: a fold gets scratch, since %s", work->line, reason);

@@ -4,6 +4,8 @@
 
 #include "schedule/step.h"
 
+enum { PIECE_UNIT = 64 }; /* the pieces of a fold start on whole vectors */
+
 /* Takes out one fold that would be repeated, or would keep a faster family from the step, and returns the step that
  * must run first. NULL when none is left. */
 step *step_outline_fold(call *c, step *work);

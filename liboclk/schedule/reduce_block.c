@@ -16,9 +16,8 @@ static ir_node *block_fold(call *c, step *work)
         step_ranges_of(c, work, folds.items[0]).count < work->ranges.count)
         return NULL;
     ir_fold fold = ir_fold_of(c->pool, folds.items[0]);
-    list_each (range, fold.ranges)
-        if (!step_range_is_plain(c, range))
-            return NULL;
+    if (!step_ranges_are_plain(c, &fold.ranges))
+        return NULL;
     return fold.op->commutative && fold.op->count <= 2 && fold_runs_in_vectors(c, folds.items[0]) ? folds.items[0]
                                                                                                   : NULL;
 }

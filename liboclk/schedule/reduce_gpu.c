@@ -181,10 +181,9 @@ static int preferred_team(call *c, const reduction *r, double teams, double vect
 {
     int bytes = 4 * r->row_lanes * r->crew.lanes;
     int most = LARGEST_TEAM;
-    int size =
-        items_power_of_two(fmin(vectors, fmax(vectors / (2 * TRIPS), (double)SECTOR_BYTES / bytes)), ITEMS_GROUP);
+    int size = power_of_two_from(fmin(vectors, fmax(vectors / (2 * TRIPS), (double)SECTOR_BYTES / bytes)), ITEMS_GROUP);
     if (r->crew.interleaved) {
-        most = ITEMS_GROUP / items_power_of_two(fmin(teams, (double)LINE_BYTES / bytes), ITEMS_GROUP);
+        most = ITEMS_GROUP / power_of_two_from(fmin(teams, (double)LINE_BYTES / bytes), ITEMS_GROUP);
         size = 1;
     } else if (r->rows == r->work->ranges.count && step_outer_folds(c, r->work).count == 1) {
         most = ITEMS_GROUP; /* more pieces do better than larger groups */
@@ -222,7 +221,7 @@ void reduce_gpu_lower(call *c, step *work, knobs *k)
     double vectors = fmax(fold_points(c, longest_fold(c, work)), rest) / r.crew.lanes;
     ir_nodes folds = step_outer_folds(c, work);
     team_choose_size(c, k, &r.crew, preferred_team(c, &r, teams, vectors), &folds, r.row_lanes);
-    int unrolled = items_power_of_two(vectors / r.crew.size / 2, r.row_lanes * r.crew.lanes > 1 ? TRIPS : 2 * TRIPS);
+    int unrolled = power_of_two_from(vectors / r.crew.size / 2, r.row_lanes * r.crew.lanes > 1 ? TRIPS : 2 * TRIPS);
     r.crew.vectors = (int)knob_number(k, "vectors", 1, unrolled, (ir_interval){1, ITEMS_MOST_VECTORS});
     call_explain(c, "  %d items share each row", r.crew.size);
 

@@ -326,13 +326,13 @@ void scan_gpu_lower(call *c, step *work, knobs *k)
 
     double length = call_estimate_points(c, &form.along, 1);
     double slots = length / sc.lanes;
-    int vectors = items_power_of_two(across ? slots : slots / ITEMS_GROUP, sc.parts > 2 ? 1 : VECTORS / sc.parts);
+    int vectors = power_of_two_from(across ? slots : slots / ITEMS_GROUP, sc.parts > 2 ? 1 : VECTORS / sc.parts);
     vectors = (int)knob_number(k, "vectors", 1, vectors, (ir_interval){1, ITEMS_MOST_VECTORS});
-    sc.vectors = items_power_of_two(vectors, ITEMS_MOST_VECTORS);
+    sc.vectors = power_of_two_from(vectors, ITEMS_MOST_VECTORS);
     if (across)
         sc.crew.group = items_group_size(c, k, ITEMS_GROUP, 0);
     else
-        team_choose_size(c, k, &sc.crew, items_power_of_two(slots / sc.vectors, ITEMS_GROUP),
+        team_choose_size(c, k, &sc.crew, power_of_two_from(slots / sc.vectors, ITEMS_GROUP),
                          &(ir_nodes){&form.node, 1, 0}, sc.vectors);
     call_explain(c, "  %d items share each line, and take %d x %d along %s", sc.crew.size, sc.vectors,
                  sc.lanes * sc.line_lanes, across ? innermost->index->name : form.along.index->name);

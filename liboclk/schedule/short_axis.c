@@ -38,9 +38,8 @@ static bool suits(call *c, step *work)
         ir_depends(c->graph, work->condition, innermost->index) || step_nodes(c, work).count > MOST_NODES)
         return false;
     ir_ranges inner = step_inner_ranges(c, work);
-    list_each (range, inner)
-        if (!step_range_is_plain(c, range))
-            return false;
+    if (!step_ranges_are_plain(c, &inner))
+        return false;
     return call_estimate_points(c, inner.items, inner.count) <= MOST_FOLD_POINTS || rows_share_their_reads(c, work);
 }
 

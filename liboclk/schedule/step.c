@@ -57,6 +57,14 @@ bool step_range_is_plain(call *c, const ir_range *range)
     return ir_is_int(range->lo, 0) && range->hi->range.max < INT64_C(1) << 62 && call_is_uniform(c, range->hi);
 }
 
+bool step_ranges_are_plain(call *c, const ir_ranges *ranges)
+{
+    list_each (range, *ranges)
+        if (!step_range_is_plain(c, range))
+            return false;
+    return true;
+}
+
 int step_range_position(const ir_ranges *ranges, const ir_node *index)
 {
     for (int k = 0; k < ranges->count; k++)

@@ -79,6 +79,7 @@ ir_node *step_array_contains(call *c, const step_array *array, ir_node *const *s
 ir_range step_range(call *c, const char *name, ir_node *lo, ir_node *hi);
 /* Whether a range runs from 0 to a bound that the host knows. */
 bool step_range_is_plain(call *c, const ir_range *range);
+bool step_ranges_are_plain(call *c, const ir_ranges *ranges);
 /* The position of `index` among the ranges, or -1. */
 int step_range_position(const ir_ranges *ranges, const ir_node *index);
 /* Whether `node` depends on an index of these ranges. */
@@ -98,6 +99,7 @@ bool step_writes(const step *work, const step_array *array);
 bool step_reads(call *c, step *work, const step_array *array);
 /* Whether `read` is of the element that one of the step's stores writes at the same point. */
 bool step_reads_own_element(const step *work, const ir_node *read);
+bool step_uses_fold(call *c, ir_node *outer, const ir_node *fold);
 /* The folds that are not inside another fold or loop, each after those that it uses. */
 ir_nodes step_outer_folds(call *c, step *work);
 /* The ranges of all its folds and loops, each before those inside it. */

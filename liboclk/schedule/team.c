@@ -150,7 +150,7 @@ static ir_node **fold_strided(scope *s, const team *t, ir_node *node)
     ir_node *member = t->member;
     if (second >= 0) {
         double vectors = call_estimate_points(c, &fold.ranges.items[lead], 1) / t->lanes;
-        members = (int)int_gcd(items_power_of_two(vectors, LARGEST_TEAM), t->size);
+        members = (int)int_gcd(power_of_two_from(vectors, LARGEST_TEAM), t->size);
         ir_node *rest = t->member;
         member = launch_take_digit(s->l, &rest, ir_index(g, members));
         const ir_range *range = &fold.ranges.items[second];

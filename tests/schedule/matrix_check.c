@@ -2,6 +2,7 @@
  * works, and a kernel with a fault for one that does not. */
 #include "runtime/matrix_check.h"
 
+#include "emit/emit.h"
 #include "tests/runtime/fixture.h"
 
 #include <string.h>
@@ -24,18 +25,29 @@ static void one_missing_term_of_any_type_fails(void **state)
     assert_int_equal(types, 3);
 }
 
+static const char *source_of(fixture *f, const char *setting)
+{
+    oclk_kernel *kernel = fixture_kernel(f, "kernel k(a: f16[32, 32], out c: f32[32, 32]) {"
+                                            "    c[i, j] = sum(a[i, k] * a[j, k] for k in 32); }");
+    oclk_arg args[] = {oclk_matrix(NULL, OCLK_F16, 32, 32), oclk_matrix(NULL, OCLK_F32, 32, 32)};
+    oclk_plan *plan;
+    oclk_plan_options options = {sizeof options, setting};
+    assert_ok(f, oclk_plan_create(kernel, args, COUNT_OF(args), &options, &plan, &f->error));
+    const char *source = arena_format(&f->pool, "%s", plan_launch_list(plan)->source);
+    oclk_plan_release(plan);
+    return source;
+}
+
 static void a_device_that_only_looks_the_part_gets_the_twin(void **state)
 {
     fixture *f = *state;
-    if (f->context->facts.target.may_have_mma)
+    if (f->context->facts.target.has_native_mma)
         skip();
-    f->context->facts.target.may_have_mma = true;
-    assert_false(context_uses_mma(f->context, "style=gpu"));
+    f->context->facts.target.has_native_mma = true;
+    assert_null(strstr(source_of(f, "style=gpu,matrix=off"), EMIT_MMA));
     assert_int_equal(f->context->mma_verdict, MATRIX_UNCHECKED);
-    assert_false(context_uses_mma(f->context, "matrix=rows"));
+    assert_null(strstr(source_of(f, "style=gpu,matrix=rows"), EMIT_MMA));
     assert_int_equal(f->context->mma_verdict, MATRIX_FAILED);
-    f->context->mma_verdict = MATRIX_PASSED;
-    assert_true(context_uses_mma(f->context, "matrix=rows"));
 }
 
 int main(void)

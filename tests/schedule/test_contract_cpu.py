@@ -31,6 +31,7 @@ from devices import run_checked
         ("packed M=3 N=9 K=48", "reg=2x8,tile=4x8x32"),
         ("packed M=3 N=9 K=40", "reg=2x8,tile=4x8x32"),
         (CONVOLUTION, "reg=2x8,tile=4x8x8"),
+        ("conv2d B=2 C=16 H=5 W=6 F=5 R=3 S=3 P=5 Q=6 stride=1 pad=1 dilation=1", "reg=2x8,tile=4x16x24,split=4"),
     ],
 )
 def test_shapes_types_and_operators(oclk, call, setting):

@@ -53,6 +53,8 @@ def test_every_layout_with_edges_on_every_axis(oclk, layout, orders, buffers):
         ("ordered M=5 N=6 K=11", "tile=4x4x8,reg=2x2,buffers=2"),
         ("scaled M=6 N=8 K=48", "tile=4x8x32,reg=2x4"),
         (CONVOLUTION, "tile=4x16x8,reg=2x4,buffers=2"),
+        ("conv2d B=2 C=16 H=5 W=6 F=5 R=3 S=3 P=5 Q=6 stride=1 pad=1 dilation=1", "tile=4x16x8,reg=2x4,split=4"),
+        ("einsum:abcd,dbe->ace a=3 b=9 c=2 d=10 e=8", "tile=4x8x8,reg=2x4,split=2"),
         ("einsum:abk,kcd->acbd a=3 b=2 c=3 d=5 k=6", "tile=4x8x4,reg=2x4"),
     ],
 )
@@ -67,6 +69,7 @@ def test_shapes_types_and_operators(oclk, call, setting):
         *(("product T=bf16 M=20 N=9 K=33", f"matrix=pointer,buffers=2,layout={layout}") for layout in LAYOUTS[:4]),
         ("product T=i8 S=i32 M=17 N=16 K=48 b.order=F", "matrix=rows,layout=swizzled-blocks"),
         ("product T=i8 S=i64 M=17 N=16 K=48", "matrix=pointer,layout=padded-blocks"),
+        ("product T=f16 M=24 N=24 K=40 a.order=F", "matrix=rows,layout=swizzled-blocks"),
         ("shifted M=5 N=6 K=7", "matrix=rows"),
     ],
 )
@@ -132,12 +135,13 @@ def test_a_setting_that_cannot_run_is_refused(oclk, call, setting, words):
     assert words in explain(oclk, call, "--target", "nvidia-sm90", "--setting", setting, status=1)
 
 
-def test_the_instruction_needs_a_setting_a_narrow_type_and_a_device_that_has_it(oclk):
+def test_the_instruction_needs_a_narrow_type_and_a_device_that_has_it(oclk):
     def has_it(call, *options):
         return "mma.sync" in oclk("emit", *words_of(oclk, call), *options).stdout
 
-    assert has_it("product T=f16", "--target", "nvidia-sm90", "--setting", "matrix=rows")
-    assert not has_it("product T=f16", "--target", "nvidia-sm90")
+    assert has_it("product T=f16", "--target", "nvidia-sm90")
+    assert not has_it("product T=f16", "--target", "nvidia-sm90", "--setting", "matrix=off")
+    assert not has_it("product T=f16 M=2", "--target", "nvidia-sm90")
     assert not has_it("product T=f32", "--target", "nvidia-sm90", "--setting", "matrix=rows")
     assert not has_it("product T=f16", "--setting", "style=gpu,matrix=rows")
 
@@ -150,7 +154,7 @@ def test_the_self_check_of_the_instruction():
 def test_the_drawing_marks_a_conflict(oclk):
     options = ["--target", "nvidia-sm90", "--setting", "matrix=rows,layout=strided,tile=128x128x64,buffers=1"]
     said = explain(oclk, "product T=f16 b.order=F", *options, "--svg", "new/stages.svg")
-    assert said.count("reads of 4 bytes, 8-way conflicts") == 2
+    assert said.count("reads of 16 bytes, 8-way conflicts") == 2
     drawing = ElementTree.parse(oclk.folder / "new" / "stages.svg")
     assert [each.text for each in drawing.iter() if each.get("class") == "count bad"] == ["8"] * 8
     assert "nothing to draw" in explain(oclk, "axpy", "--svg", "none.svg", status=1)

@@ -72,7 +72,7 @@ void bench_check_session(bench *b, const reference *expected, session *s);
 /* Checks the session, and gives a race of it that has no peers yet. */
 race bench_start_race(bench *b, session *s, const reference *expected, double flops, double target);
 
-extern const suite gemm_suite, deepbench_suite, epilogue_suite, clblast_suite, scratch_suite;
+extern const suite gemm_suite, deepbench_suite, epilogue_suite, clblast_suite, cublas_suite, scratch_suite;
 extern const suite startup_suite, compiler_suite;
 extern const suite overhead_suite, tuner_suite, planted_suite;
 extern const suite memory_suite, growth_suite, histogram_suite, recurrence_suite, libraries_suite;

@@ -4,9 +4,6 @@
 #include "tools/bench/deepbench_gemm.h"
 #include "tools/bench/peers.h"
 
-/* The parameters of the standard kernel. */
-enum { ALPHA, A, B, BETA, C };
-
 const char *gemm_case_name(arena *pool, const gemm_case *shape)
 {
     const char *name = arena_format(pool, "%dx%dx%d %s", shape->m, shape->n, shape->k, shape->transposes);
@@ -18,7 +15,7 @@ static char order_of(const gemm_case *shape, int operand)
     return shape->is_column_major != (operand < 2 && shape->transposes[operand] == 'T') ? 'F' : 'C';
 }
 
-static problem *standard_problem(bench *b, const gemm_case *shape)
+problem *gemm_problem(bench *b, const gemm_case *shape)
 {
     return bench_problem(b, "gemm",
                          arena_format(b->call->pool, "T=%s M=%d N=%d K=%d beta=0 a.order=%c b.order=%c c.order=%c",
@@ -26,26 +23,19 @@ static problem *standard_problem(bench *b, const gemm_case *shape)
                                       order_of(shape, 1), order_of(shape, 2)));
 }
 
-static double gemm_flops(const gemm_case *shape)
+double gemm_flops(const gemm_case *shape)
 {
     return (ir_part_type(shape->type) == shape->type ? 2.0 : 8.0) * shape->m * shape->n * shape->k;
 }
 
-/* A call as BLAS sees it. That is column-major, so a row-major C is computed as its transpose, with A and B swapped. */
-typedef struct blas_call {
-    char transposes[2];
-    int m, n, k;
-    int operands[2], leading[2];
-} blas_call;
-
-static blas_call as_blas_call(const gemm_case *shape)
+blas_call gemm_as_blas_call(const gemm_case *shape)
 {
     bool swaps = !shape->is_column_major;
     blas_call call = {.transposes = {shape->transposes[swaps], shape->transposes[!swaps]},
                       .m = swaps ? shape->n : shape->m,
                       .n = swaps ? shape->m : shape->n,
                       .k = shape->k,
-                      .operands = {swaps ? B : A, swaps ? A : B}};
+                      .operands = {swaps ? GEMM_B : GEMM_A, swaps ? GEMM_A : GEMM_B}};
     call.leading[0] = call.transposes[0] == 'N' ? call.m : call.k;
     call.leading[1] = call.transposes[1] == 'N' ? call.k : call.n;
     return call;
@@ -55,7 +45,7 @@ typedef struct blas_peer {
     fortran_gemm gemm;
     blas_call call;
     const problem *p;
-    void *buffers[C + 1];
+    void *buffers[GEMM_PARAMETERS];
 } blas_peer;
 
 static double run_blas(void *self)
@@ -63,9 +53,10 @@ static double run_blas(void *self)
     const blas_peer *peer = self;
     const blas_call *call = &peer->call;
     double start = seconds_now();
-    peer->gemm(&call->transposes[0], &call->transposes[1], &call->m, &call->n, &call->k, peer->p->args[ALPHA].value,
-               peer->buffers[call->operands[0]], &call->leading[0], peer->buffers[call->operands[1]], &call->leading[1],
-               peer->p->args[BETA].value, peer->buffers[C], &call->m);
+    peer->gemm(&call->transposes[0], &call->transposes[1], &call->m, &call->n, &call->k,
+               peer->p->args[GEMM_ALPHA].value, peer->buffers[call->operands[0]], &call->leading[0],
+               peer->buffers[call->operands[1]], &call->leading[1], peer->p->args[GEMM_BETA].value,
+               peer->buffers[GEMM_C], &call->m);
     return seconds_now() - start;
 }
 
@@ -79,18 +70,18 @@ void gemm_against_blas(bench *b, const void *data)
     static const char *const symbols[IR_TYPE_COUNT] = {
         [IR_F32] = "sgemm_", [IR_F64] = "dgemm_", [IR_C64] = "cgemm_", [IR_C128] = "zgemm_"};
     const gemm_case *shape = data;
-    const problem *p = standard_problem(b, shape);
+    const problem *p = gemm_problem(b, shape);
     const reference *expected = bench_reference(b, p);
     race r = start_race(b, shape, bench_session(b, p), expected);
     blas_peer peers[2];
     int count = 0;
     for (peer_id id = PEER_OPENBLAS; id <= PEER_BLIS; id++) {
         blas_peer *peer = &peers[count];
-        *peer = (blas_peer){(fortran_gemm)peer_find(b, id, symbols[shape->type]), as_blas_call(shape), p,
-                            .buffers = {[A] = p->arrays[A].data, [B] = p->arrays[B].data}};
+        *peer = (blas_peer){(fortran_gemm)peer_find(b, id, symbols[shape->type]), gemm_as_blas_call(shape), p,
+                            .buffers = {[GEMM_A] = p->arrays[GEMM_A].data, [GEMM_B] = p->arrays[GEMM_B].data}};
         if (!peer->gemm)
             continue;
-        peer->buffers[C] = arena_alloc(b->call->pool, p->arrays[C].bytes, 1);
+        peer->buffers[GEMM_C] = arena_alloc(b->call->pool, p->arrays[GEMM_C].bytes, 1);
         run_blas(peer);
         bench_check(b, expected, peer_name(id), peer->buffers);
         r.peers[count++] = (contender){peer_name(id), run_blas, peer, gemm_flops(shape), .spins = true};
@@ -117,7 +108,7 @@ static double run_clblast(void *self)
     int code = peer->sgemm(COLUMN_MAJOR, call->transposes[0] == 'T' ? TRANSPOSED : AS_IT_IS,
                            call->transposes[1] == 'T' ? TRANSPOSED : AS_IT_IS, (size_t)call->m, (size_t)call->n,
                            (size_t)call->k, 1, s->args[call->operands[0]].buffer, 0, (size_t)call->leading[0],
-                           s->args[call->operands[1]].buffer, 0, (size_t)call->leading[1], 0, s->args[C].buffer, 0,
+                           s->args[call->operands[1]].buffer, 0, (size_t)call->leading[1], 0, s->args[GEMM_C].buffer, 0,
                            (size_t)call->m, &s->queue, NULL);
     if (code != 0 || (code = clFinish(s->queue)) != CL_SUCCESS)
         arena_fail(s->call->pool, OCLK_ERROR_OPENCL, "CLBlast failed with the code %d", code);
@@ -127,10 +118,10 @@ static double run_clblast(void *self)
 static void against_clblast(bench *b, const void *data)
 {
     const gemm_case *shape = data;
-    clblast_peer peer = {(clblast_sgemm)peer_find(b, PEER_CLBLAST, "CLBlastSgemm"), .call = as_blas_call(shape)};
+    clblast_peer peer = {(clblast_sgemm)peer_find(b, PEER_CLBLAST, "CLBlastSgemm"), .call = gemm_as_blas_call(shape)};
     if (!peer.sgemm)
         return;
-    const problem *p = standard_problem(b, shape);
+    const problem *p = gemm_problem(b, shape);
     const reference *expected = bench_reference(b, p);
     peer.s = bench_session(b, p);
     race r = start_race(b, shape, peer.s, expected);
@@ -152,7 +143,7 @@ static void with_epilogue(bench *b, const void *data)
     const char *sizes =
         arena_format(b->call->pool, "Rows=%d Units=%d Depth=%d input.order=%c weights.order=%c result.order=%c",
                      shape->m, shape->n, shape->k, order_of(shape, 0), order_of(shape, 1), order_of(shape, 2));
-    const problem *own = bench_problem(b, layer, sizes), *standard = standard_problem(b, shape);
+    const problem *own = bench_problem(b, layer, sizes), *standard = gemm_problem(b, shape);
     race r = start_race(b, shape, bench_session(b, own), bench_reference(b, own));
     r.peers[0] = start_race(b, shape, bench_session(b, standard), bench_reference(b, standard)).ours;
     r.peers[0].name = "oclk's gemm";
@@ -161,8 +152,8 @@ static void with_epilogue(bench *b, const void *data)
 
 static void measure_scratch(bench *b, const void *shape)
 {
-    const problem *p = standard_problem(b, shape);
-    double operands = (double)(p->arrays[A].bytes + p->arrays[B].bytes + p->arrays[C].bytes);
+    const problem *p = gemm_problem(b, shape);
+    double operands = (double)(p->arrays[GEMM_A].bytes + p->arrays[GEMM_B].bytes + p->arrays[GEMM_C].bytes);
     bench_limit(b, (double)oclk_plan_scratch_bytes(bench_session(b, p)->plan) / operands, 1, "of the operands' size");
 }
 
@@ -238,6 +229,21 @@ static void run_types(bench *b)
         bench_case(b, gemm_case_name(b->call->pool, &shapes[k]), gemm_against_blas, &shapes[k]);
 }
 
+static void run_cublas(bench *b)
+{
+    static const gemm_case shapes[] = {
+        {512, 512, 512, "NN", false, IR_F32, 0},    {1001, 1001, 1001, "NN", false, IR_F32, 0},
+        {2048, 2048, 2048, "NN", false, IR_F32, 0}, {4096, 4096, 4096, "NN", false, IR_F32, 0},
+        {4096, 4096, 4096, "NT", false, IR_F32, 0}, {2048, 2048, 2048, "NN", false, IR_F64, 0},
+        {2048, 2048, 2048, "NN", false, IR_C64, 0}, {1024, 1024, 1024, "NT", false, IR_F16, 0},
+        {4096, 4096, 4096, "NN", false, IR_F16, 0}, {4096, 4096, 4096, "NT", false, IR_BF16, 0},
+    };
+    for (int k = 0; k < COUNT_OF(shapes); k++)
+        bench_case(b, gemm_case_name(b->call->pool, &shapes[k]), gemm_against_cublas, &shapes[k]);
+    each_deepbench(b, gemm_against_cublas, 0, 1);
+}
+
+const suite cublas_suite = {"cublas", "squares of five types, and DeepBench, against cuBLAS", run_cublas, 0};
 const suite types_suite = {"types", "f64 and c64 GEMM, against OpenBLAS and BLIS", run_types, 0};
 const suite gemm_suite = {"gemm", "f32 squares, and DeepBench from 128 by 128 up, against OpenBLAS and BLIS", run_gemm,
                           0.9};

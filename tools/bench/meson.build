@@ -3,6 +3,7 @@ bench_sources = files(
   'cases.c',
   'compiler.c',
   'convolution.c',
+  'cublas.c',
   'einsum.c',
   'exact.c',
   'gemm.c',

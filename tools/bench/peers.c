@@ -15,6 +15,8 @@ static const struct {
     [PEER_BLIS] = {"BLIS", "libblis.so.4", "libblis4"},
     [PEER_CLBLAST] = {"CLBlast", "libclblast.so.1", "libclblast1"},
     [PEER_ONEDNN] = {"oneDNN", "libdnnl.so.2", "libdnnl2"},
+    [PEER_CUDA] = {"CUDA", "libcudart.so", "nvidia-cuda-dev"},
+    [PEER_CUBLAS] = {"cuBLAS", "libcublas.so", "nvidia-cuda-dev"},
 };
 
 const char *peer_name(peer_id peer)

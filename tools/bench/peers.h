@@ -5,7 +5,15 @@
 
 #include "tools/bench/bench.h"
 
-typedef enum peer_id { PEER_OPENBLAS, PEER_BLIS, PEER_CLBLAST, PEER_ONEDNN, PEER_COUNT } peer_id;
+typedef enum peer_id {
+    PEER_OPENBLAS,
+    PEER_BLIS,
+    PEER_CLBLAST,
+    PEER_ONEDNN,
+    PEER_CUDA,
+    PEER_CUBLAS,
+    PEER_COUNT
+} peer_id;
 typedef void (*peer_function)(void);
 
 typedef void (*fortran_gemm)(const char *, const char *, const int *, const int *, const int *, const void *,

@@ -111,12 +111,19 @@ static contender planned(bench *b, const problem *p, const char *name, const cha
     return made;
 }
 
-static double best_of_calls(contender who)
+/* What `oclk bench` would print, several times over, which shows its noise. */
+static void check_reported_time(bench *b, contender who, double reported)
 {
-    double best = INFINITY;
-    for (double start = seconds_now(); seconds_now() - start < 1;)
-        best = fmin(best, who.run(who.self));
-    return best;
+    enum { RETIMINGS = 15 };
+    double least = INFINITY, most = 0;
+    for (int k = 0; k < RETIMINGS; k++) {
+        double best = session_best_call(who.self).seconds;
+        least = fmin(least, best);
+        most = fmax(most, best);
+    }
+    bench_note(b, "%s: the tuner reports %.3f ms, and %d re-timings give %.3f to %.3f", b->case_name, reported * 1e3,
+               RETIMINGS, least * 1e3, most * 1e3);
+    bench_limit(b, fmax(0, fmax(1 - reported / least, reported / most - 1)), 0.05, "outside the re-timings");
 }
 
 /* The random search starts from the default, so the tuner's place against both shows in one race. */
@@ -128,12 +135,11 @@ static void race_tuner(bench *b, const void *data)
     search_result result = search_run(&request);
     double elapsed = seconds_now() - request.start;
     contender tuned = planned(b, p, "oclk", result.setting);
-    double retimed = best_of_calls(tuned);
+    check_reported_time(b, tuned, result.seconds);
     contender peers[] = {planned(b, p, "random", random_best(b, p, chosen)),
                          planned(b, p, "default", request.default_setting)};
     bench_race(b, &(race){tuned, {peers[0], peers[1]}, .setting = result.setting});
     bench_limit(b, elapsed / request.budget, 1.1, "of the budget used");
-    bench_limit(b, fabs(result.seconds / retimed - 1), 0.15, "error in the time reported");
 }
 
 static void race_planted(bench *b, const void *data)

@@ -5,11 +5,7 @@
 #include "tools/command/work.h"
 
 #include <jansson.h>
-#include <math.h>
 #include <stdio.h>
-
-enum { FEWEST_CALLS = 3, USUAL_CALLS = 10 };
-static const double shortest_seconds = 0.2, longest_seconds = 3;
 
 typedef struct measurement {
     double best, flops, bytes;
@@ -18,16 +14,8 @@ typedef struct measurement {
 
 static measurement measure(session *s)
 {
-    measurement m = {INFINITY, work_flops(s->call->pool, s->p), work_bytes(s->call->pool, s->p), 0};
-    session_call(s); /* some drivers finish compiling at the first launch */
-    double start = seconds_now();
-    while (m.calls < FEWEST_CALLS ||
-           seconds_now() - start < (m.calls < USUAL_CALLS ? longest_seconds : shortest_seconds)) {
-        session_restore(s);
-        m.best = fmin(m.best, session_call(s));
-        m.calls++;
-    }
-    return m;
+    best_call best = session_best_call(s);
+    return (measurement){best.seconds, work_flops(s->call->pool, s->p), work_bytes(s->call->pool, s->p), best.calls};
 }
 
 static void print_json(const session *s, measurement m)

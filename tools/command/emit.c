@@ -47,12 +47,7 @@ typedef struct compilation {
 static void compile(void *data)
 {
     compilation *c = data;
-    if (c->context) {
-        ir_target *target = arena_copy(c->pool, context_target(c->context), 1, sizeof *target);
-        target->has_native_mma = context_uses_mma(c->context, c->request.setting);
-        c->request.target = target;
-    }
-    c->list = compile_kernel(c->pool, &c->request);
+    c->list = c->context ? context_compile(c->context, c->pool, c->request) : compile_kernel(c->pool, &c->request);
 }
 
 /* As a call would, takes the nearest tuned setting that compiles. */

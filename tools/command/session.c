@@ -3,6 +3,7 @@
 
 #include "runtime/runtime.h"
 
+#include <math.h>
 #include <oclk/tune.h>
 #include <stdio.h>
 #include <string.h>
@@ -113,6 +114,22 @@ double session_call(session *s)
     if (code != CL_SUCCESS)
         command_try(s->call, error_set_opencl(error, code, "running '%s'", s->p->kernel->name));
     return seconds_now() - start;
+}
+
+best_call session_best_call(session *s)
+{
+    enum { FEWEST_CALLS = 3, USUAL_CALLS = 10 };
+    const double shortest_seconds = 0.2, longest_seconds = 3;
+    best_call best = {INFINITY, 0};
+    session_call(s); /* some drivers finish compiling at the first launch */
+    double start = seconds_now();
+    while (best.calls < FEWEST_CALLS ||
+           seconds_now() - start < (best.calls < USUAL_CALLS ? longest_seconds : shortest_seconds)) {
+        session_restore(s);
+        best.seconds = fmin(best.seconds, session_call(s));
+        best.calls++;
+    }
+    return best;
 }
 
 void session_restore(session *s)

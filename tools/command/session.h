@@ -27,6 +27,12 @@ session *session_share(invocation *call, const problem *p, oclk_context *context
 void session_plan(session *s, const char *setting);
 /* Makes a whole call and waits for it. Returns the seconds that took. */
 double session_call(session *s);
+typedef struct best_call {
+    double seconds;
+    int calls; /* that it was the best of */
+} best_call;
+/* The least time of warm calls, each on restored inputs, in a fifth of a second or in up to three for slow ones. */
+best_call session_best_call(session *s);
 /* Uploads the `inout` arrays again. */
 void session_restore(session *s);
 /* For each parameter that is an output, its contents. */
