@@ -54,6 +54,15 @@ static const char *extreme_body(ir_op op, int lanes)
                         : "return as_$T(as_$S(a > b ? a : b) | (a != a));";
 }
 
+/* One instruction that keeps a NaN, in place of three. */
+static const char *extreme_instruction(c_program *program, c_helper *helper, ir_op op)
+{
+    helper->words[0] = helper->type.lanes > 1 ? c_operation(program, op, (c_type){IR_F32, 1}) : ir_op_name(op);
+    if (helper->type.lanes > 1)
+        return "return ($T)($[$0(a.s$h, b.s$h)$|, $]);";
+    return "__asm__(\"$0.NaN.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b));\nreturn a;";
+}
+
 static const char *exact_body(ir_op op, c_type type)
 {
     if (!ir_type_is_float(type.element))
@@ -72,6 +81,8 @@ const char *c_operation(c_program *program, ir_op op, c_type type)
                        .words = {library_names[op]}};
     if (is_float && (op == IR_FLOORDIV || op == IR_MOD))
         helper.words[0] = c_operation(program, IR_REM, type);
+    if ((op == IR_MIN || op == IR_MAX) && type.element == IR_F32 && program->target->has_ampere_ptx)
+        helper.body = extreme_instruction(program, &helper, op);
     if (helper.body)
         return c_use(program, &helper);
     if (!library_names[op])

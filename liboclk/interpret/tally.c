@@ -5,7 +5,7 @@
 
 /* n terms in any order are within n/2 epsilons of the sum of their magnitudes. Long sums are blocked, so the multiple
  * stops growing here, where an average term still stands out among 60,000 in f32. */
-enum { MOST_EPSILONS = 128 };
+enum { MOST_EPSILONS = 128, LONGEST_SERIAL_SUM = 1 << 20 };
 
 static bool is_float(const ir_node *join, ir_op op)
 {
@@ -15,10 +15,10 @@ static bool is_float(const ir_node *join, ir_op op)
 tally tally_start(const ir_node *join, ir_value neutral)
 {
     double empty = is_float(join, IR_MUL);
-    return (tally){.total = {neutral, 0}, .small = empty, .large = empty};
+    return (tally){.total = {neutral, 0}, .small = empty, .large = empty, .serial = neutral.f};
 }
 
-static void add_term(tally *sum, estimate term, chance happens)
+static void add_term(tally *sum, ir_type type, estimate term, chance happens)
 {
     double x = term.value.f, before = sum->total.value.f;
     /* Twice, since the products within a term may each be added to the sum, and rounded there. */
@@ -32,6 +32,7 @@ static void add_term(tally *sum, estimate term, chance happens)
         return;
     sum->small += fabs(before) >= fabs(x) ? (before - after) + x : (x - after) + before;
     sum->large += fabs(x);
+    sum->serial = type == IR_F32 ? (float)(sum->serial + x) : sum->serial + x;
     sum->terms++;
 }
 
@@ -52,7 +53,7 @@ static void add_factor(tally *product, estimate factor, chance happens)
 void tally_add(tally *gathered, const ir_node *join, estimate term, chance happens)
 {
     if (is_float(join, IR_ADD)) {
-        add_term(gathered, term, happens);
+        add_term(gathered, join->type, term, happens);
     } else if (is_float(join, IR_MUL)) {
         add_factor(gathered, term, happens);
     } else {
@@ -70,6 +71,9 @@ static estimate sum_result(const tally *sum, ir_type type, bool unblocked)
         result.value.f += sum->small;
         if (sum->terms > 1 || result.error != 0)
             result.error += (epsilons + 0.5) * estimate_epsilon(type) * magnitude;
+        /* Like terms round the same way again and again, in whatever order they arrive. */
+        if (unblocked && sum->terms > MOST_EPSILONS && sum->terms <= LONGEST_SERIAL_SUM)
+            result.error += 2 * fabs(sum->serial - result.value.f);
     } else {
         result.error = 0;
     }

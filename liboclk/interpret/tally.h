@@ -10,6 +10,7 @@ typedef struct tally {
     /* Of a float sum: what the total has lost to rounding, and the sum of the terms' magnitudes.
      * Of a float product: the product of the factors below one in magnitude, and that of the rest. */
     double small, large;
+    double serial; /* of a float sum: what adding the terms one by one in their own type gives */
     int64_t terms;
 } tally;
 

@@ -210,12 +210,27 @@ ir_node *group_compare_swap(group_builder *b, const group_buffer *buffer, ir_nod
     return old;
 }
 
+ir_node *group_sub_group(group_builder *b, sub_group_action action, ir_op op, ir_node *const *operands, int count)
+{
+    arena *pool = b->graph->pool;
+    group_statement *statement = group_new_statement(b, GROUP_SUB_GROUP);
+    statement->collective = arena_new(pool, group_collective);
+    statement->collective->action = action;
+    statement->collective->atomic = op;
+    for (int k = 0; k < count; k++)
+        list_push(pool, &statement->collective->values, operands[k]);
+    list_push(pool, &statement->results, ir_var(b->graph, "sub", count ? operands[0]->type : IR_I32, 1));
+    group_append(b, statement);
+    return statement->results.items[0];
+}
+
 const char *group_sub_group_function(arena *pool, const group_collective *asked)
 {
     static const char *const stems[] = {[SUB_GROUP_ID] = "get_sub_group_id",
                                         [SUB_GROUP_LANE] = "get_sub_group_local_id",
                                         [SUB_GROUP_SIZE] = "get_sub_group_size",
                                         [SUB_GROUP_REDUCE] = "sub_group_reduce_",
-                                        [SUB_GROUP_SCAN] = "sub_group_scan_exclusive_"};
+                                        [SUB_GROUP_SCAN] = "sub_group_scan_exclusive_",
+                                        [SUB_GROUP_EXCHANGE] = "sub_group_shuffle_"};
     return arena_format(pool, "%s%s", stems[asked->action], asked->values.count ? ir_op_name(asked->atomic) : "");
 }

@@ -14,7 +14,8 @@ typedef enum sub_group_action {
     SUB_GROUP_LANE,
     SUB_GROUP_SIZE,
     SUB_GROUP_REDUCE,
-    SUB_GROUP_SCAN /* exclusive */
+    SUB_GROUP_SCAN,    /* exclusive */
+    SUB_GROUP_EXCHANGE /* NVIDIA's: the first operand of the lane whose number differs in the second's bits */
 } sub_group_action;
 
 typedef struct group_collective {
@@ -100,6 +101,8 @@ void group_gen_reduce(group_builder *b, const group_update *update);
 
 /* u32 or u64, whichever first holds all of the operator's components; IR_NO_TYPE if neither does. */
 ir_type group_word_type(const ir_operator *op);
+/* Appends one, and returns its result: of the first operand's type, or with none an i32. */
+ir_node *group_sub_group(group_builder *b, sub_group_action action, ir_op op, ir_node *const *operands, int count);
 /* The driver's name for it, such as "sub_group_reduce_add". */
 const char *group_sub_group_function(arena *pool, const group_collective *asked);
 /* The bits of a value, in an integer that arithmetic takes. */

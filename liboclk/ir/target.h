@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { SMALL_CACHE_BYTES = 512 << 10 }; /* of a core's own cache, on CPUs before AVX-512 */
+
 /* The tiling of a large f32 product in GPU style. The defaults for other shapes and types start from it. */
 typedef struct target_product {
     int rows, columns, depth; /* of a work-group's tile */
@@ -21,16 +23,18 @@ typedef struct ir_target {
     int vector_bytes; /* of one vector register; 0 where lanes are work-items, as on GPUs */
     int64_t local_bytes;
     int64_t parameter_bytes;
+    bool has_ampere_ptx; /* takes NVIDIA's inline assembly for compute capability 8.0 */
 
     /* From the table of targets, since device queries mislead. */
     const char *profile;
-    int registers;         /* vector registers of a core, or 32-bit registers of a work-item */
-    int warp_size;         /* work-items that access memory together */
-    int64_t private_bytes; /* allowed to a whole work-group */
-    int64_t cache_bytes;   /* of the cache that a CPU core has to itself */
-    int group_run;         /* consecutive groups that a CPU driver deals to a thread at once */
-    bool has_half8;        /* writes vectors of eight 16-bit floats */
-    bool has_native_mma;   /* `mma.sync`; presumed, until the run-time's self-check says otherwise */
+    int registers;           /* vector registers of a core, or 32-bit registers of a work-item */
+    int warp_size;           /* work-items that access memory together */
+    int64_t private_bytes;   /* allowed to a whole work-group */
+    int64_t cache_bytes;     /* of the cache that a CPU core has to itself */
+    int group_run;           /* consecutive groups that a CPU driver deals to a thread at once */
+    bool has_half8;          /* writes vectors of eight 16-bit floats */
+    bool has_native_mma;     /* `mma.sync`; presumed, until the run-time's self-check says otherwise */
+    bool understates_groups; /* the driver gives every kernel the same limit, and runs any size that it requires */
     target_product product;
 } ir_target;
 

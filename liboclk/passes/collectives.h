@@ -40,4 +40,8 @@ void lower_atomic_update(group_builder *b, const ir_target *target, const group_
 void collective_lower_copied_update(group_builder *before, group_builder *b, group_builder *after,
                                     const ir_target *target, const group_statement *statement);
 
+/* lower_warps.c */
+bool collective_suits_warps(const group_kernel *kernel, const group_statement *statement);
+ir_node **collective_lower_by_warps(group_builder *b, const group_statement *statement);
+
 #endif

@@ -154,6 +154,8 @@ static ir_node **lower_to_results(lowering *l, group_builder *b, const group_sta
 {
     if (statement->kind == GROUP_MATRIX)
         return matrix_lower(b, statement, l->target->has_native_mma);
+    if (l->target->has_ampere_ptx && collective_suits_warps(l->kernel, statement))
+        return collective_lower_by_warps(b, statement);
     if (l->target->has_sub_groups && collective_suits_sub_groups(l->kernel, statement))
         return collective_lower_by_sub_group(b, &l->scratches, statement);
     return collective_lower_fold(b, &l->scratches, statement);

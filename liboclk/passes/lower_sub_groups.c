@@ -37,24 +37,11 @@ bool collective_suits_sub_groups(const group_kernel *kernel, const group_stateme
     return fold->segment == kernel->group_size && fold->segment >= SMALLEST_GROUP;
 }
 
-static ir_node *ask(group_builder *b, sub_group_action action, ir_op op, ir_node *value)
-{
-    group_statement *statement = group_new_statement(b, GROUP_SUB_GROUP);
-    statement->collective = arena_new(b->graph->pool, group_collective);
-    statement->collective->action = action;
-    statement->collective->atomic = op;
-    if (value)
-        list_push(b->graph->pool, &statement->collective->values, value);
-    list_push(b->graph->pool, &statement->results, ir_var(b->graph, "sub", value ? value->type : IR_I32, 1));
-    group_append(b, statement);
-    return statement->results.items[0];
-}
-
 /* As an index with known bounds. */
 static ir_node *ask_number(group_builder *b, sub_group_action action, int least)
 {
     ir_graph *g = b->graph;
-    ir_node *number = ir_max(g, ask(b, action, IR_ADD, NULL), ir_int(g, IR_I32, least));
+    ir_node *number = ir_max(g, group_sub_group(b, action, IR_ADD, NULL, 0), ir_int(g, IR_I32, least));
     return ir_cast(g, IR_INDEX, ir_min(g, number, ir_int(g, IR_I32, b->kernel->group_size)));
 }
 
@@ -67,9 +54,10 @@ static ir_node **across_lanes(const rake *r, sub_group_action action, ir_node *c
         ir_type type = values[k]->type;
         ir_type computed = op == IR_ADD && ir_type_is_integer(type) ? group_bits(r->g, values[k])->type : type;
         ir_node *lanes[IR_MAX_LANES];
-        for (int lane = 0; lane < r->lanes; lane++)
-            lanes[lane] =
-                ir_cast(r->g, type, ask(r->b, action, op, ir_cast(r->g, computed, ir_lane(r->g, values[k], lane))));
+        for (int lane = 0; lane < r->lanes; lane++) {
+            ir_node *own = ir_cast(r->g, computed, ir_lane(r->g, values[k], lane));
+            lanes[lane] = ir_cast(r->g, type, group_sub_group(r->b, action, op, &own, 1));
+        }
         results[k] = r->lanes == 1 ? lanes[0] : ir_pack(r->g, lanes, r->lanes);
     }
     return results;

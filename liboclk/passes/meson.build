@@ -9,6 +9,7 @@ library_sources += files(
   'lower_fold.c',
   'lower_sub_groups.c',
   'lower_update.c',
+  'lower_warps.c',
   'passes.c',
   'pattern.c',
   'place_barriers.c',

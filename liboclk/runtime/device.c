@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PLATFORMS = 64, MAX_DEVICES = 256, PLATFORM_NOT_FOUND = -1001 };
+enum { MAX_PLATFORMS = 64, MAX_DEVICES = 256, PLATFORM_NOT_FOUND = -1001, NVIDIA_CAPABILITY_MAJOR = 0x4000 };
 
 /* Remembers the first failure, so that a run of questions is checked once. */
 typedef struct inquiry {
@@ -132,6 +132,8 @@ static void ask_target(inquiry *asking, device_facts *facts)
     /* Some devices without doubles refuse the question about them. */
     target->has_f64 = has_word(extensions, "cl_khr_fp64") && ask_long(asking, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
     target->has_int64_atomics = has_word(extensions, "cl_khr_int64_base_atomics");
+    target->has_ampere_ptx =
+        has_word(extensions, "cl_nv_device_attribute_query") && ask_int(asking, NVIDIA_CAPABILITY_MAJOR) >= 8;
     facts->sub_group_options = ask_sub_group_options(asking, extensions);
     target->has_sub_groups = facts->sub_group_options != NULL;
     free(extensions);

@@ -206,7 +206,7 @@ static variant **bucket_of(oclk_kernel *kernel, digest key)
 static bool serves(variant *each, digest key, call *bound)
 {
     return XXH128_isEqual(each->key, key) && call_reserve_slots(bound, each->list.slot_count, NULL) == OCLK_OK &&
-           script_serves(&each->ready, bound);
+           script_suits(&each->ready, bound);
 }
 
 static variant *find_variant(oclk_kernel *kernel, digest key, call *bound)

@@ -1,4 +1,4 @@
-/* No query says whether a device has NVIDIA's matrix instruction, so the first program that would use it runs a small
+/* OpenCL promises nothing about NVIDIA's matrix instructions, so the first program that would use it runs a small
  * product of each type with it. Only if all are exact does the context use it. */
 #ifndef OCLK_RUNTIME_MATRIX_CHECK_H
 #define OCLK_RUNTIME_MATRIX_CHECK_H

@@ -66,6 +66,7 @@ void script_prepare(script *made, arena *pool, const launch_list *list)
     made->list = list;
     made->steps = prepare_steps(pool, &list->steps, list->slot_count);
     made->guards = memo_create(pool, list->guards.items, list->guards.count, list->slot_count);
+    made->setbacks = memo_create(pool, list->setbacks.items, list->setbacks.count, list->slot_count);
     made->scratch_varies = arena_array(pool, bool, list->scratch.count);
     const ir_formula **counts = arena_array(pool, const ir_formula *, list->scratch.count);
     for (int k = 0; k < list->scratch.count; k++) {
@@ -75,17 +76,27 @@ void script_prepare(script *made, arena *pool, const launch_list *list)
     made->scratch = memo_create(pool, counts, list->scratch.count, list->slot_count);
 }
 
-bool script_serves(script *ready, const call *bound)
+static bool all_hold(script *ready, memo *conditions, int count, const call *bound)
 {
     bool holds = true;
-    if (ready->list->guards.count) {
+    if (count) {
         pthread_mutex_lock(&ready->lock);
-        const ir_value *guards = memo_run(&ready->guards, bound->slots);
-        for (int k = 0; k < ready->list->guards.count; k++)
-            holds &= guards[k].i != 0;
+        const ir_value *values = memo_run(conditions, bound->slots);
+        for (int k = 0; k < count; k++)
+            holds &= values[k].i != 0;
         pthread_mutex_unlock(&ready->lock);
     }
     return holds;
+}
+
+bool script_serves(script *ready, const call *bound)
+{
+    return all_hold(ready, &ready->guards, ready->list->guards.count, bound);
+}
+
+bool script_suits(script *ready, const call *bound)
+{
+    return script_serves(ready, bound) && all_hold(ready, &ready->setbacks, ready->list->setbacks.count, bound);
 }
 
 static oclk_status lay_out(script *ready, call *bound, const oclk_context *context, size_t *bytes, oclk_error *error)

@@ -16,13 +16,15 @@ typedef struct script {
     script_step *steps;
     bool *scratch_varies; /* from round to round */
     pthread_mutex_t lock; /* guards what follows */
-    memo guards, scratch;
+    memo guards, setbacks, scratch;
 } script;
 
 /* Fails through `pool`. Start from {.lock = PTHREAD_MUTEX_INITIALIZER}. */
 void script_prepare(script *made, arena *pool, const launch_list *list);
 /* The call has room for the list's slots. */
 bool script_serves(script *ready, const call *bound);
+/* Whether it is also the list that the call would get for itself. */
+bool script_suits(script *ready, const call *bound);
 /* The bytes of scratch that a call needs. Puts the offset of each part in its slot. */
 oclk_status script_lay_out_scratch(script *ready, call *bound, const oclk_context *context, size_t *bytes,
                                    oclk_error *error);

@@ -90,7 +90,7 @@ static oclk_status check_built_limits(attempt *trying, const launch_steps *steps
             continue;
         }
         const program_entry *entry = &made->code->entries[step->entry];
-        if ((size_t)step->group_size > entry->group_limit) {
+        if ((size_t)step->group_size > entry->group_limit && !facts->target.understates_groups) {
             trying->group_limit = (int)entry->group_limit;
             return error_set(error, status,
                              "the setting '%s' needs work-groups of %d items, but %s allows its kernel %zu",

@@ -15,7 +15,7 @@ bool alignment_divides(call *c, ir_node *index, int of)
     return ir_is_multiple(index, of) || (call_is_fixed(c, index) && call_assume(c, is_multiple(c->graph, index, of)));
 }
 
-/* An offset is only looked at here. Were its misalignment guarded too, a plan would refuse a better one. */
+/* An aligned offset is guarded only by grant(), once the others are known to be aligned too. */
 static bool find_multiples(call *c, const step_array *array, ir_node *index, int of, multiples *needed)
 {
     if (ir_is_multiple(index, of))
@@ -30,7 +30,9 @@ static bool find_multiples(call *c, const step_array *array, ir_node *index, int
         return find_multiples(c, array, index->args[0], of, needed) ||
                find_multiples(c, array, index->args[1], of, needed);
     bool is_offset = index == array->offset && array->parameter >= 0;
-    if (is_offset ? call_value(c, index) % of != 0 : !alignment_divides(c, index, of))
+    if (is_offset && call_value(c, index) % of != 0)
+        return call_hope(c, is_multiple(c->graph, index, of));
+    if (!is_offset && !alignment_divides(c, index, of))
         return false;
     list_push(c->pool, needed, (multiple){index, of});
     return true;

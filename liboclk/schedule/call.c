@@ -105,6 +105,14 @@ bool call_assume(call *c, ir_node *condition)
     return holds;
 }
 
+bool call_hope(call *c, ir_node *condition)
+{
+    if (call_value(c, condition))
+        return call_assume(c, condition);
+    list_push(c->pool, &c->list->setbacks, ir_formula_create(c->pool, ir_not(c->graph, condition)));
+    return false;
+}
+
 bool call_assume_equal(call *c, ir_node *a, ir_node *b)
 {
     return a == b || (call_is_fixed(c, a) && call_is_fixed(c, b) && call_assume(c, ir_eq(c->graph, a, b)));

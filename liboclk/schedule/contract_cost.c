@@ -92,6 +92,12 @@ bool cost_is_contiguous(call *c, ir_node *value, const ir_ranges *ranges)
     return ranges->count && fill_stride(c, value, innermost(ranges)) <= 2;
 }
 
+bool cost_is_gathered(call *c, const contraction *form, const contraction_operand *operand)
+{
+    return !cost_is_contiguous(c, operand->value, &form->sides[operand->side]) &&
+           !cost_is_contiguous(c, operand->value, &form->fold.ranges);
+}
+
 /* Vector operations for each whole vector's worth of an axis, which short runs multiply. */
 static double run_factor(call *c, ir_node *value, const ir_ranges *ranges, int lanes)
 {

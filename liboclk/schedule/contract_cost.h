@@ -24,6 +24,8 @@ int64_t cost_best_choice(call *c, step *work, bool *has_reuse, const char **prob
 int cost_width(call *c, step *work, const contraction *form);
 /* Whether `value` reads neighbours, or nearly so, along the last of these ranges. */
 bool cost_is_contiguous(call *c, ir_node *value, const ir_ranges *ranges);
+/* Whether it does so neither along its side nor along the fold. */
+bool cost_is_gathered(call *c, const contraction *form, const contraction_operand *operand);
 bool cost_target_runs_along(call *c, const contraction *form, contraction_side side);
 
 #endif

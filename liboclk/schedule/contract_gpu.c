@@ -86,6 +86,40 @@ static ir_node **run_blocks(const scope *s, const gpu_tiling *t, gpu_fill *fill,
     return group_end_loop(t->l->b, loop, totals);
 }
 
+/* The matrix operation's tile leaves no registers for a second, so its sums wait in memory between blocks. */
+static ir_node **run_matrix_blocks(const scope *s, const gpu_tiling *t, gpu_fill *fill, ir_node *first, ir_node *points)
+{
+    ir_graph *g = t->g;
+    group_builder *b = t->l->b;
+    const gpu_plan *plan = t->plan;
+    const ir_operator *op = plan->form.fold.op;
+    int count = gpu_tile_vectors(plan);
+    int64_t block = round_up(GPU_LONGEST_MATRIX_SUM, plan->depth);
+    group_buffer *kept =
+        group_add_buffer(b, "totals", GROUP_PRIVATE, op->left[0]->type, 3, (int64_t[]){1, count, plan->lanes});
+    kept->is_volatile = true;
+    /* An array whose subscripts the driver knows gets registers, even so. */
+    ir_node *zero = ir_plus(g, launch_setting(t->l, "one", 1), -1);
+    ir_node **totals = arena_array(g->pool, ir_node *, count);
+    for (int k = 0; k < count; k++)
+        totals[k] = ir_splat(g, op->neutral[0], plan->lanes);
+    group_statement *loop = group_loop(b, "block", ir_index(g, 0), points, block, totals, count);
+    ir_node *left = ir_sub(g, points, loop->range.index);
+    ir_node **results =
+        run_stretches(s, t, fill, ir_add(g, first, loop->range.index), ir_min(g, left, ir_index(g, block)));
+    ir_node *lanes = ir_step(g, IR_INDEX, plan->lanes);
+    group_statement *branch = group_if(b, ir_lt(g, ir_index(g, 0), loop->range.index));
+    for (int k = 0; k < count; k++)
+        totals[k] = ir_add(g, group_load(b, kept, (ir_node *[]){zero, ir_index(g, k), lanes}, NULL), results[k]);
+    group_else(b, branch, totals, count);
+    totals = group_end_if(b, branch, results);
+    branch = group_if(b, ir_lt(g, ir_index(g, block), left));
+    for (int k = 0; k < count; k++)
+        group_store(b, kept, (ir_node *[]){zero, ir_index(g, k), lanes}, NULL, totals[k]);
+    group_end_if(b, branch, NULL);
+    return group_end_loop(b, loop, totals);
+}
+
 /* The values that each index of the sides takes in the tile, or more. */
 static ir_ranges tile_box(const gpu_tiling *t)
 {
@@ -125,7 +159,9 @@ static ir_node **run_fold(scope *s, gpu_tiling *t)
     ir_node *points = ir_sub(g, ir_min(g, lower(s, hi), t->fold_end), first);
 
     gpu_fill *fill = gpu_fill_begin(s, t);
-    return t->plan->blocked ? run_blocks(s, t, fill, first, points) : run_stretches(s, t, fill, first, points);
+    return (!t->plan->blocked ? run_stretches
+            : t->plan->matrix ? run_matrix_blocks
+                              : run_blocks)(s, t, fill, first, points);
 }
 
 static void join_slices(const gpu_tiling *t, ir_node **results)

@@ -9,7 +9,9 @@
 
 enum {
     GPU_VECTOR_BYTES = 16,
-    GPU_LONGEST_SUM = 16384,  /* points of a fold that one accumulator takes; a longer fold runs in blocks */
+    GPU_LONGEST_SUM = 16384, /* points of a fold that one accumulator takes; a longer fold runs in blocks */
+    /* The same under the matrix instruction, which rounds towards zero. Its blocks are never longer. */
+    GPU_LONGEST_MATRIX_SUM = 1024,
     GPU_MOST_FILL_ROUNDS = 16 /* that are written out, with their values in registers; more take a loop */
 };
 

@@ -4,6 +4,7 @@
 
 #include "ir/interval.h"
 #include "ir/matrix.h"
+#include "schedule/contract_cost.h"
 #include "schedule/lower_fold.h"
 
 #include <math.h>
@@ -17,9 +18,13 @@ enum {
     DEEPEST_DEFAULT = 256,
     FEWEST_ITEMS = 64,
     SMALL_REGISTER_TILE = 16,
-    FEWEST_RESULTS = 32,  /* of a tile, below which a short fold is better left to one item */
-    SMALL_TILE = 64 * 32, /* results, below which a tile is not cut to make more groups */
-    LONG_FOLD = 256,      /* points that are worth a slice or a piece */
+    FEWEST_RESULTS = 32,     /* of a tile, below which a short fold is better left to one item */
+    SMALLEST_TILE = 32 * 32, /* results, below which a tile is not cut to make more groups */
+    LONG_FOLD = 256,         /* points that are worth a slice */
+    SHORTEST_PIECE = 128,
+    LONGEST_WHOLE_FOLD = 512, /* points that take a group less time than a second launch does */
+    FEW_ROWS = 4,
+    CACHED_POINTS = 1 << 24,
     USUAL_PLANES = 4,
     WORD_BYTES = 4
 };
@@ -30,7 +35,21 @@ static double results_of(call *c, const contraction *form)
            contraction_extent(c, form, SIDE_COLUMNS);
 }
 
-/* The innermost range of the target along which columns have reuse; else the innermost that is possible, or -1. */
+/* Elements' worth of memory that the tiles move, where one that has no neighbours costs a whole sector. */
+static double traffic_of_form(call *c, const contraction *form)
+{
+    const double sector = (double)TRAFFIC_SECTOR_BYTES / WORD_BYTES;
+    double moved = results_of(c, form) * (cost_target_runs_along(c, form, SIDE_COLUMNS) ? 1 : 2 * sector);
+    list_each (operand, form->operands) {
+        double others = contraction_extent(c, form, operand->side == SIDE_COLUMNS ? SIDE_ROWS : SIDE_COLUMNS);
+        moved += contraction_extent(c, form, operand->side) * contraction_depth(c, form) *
+                 ceil(others / c->target->product.rows) * (cost_is_gathered(c, form, operand) ? sector : 1);
+    }
+    return moved * call_estimate_points(c, form->batch.items, form->batch.count);
+}
+
+/* The range of the target, counted from its innermost, that makes the best columns; or -1. Those with reuse come first.
+ */
 static int64_t best_choice(call *c, step *work, contraction *form, const char **problem)
 {
     int64_t best = -1;
@@ -41,10 +60,10 @@ static int64_t best_choice(call *c, step *work, contraction *form, const char **
         *problem = *problem ? *problem : fault;
         if (fault || (best >= 0 && !contraction_has_reuse(c, &own)))
             continue;
+        if (best >= 0 && contraction_has_reuse(c, form) && 2 * traffic_of_form(c, &own) > traffic_of_form(c, form))
+            continue;
         best = choice;
         *form = own;
-        if (contraction_has_reuse(c, form))
-            break;
     }
     return best;
 }
@@ -59,6 +78,10 @@ verdict contract_gpu_judge(call *c, step *work)
         return VERDICT_PREFERS_NOT("no two reads of its fold vary with different indices");
     if (results_of(c, &form) < FEWEST_RESULTS && contraction_depth(c, &form) < LONG_FOLD && form.batch.count)
         return VERDICT_PREFERS_NOT("each product is too small for a work-group");
+    double thinner = fmin(contraction_extent(c, &form, SIDE_ROWS), contraction_extent(c, &form, SIDE_COLUMNS));
+    if (c->target->is_gpu && thinner <= FEW_ROWS && contraction_depth(c, &form) >= LONG_FOLD &&
+        call_estimate_points(c, work->ranges.items, work->ranges.count) * contraction_depth(c, &form) <= CACHED_POINTS)
+        return VERDICT_PREFERS_NOT("it is small, and too thin to fill the device with tiles");
     return VERDICT_TAKES;
 }
 
@@ -67,6 +90,8 @@ static void choose_form(call *c, step *work, knobs *k, gpu_plan *plan)
     const char *problem;
     int64_t preferred = best_choice(c, work, &plan->form, &problem);
     int position = contraction_knob_along(c, work, k, preferred, &plan->form);
+    if (contraction_knob_pack(c, &plan->form, k))
+        contraction_analyse(c, work, position, false, &plan->form);
     contraction solid;
     plan->registers[SIDE_PLANES] = 1;
     if (contraction_with_planes(c, &plan->form, position, &solid))
@@ -121,6 +146,15 @@ static int64_t result_bytes(const gpu_plan *plan)
     return bytes;
 }
 
+static int narrowest_read(call *c, const contraction *form)
+{
+    int narrowest = GPU_VECTOR_BYTES;
+    ir_nodes fetches = nodes_of(c, form->node, IR_FETCH);
+    list_each (fetch, fetches)
+        narrowest = ir_type_bytes((*fetch)->type) < narrowest ? ir_type_bytes((*fetch)->type) : narrowest;
+    return narrowest;
+}
+
 static int64_t area(const int64_t *extents)
 {
     return extents[SIDE_ROWS] * extents[SIDE_COLUMNS];
@@ -132,6 +166,15 @@ static contraction_side halve(int64_t *extents)
     contraction_side side = extents[SIDE_ROWS] >= extents[SIDE_COLUMNS] ? SIDE_ROWS : SIDE_COLUMNS;
     extents[side] = (extents[side] + 1) / 2;
     return side;
+}
+
+/* On a GPU, the columns go first while they are more than a vector: a warp then shares fewer rows' reads. */
+static void halve_registers(const call *c, int64_t *own)
+{
+    if (c->target->is_gpu && own[SIDE_COLUMNS] >= own[SIDE_ROWS] && own[SIDE_COLUMNS] > GPU_VECTOR_BYTES / WORD_BYTES)
+        own[SIDE_COLUMNS] /= 2;
+    else
+        halve(own);
 }
 
 static double group_count(call *c, const gpu_plan *plan)
@@ -157,6 +200,25 @@ static void round_tile(gpu_plan *plan)
     plan->depth = round_up(plan->depth, plan->matrix ? matrix_depth(plan->stages[0].value->type) : plan->slices);
 }
 
+static int64_t usual_items(const call *c)
+{
+    const target_product *usual = &c->target->product;
+    return (int64_t)usual->rows * usual->columns / ((int64_t)usual->item_rows * usual->item_columns);
+}
+
+/* Their scratch is no larger than the operands, though the fold may be a third shorter than its class. */
+static double most_pieces(call *c, const gpu_plan *plan)
+{
+    const contraction *form = &plan->form;
+    double depth = contraction_depth(c, form);
+    if (depth <= LONGEST_WHOLE_FOLD || !contraction_can_split(c, form))
+        return 1;
+    double lines = contraction_extent(c, form, SIDE_ROWS) + contraction_extent(c, form, SIDE_COLUMNS);
+    double elements = 1 + lines * depth * 2 / 3 / fmax(results_of(c, form), 1);
+    double room = elements * narrowest_read(c, form) / (double)result_bytes(plan);
+    return fmax(1, floor(fmin(fmin(depth / SHORTEST_PIECE, room), MOST_PIECES)));
+}
+
 /* The target's register tile and group, with as many bytes of accumulators, cut down to the shape. */
 static void prefer_tile(call *c, gpu_plan *plan)
 {
@@ -165,33 +227,36 @@ static void prefer_tile(call *c, gpu_plan *plan)
     int64_t *own = plan->registers;
     own[SIDE_ROWS] = usual->item_rows;
     own[SIDE_COLUMNS] = usual->item_columns;
-    int64_t budget = area(own) * WORD_BYTES / (form->operands.count > 3 || plan->blocked ? 2 : 1);
+    int64_t budget = area(own) * WORD_BYTES / (form->operands.count > 3 || (plan->blocked && !plan->matrix) ? 2 : 1);
     while (area(own) > 1 && area(own) * own[SIDE_PLANES] * result_bytes(plan) > budget)
         halve(own);
     plan->tile[SIDE_ROWS] =
         power_of_two_from(contraction_extent(c, form, SIDE_ROWS), own[SIDE_ROWS] * (usual->rows / usual->item_rows));
     plan->tile[SIDE_COLUMNS] = power_of_two_from(contraction_extent(c, form, SIDE_COLUMNS),
                                                  own[SIDE_COLUMNS] * (usual->columns / usual->item_columns));
-    /* A long fold is split instead, which keeps the reuse of a larger tile. */
-    double wanted = c->target->compute_units /
-                    (contraction_depth(c, form) >= 4 * LONG_FOLD && contraction_can_split(c, form) ? 4.0 : 1.0);
-    while (group_count(c, plan) < wanted && area(plan->tile) > SMALL_TILE)
+    /* Without two full groups for each compute unit, a tile of half the items and half the registers fills it better.
+     */
+    int64_t small = area(own) * usual_items(c) / 4;
+    if (group_count(c, plan) * (double)area(plan->tile) < 1.9 * 4 * (double)small * c->target->compute_units)
+        while (area(plan->tile) > (small > SMALLEST_TILE ? small : SMALLEST_TILE))
+            halve(plan->tile);
+    while (group_count(c, plan) * most_pieces(c, plan) < 0.9 * c->target->compute_units &&
+           area(plan->tile) > SMALLEST_TILE)
         halve(plan->tile);
 }
 
 /* Cuts the register tile until the group has enough items, or grows it until a given tile has few enough. */
 static void prefer_registers(call *c, gpu_plan *plan, bool tile_is_given)
 {
-    const target_product *usual = &c->target->product;
     int64_t *own = plan->registers;
-    int64_t items = (int64_t)usual->rows * usual->columns / ((int64_t)usual->item_rows * usual->item_columns);
+    int64_t items = usual_items(c);
     int64_t fewest = clamp(items, 1, FEWEST_ITEMS);
     bool sliced = !plan->matrix && plan->form.fold.op->commutative && contraction_depth(c, &plan->form) >= LONG_FOLD;
     for (contraction_side side = 0; side < SIDE_PLANES; side++)
         while (own[side] > 1 && tile_unit(plan, side) > plan->tile[side])
             own[side] /= 2;
     while (area(own) > SMALL_REGISTER_TILE && area(plan->tile) < area(own) * (items / 2))
-        halve(own);
+        halve_registers(c, own);
     while (!sliced && area(own) > 1 && area(plan->tile) < area(own) * fewest)
         halve(own);
     while (tile_is_given && area(plan->tile) > area(own) * c->target->max_group_size) {
@@ -216,14 +281,14 @@ static void choose_slices(call *c, gpu_plan *plan, knobs *k)
 static int64_t preferred_depth(call *c, const gpu_plan *plan)
 {
     const target_product *usual = &c->target->product;
-    int narrowest = WORD_BYTES;
-    ir_nodes fetches = nodes_of(c, plan->form.node, IR_FETCH);
-    list_each (fetch, fetches)
-        narrowest = ir_type_bytes((*fetch)->type) < narrowest ? ir_type_bytes((*fetch)->type) : narrowest;
-    int64_t items = (int64_t)usual->rows * usual->columns / ((int64_t)usual->item_rows * usual->item_columns);
+    int narrowest = (int)clamp(narrowest_read(c, &plan->form), 1, WORD_BYTES);
+    int64_t items = usual_items(c);
     double each = (double)usual->depth * (usual->rows + usual->columns) / (double)items;
     double depth = each * (double)gpu_plan_items(plan) / (double)(plan->tile[SIDE_ROWS] + plan->tile[SIDE_COLUMNS]);
-    depth = fmax(depth, usual->depth) * (plan->matrix ? 2.0 * WORD_BYTES / narrowest : narrowest < WORD_BYTES ? 2 : 1);
+    bool is_small = c->target->is_gpu && gpu_plan_items(plan) < items;
+    depth = fmax(depth, usual->depth * (1 + is_small)) * (plan->matrix             ? 2.0 * WORD_BYTES / narrowest
+                                                          : narrowest < WORD_BYTES ? 2
+                                                                                   : 1);
     return power_of_two_from(fmin(fmax(depth, 2 * plan->slices), contraction_depth(c, &plan->form)), DEEPEST_DEFAULT);
 }
 
@@ -354,27 +419,24 @@ static bool needs_blocks(call *c, const gpu_plan *plan, int64_t pieces)
     ir_node *points = ranges->count > 1 ? ranges_points(g, ranges->items, ranges->count)
                                         : ir_sub(g, ranges->items[0].hi, ranges->items[0].lo);
     points = step_extreme(c, points, &plan->form.batch, true);
-    ir_node *is_short = points ? ir_le(g, points, ir_index(g, pieces * GPU_LONGEST_SUM)) : NULL;
+    int64_t longest = plan->matrix && lower_needs_blocks(plan->form.fold.op) ? GPU_LONGEST_MATRIX_SUM : GPU_LONGEST_SUM;
+    ir_node *is_short = points ? ir_le(g, points, ir_index(g, pieces * longest)) : NULL;
     return !is_short || !call_is_fixed(c, is_short) || !call_assume(c, is_short);
 }
 
 static int64_t pieces_for_accuracy(call *c, const gpu_plan *plan)
 {
-    if (!minds_long_sums(plan) || !contraction_can_split(c, &plan->form))
+    if (plan->matrix || !minds_long_sums(plan) || !contraction_can_split(c, &plan->form))
         return 1;
     return (int64_t)fmax(1, fmin(MOST_PIECES, ceil(contraction_depth(c, &plan->form) / GPU_LONGEST_SUM)));
 }
 
-/* Enough groups to fill the device, in scratch that is no larger than the operands. */
+/* Enough items to hide each other's waits for memory. */
 static int64_t preferred_pieces(call *c, const gpu_plan *plan)
 {
-    const contraction *form = &plan->form;
-    double depth = contraction_depth(c, form);
-    double groups = group_count(c, plan);
-    double lines = contraction_extent(c, form, SIDE_ROWS) + contraction_extent(c, form, SIDE_COLUMNS);
-    double wanted = groups < c->target->compute_units ? 2 * c->target->compute_units / fmax(groups, 1) : 1;
-    wanted = fmin(wanted, fmin(depth / LONG_FOLD, lines * depth / fmax(2 * results_of(c, form), 1)));
-    return (int64_t)fmax(wanted, (double)pieces_for_accuracy(c, plan));
+    double items = group_count(c, plan) * (double)gpu_plan_items(plan);
+    double wanted = 2.0 * (double)usual_items(c) * c->target->compute_units / fmax(items, 1);
+    return (int64_t)fmax(fmin(wanted, most_pieces(c, plan)), (double)pieces_for_accuracy(c, plan));
 }
 
 gpu_plan gpu_plan_create(call *c, step *work, knobs *k)

@@ -13,54 +13,9 @@ enum {
     SHORTEST_PIECE = 2048,
     LARGEST_TILE = 1 << 14,
     LINE_BYTES = 64,
-    SMALL_CACHE_BYTES = 512 << 10
+    PAGE_BYTES = 4096,
+    LARGER_THAN_CACHES = 16 << 20
 };
-
-/* The ranges that an operand varies with, in the order that suits its fill; none unless a copy of it in that order
- * would be no larger than the array that it reads. */
-static ir_ranges packed_order(call *c, const contraction *form, const contraction_operand *operand)
-{
-    ir_ranges order = {0};
-    ir_nodes fetches = nodes_of(c, operand->value, IR_FETCH);
-    const ir_ranges *groups[] = {&form->batch, &form->sides[operand->side], &form->fold.ranges};
-    ir_fold written = ir_fold_of(c->pool, form->node);
-    if (!step_ranges_are_plain(c, &written.ranges))
-        return order;
-    for (int group = 0; group < COUNT_OF(groups) && fetches.count == 1; group++)
-        list_each (range, *groups[group])
-            if (ir_depends(c->graph, operand->value, range->index))
-                list_push(c->pool, &order, *range);
-    if (!order.count)
-        return order;
-    const step_array *array = fetches.items[0]->ref;
-    double bytes = ir_type_bytes(array->type);
-    for (int axis = 0; axis < array->rank; axis++)
-        bytes *= (double)call_estimate(c, array->extents[axis], 1);
-    if (call_estimate_points(c, order.items, order.count) * ir_type_bytes(operand->value->type) > 1.5 * bytes)
-        order.count = 0;
-    return order;
-}
-
-/* An operand that its fills could only gather, and many times over, is better copied once by a transposing map. */
-static bool pack_operands(call *c, const contraction *form, knobs *k)
-{
-    enum { MUCH_REUSE = 256, LARGE_OPERAND = 1 << 16 };
-    bool packed = false;
-    for (int position = 0; position < form->operands.count; position++) {
-        const contraction_operand *operand = &form->operands.items[position];
-        bool gathered = !cost_is_contiguous(c, operand->value, &form->sides[operand->side]) &&
-                        !cost_is_contiguous(c, operand->value, &form->fold.ranges);
-        ir_ranges order = gathered ? packed_order(c, form, operand) : (ir_ranges){0};
-        double reuse = contraction_extent(c, form, operand->side == SIDE_COLUMNS ? SIDE_ROWS : SIDE_COLUMNS);
-        bool pays = reuse >= MUCH_REUSE && call_estimate_points(c, order.items, order.count) >= LARGE_OPERAND;
-        if (!order.count || !knob_stage_switch(k, "pack", position, operand->name, false, pays))
-            continue;
-        call_explain(c, "  %s is packed first", operand->name);
-        family_schedule_helper(c, step_store_value(c, form->work, operand->value, operand->name, &order));
-        packed = true;
-    }
-    return packed;
-}
 
 static void choose_form(call *c, step *work, knobs *k, contraction *form)
 {
@@ -69,7 +24,7 @@ static void choose_form(call *c, step *work, knobs *k, contraction *form)
     bool has_reuse;
     const char *problem;
     int position = contraction_knob_along(c, work, k, cost_best_choice(c, work, &has_reuse, &problem), form);
-    if (pack_operands(c, form, k))
+    if (contraction_knob_pack(c, form, k))
         contraction_analyse(c, work, position, false, form);
     contraction solid;
     if (contraction_with_planes(c, form, position, &solid) &&
@@ -88,12 +43,22 @@ static void offer_register_tiles(call *c, const contract_plan *plan, knobs *k, i
     }
 }
 
+/* Whether the columns come from memory in rows that share pages, in which a core's own prefetching loses its way. */
+static bool streams_short_rows(call *c, const contraction *form)
+{
+    double row = contraction_extent(c, form, SIDE_COLUMNS) * ir_type_bytes(form->fold.op->left[0]->type);
+    return c->target->cache_bytes <= SMALL_CACHE_BYTES && row > PAGE_BYTES / 4.0 && row <= PAGE_BYTES &&
+           row * contraction_depth(c, form) > LARGER_THAN_CACHES;
+}
+
 static void choose_registers(call *c, contract_plan *plan, knobs *k)
 {
     const contraction *form = &plan->form;
     int natural = form->sides[SIDE_COLUMNS].count ? cost_width(c, form->work, form) : 1;
     register_tile best = cost_best_register_tile(c, form, natural, 0);
     int64_t shape[] = {best.rows, best.vectors * natural};
+    if (contraction_extent(c, form, SIDE_ROWS) <= 1 && streams_short_rows(c, form))
+        shape[1] = natural;
     knob_shape(k, "reg", 2, (int64_t[]){4, 4}, shape, MOST_ACCUMULATORS);
     offer_register_tiles(c, plan, k, natural);
     plan->lanes = natural;
@@ -251,7 +216,7 @@ static void choose_tile(call *c, contract_plan *plan, knobs *k)
             bool cached = bytes <= (double)(cache * c->target->compute_units);
             tile[1] = cached ? 512 : 4096;
             tile[2] = cached ? 64 : 8;
-            plan->prefetches = false;
+            plan->prefetches = !cached && streams_short_rows(c, form);
         }
     }
     while (shape_stages(plan, tile) > c->target->local_bytes && (tile[0] > 1 || tile[1] > 1 || tile[2] > 1)) {

@@ -57,6 +57,9 @@ double contraction_depth(call *c, const contraction *form);
 /* Reads the key `along`, which counts the step's ranges from its last, and analyses the step so. Returns the position.
  */
 int contraction_knob_along(call *c, step *work, knobs *k, int64_t preferred, contraction *form);
+/* Reads the key `pack`: an operand that its fills could only gather, and many times over, is better copied once by a
+ * transposing map. Returns whether one was, after which the step must be analysed again. */
+bool contraction_knob_pack(call *c, const contraction *form, knobs *k);
 /* Makes the 3-D form of a 2-D one, or explains why there is none. */
 bool contraction_with_planes(call *c, const contraction *form, int position, contraction *solid);
 /* For people: "; columns j; rows i". */

@@ -66,6 +66,14 @@ static bool rows_are_neighbours(call *c, step *work, ir_node *fold)
     return across > 0 && across < fill_stride(c, fold, lead_range(c, fold).index);
 }
 
+static bool rows_overlap(call *c, step *work, ir_node *fold)
+{
+    if (step_row_ranges(c, work) < work->ranges.count || nodes_of(c, lead_range(c, fold).lo, IR_FETCH).count)
+        return false;
+    int64_t across = fill_stride(c, fold, work->ranges.items[work->ranges.count - 1].index);
+    return across > 0 && across <= SHORT_FOLD / 2;
+}
+
 verdict reduce_gpu_judge(call *c, step *work)
 {
     const char *reason = family_needs_plain_nest(c, work);
@@ -83,6 +91,8 @@ verdict reduce_gpu_judge(call *c, step *work)
     if (rows < work->ranges.count && row_count < c->target->compute_units && fold_points(c, fold) <= SHORT_COLUMN &&
         call_estimate_points(c, work->ranges.items, work->ranges.count) > SMALL_WORK)
         return VERDICT_PREFERS_NOT("its folds are short, and it has few rows");
+    if (rows_overlap(c, work, fold) && row_count >= items_wanted(c))
+        return VERDICT_PREFERS_NOT("neighbouring rows read the same memory, as in a stencil");
     if (rows_are_neighbours(c, work, fold) &&
         (fold_points(c, fold) <= SHORT_COLUMN || row_count >= TRIPS * items_wanted(c)))
         return VERDICT_PREFERS_NOT("its folds read across the target's rows, of which there are enough");

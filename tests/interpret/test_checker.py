@@ -26,6 +26,15 @@ def test_a_sum_may_be_grouped_in_any_way(reference, rng):
         reference.judge(SUM, {"y": np.array(total)}, x=x)
 
 
+def test_like_terms_may_arrive_one_by_one(reference):
+    source = "kernel gather(key: i32[N], x: f32[N], out y: f32[1]) { y[key[i]] += x[i] for i in N; }"
+    x, key = np.full(38000, 1.1545, F32), np.zeros(38000, np.int32)
+    serial = x.cumsum()[-1:]
+    assert abs(serial[0] - 38000 * float(x[0])) > 2
+    reference.judge(source, {"y": serial}, key=key, x=x)
+    reference.judge(source, {"y": serial * F32(0.998)}, status=1, key=key, x=x)
+
+
 def test_one_dropped_term_in_thousands_is_caught(reference, rng):
     x = rng.uniform(0.5, 1, 8000).astype(F32)
     report = reference.judge(SUM, {"y": np.array(np.delete(x, x.argmin()).sum())}, status=1, x=x)

@@ -157,7 +157,7 @@ static void barriers_neither_overflow_the_stack_nor_repeat_work(void **state)
     fixture *f = *state;
     oclk_arg square = oclk_matrix(NULL, OCLK_F32, 4096, 4096);
     assert_fails(f,
-                 run_with(f, fixture_kernel(f, "gemm"), "style=gpu,tile=512x512x8,reg=8x8",
+                 run_with(f, fixture_kernel(f, "gemm"), "style=gpu,tile=512x256x4,reg=16x16",
                           (oclk_arg[]){oclk_f32(1), square, square, oclk_f32(0), square}, 5),
                  OCLK_ERROR_SETTING, "private");
 

@@ -2,6 +2,8 @@
 #include "runtime/kernel.h"
 #include "tests/runtime/fixture.h"
 
+#include <string.h>
+
 enum { N = 1000 };
 
 static oclk_plan *plan_for(fixture *f, oclk_kernel *kernel, const oclk_arg *args, size_t count, const char *setting)
@@ -54,6 +56,22 @@ static void a_plan_takes_new_buffers_offsets_and_scalars(void **state)
                  "requires n >= 0");
     assert_int_equal(context_count(f->context).lists_compiled, 1);
     oclk_plan_release(plan);
+}
+
+static void a_misaligned_plan_takes_aligned_calls_but_is_not_theirs(void **state)
+{
+    fixture *f = *state;
+    oclk_kernel *twice = fixture_kernel(f, TWICE);
+    oclk_arg args[] = {floats(fixture_ramp(f, N + 1, 0, 1), N, 1, 1), floats(fixture_ramp(f, N, 0, 0), N, 0, 1)};
+    oclk_plan *misaligned = plan_for(f, twice, args, 2, "style=gpu");
+    args[0].offset = 0;
+    assert_ok(f, oclk_plan_enqueue(misaligned, f->queue, args, 2, NULL, 0, NULL, NULL, &f->error));
+    assert_ramp(f, args[1].buffer, N, 0, 2);
+    oclk_plan *aligned = plan_for(f, twice, args, 2, "style=gpu");
+    assert_null(strstr(oclk_plan_setting(misaligned), "width=4"));
+    assert_non_null(strstr(oclk_plan_setting(aligned), "width=4"));
+    oclk_plan_release(misaligned);
+    oclk_plan_release(aligned);
 }
 
 static void a_bad_setting_from_the_caller_is_an_error(void **state)
@@ -241,6 +259,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         device_test(a_new_size_in_a_class_compiles_nothing),
         device_test(a_plan_takes_new_buffers_offsets_and_scalars),
+        device_test(a_misaligned_plan_takes_aligned_calls_but_is_not_theirs),
         device_test(a_bad_setting_from_the_caller_is_an_error),
         device_test(scratch_comes_from_the_caller_or_is_reused),
         device_test(scratch_fits_the_largest_round),

@@ -61,7 +61,8 @@ static void threads_share_the_operations_of_two_cold_contexts(void **state)
     }
     for (int k = 0; k < COUNT_OF(sides); k++) {
         context_counts counts = context_count(sides[k]->context);
-        assert_int_equal(counts.programs_built + counts.programs_loaded, 1);
+        bool minds_alignment = context_target(sides[k]->context)->is_gpu;
+        assert_int_equal(counts.programs_built + counts.programs_loaded, 1 + minds_alignment);
         assert_int_equal(sides[k]->context->shelf.count, 1);
     }
     pthread_barrier_destroy(&start);

@@ -70,6 +70,7 @@ def test_shapes_types_and_operators(oclk, call, setting):
         ("product T=i8 S=i32 M=17 N=16 K=48 b.order=F", "matrix=rows,layout=swizzled-blocks"),
         ("product T=i8 S=i64 M=17 N=16 K=48", "matrix=pointer,layout=padded-blocks"),
         ("product T=f16 M=24 N=24 K=40 a.order=F", "matrix=rows,layout=swizzled-blocks"),
+        ("product T=f16 M=3 N=4 K=2100", "matrix=rows,split=1"),
         ("shifted M=5 N=6 K=7", "matrix=rows"),
     ],
 )
@@ -143,7 +144,7 @@ def test_the_instruction_needs_a_narrow_type_and_a_device_that_has_it(oclk):
     assert not has_it("product T=f16", "--target", "nvidia-sm90", "--setting", "matrix=off")
     assert not has_it("product T=f16 M=2", "--target", "nvidia-sm90")
     assert not has_it("product T=f32", "--target", "nvidia-sm90", "--setting", "matrix=rows")
-    assert not has_it("product T=f16", "--setting", "style=gpu,matrix=rows")
+    assert not has_it("product T=f16", "--target", "amd-gfx1030", "--setting", "matrix=rows")
 
 
 def test_the_self_check_of_the_instruction():
