@@ -1,48 +1,67 @@
 /* Costs are logarithms of times, so 0.1 is about 10%. The move that is expected to end cheapest goes first, and not
- * knowing counts in a move's favour, so every key is tried before any is tried again. */
+ * knowing counts in a move's favour, so every key is tried before any is tried again.
+ *
+ * Settings that have the same keys make a niche. A move into another, such as turning a stage on, mostly loses at
+ * first, since the other keys suit the old one. So each niche's best is explored further, and learns its lessons
+ * afresh. */
 #include "autotune/explore.h"
 
 #include "base/random.h"
 
 #include <math.h>
 #include <string.h>
+#include <xxhash.h>
 
 /* After so many moves with no gain, one proposal in three is a jump of a few moves at once. */
 enum { PATIENT_STEPS = 12 };
 
 static const double failure_effect = 0.7, hopeless = 0.5;
+/* The share of its loss that counts against the best of a niche. */
+static const double niche_share = 0.15;
 
 typedef struct base {
     const candidate_trial *trial;
     moves untried;
+    uint64_t niche;
 } base;
 
 typedef struct lesson {
-    const char *family;
+    uint64_t niche; /* of the part that was changed */
     move change;
     double effect;
 } lesson;
 
+static uint64_t niche_of(const setting_part *parts, int count)
+{
+    uint64_t hash = 0;
+    for (const setting_part *part = parts; part < parts + count; part++) {
+        hash = XXH3_64bits_withSeed(part->family, strlen(part->family), hash);
+        list_each (knob, part->knobs)
+            hash = XXH3_64bits_withSeed(knob->key, strcspn(knob->key, "."), hash);
+    }
+    return hash;
+}
+
 void explorer_add(explorer *e, const candidate_trial *trial)
 {
     moves untried = space_moves(e->settings, trial->at);
-    list_push(e->settings->pool, &e->bases, (base){trial, untried});
+    list_push(e->settings->pool, &e->bases, (base){trial, untried, niche_of(trial->at->parts, trial->at->part_count)});
 }
 
-static bool is_same_key(const lesson *learnt, const char *family, move change)
+static bool is_same_key(const lesson *learnt, uint64_t niche, move change)
 {
-    return learnt->change.part == change.part && strcmp(learnt->family, family) == 0 &&
+    return learnt->change.part == change.part && learnt->niche == niche &&
            strcmp(learnt->change.key ? learnt->change.key : "", change.key ? change.key : "") == 0;
 }
 
-static double expected_effect(const explorer *e, const char *family, move change)
+static double expected_effect(const explorer *e, uint64_t niche, move change)
 {
     double same = 0;
     double best_of_key = INFINITY;
     int same_count = 0;
     int key_count = 0;
     list_each (learnt, e->lessons) {
-        if (!is_same_key(learnt, family, change))
+        if (!is_same_key(learnt, niche, change))
             continue;
         key_count++;
         best_of_key = fmin(best_of_key, learnt->effect);
@@ -59,11 +78,12 @@ static double expected_effect(const explorer *e, const char *family, move change
     return 0.015 * key_count + (best_of_key < 0 ? best_of_key : 0.1 * fmin(best_of_key, failure_effect));
 }
 
-static const base *cheapest_base(const explorer *e)
+/* Of those in the same niche as `like`, or with NULL of all. */
+static const base *cheapest_base(const explorer *e, const base *like)
 {
-    const base *cheapest = e->bases.items;
+    const base *cheapest = like ? like : e->bases.items;
     list_each (each, e->bases)
-        if (each->trial->cost < cheapest->trial->cost)
+        if (each->trial->cost < cheapest->trial->cost && (!like || each->niche == like->niche))
             cheapest = each;
     return cheapest;
 }
@@ -78,15 +98,19 @@ static double tie_break(explorer *e, move change)
 
 static bool take_best_move(explorer *e)
 {
-    const base *cheapest = cheapest_base(e);
+    const base *cheapest = cheapest_base(e, NULL);
     base *chosen_base = NULL;
     move *chosen = NULL;
     double least = hopeless;
     list_each (each, e->bases) {
-        double handicap = each == cheapest ? 0 : 0.1 + log(each->trial->cost / cheapest->trial->cost);
+        const base *leader = cheapest_base(e, each);
+        double handicap =
+            (leader == cheapest ? 0 : 0.04 + niche_share * log(leader->trial->cost / cheapest->trial->cost)) +
+            (each == leader ? 0 : 0.1 + log(each->trial->cost / leader->trial->cost));
         list_each (change, each->untried) {
             /* Among equals, the launches are tuned in their order. */
-            double expected = handicap + expected_effect(e, each->trial->at->parts[change->part].family, *change) +
+            double expected = handicap +
+                              expected_effect(e, niche_of(&each->trial->at->parts[change->part], 1), *change) +
                               0.01 * fmin(change->part, 3) + 0.01 * tie_break(e, *change);
             if (expected < least) {
                 least = expected;
@@ -111,7 +135,7 @@ const point *explorer_propose(explorer *e)
     bool jumps = e->steps_since_gain >= PATIENT_STEPS && random_below(&e->seed, 3) == 0;
     if (!jumps && take_best_move(e))
         return space_point(e->settings, space_apply(e->settings, e->from->at, e->change), NULL);
-    return space_wander(e->settings, cheapest_base(e)->trial->at, 2 + (int)random_below(&e->seed, 3), &e->seed);
+    return space_wander(e->settings, cheapest_base(e, NULL)->trial->at, 2 + (int)random_below(&e->seed, 3), &e->seed);
 }
 
 void explorer_learn(explorer *e, const candidate_trial *trial, bool is_new_best)
@@ -120,5 +144,6 @@ void explorer_learn(explorer *e, const candidate_trial *trial, bool is_new_best)
     if (!e->from)
         return;
     double effect = trial->failure ? failure_effect : log(trial->cost / e->from->cost);
-    list_push(e->settings->pool, &e->lessons, (lesson){e->from->at->parts[e->change.part].family, e->change, effect});
+    list_push(e->settings->pool, &e->lessons,
+              (lesson){niche_of(&e->from->at->parts[e->change.part], 1), e->change, effect});
 }

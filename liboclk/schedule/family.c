@@ -209,7 +209,7 @@ int64_t family_step_task_points(call *c, step *work)
     return family_task_points(c, call_estimate_points(c, work->ranges.items, work->ranges.count), step_cost(c, work));
 }
 
-bool family_stream_targets(launch *l, step *work, const ir_range *along, bool whole_lines, knobs *k)
+bool family_stream_targets(launch *l, step *work, const ir_range *along, bool whole_lines, bool pieces, knobs *k)
 {
     enum { LARGER_THAN_CACHES = 32 << 20, SHORTEST_RUN = 64 };
     call *c = l->c;
@@ -226,6 +226,7 @@ bool family_stream_targets(launch *l, step *work, const ir_range *along, bool wh
                 return false;
         bytes += ir_type_bytes(store->array->type) * call_estimate_points(c, work->ranges.items, work->ranges.count);
     }
+    bytes *= pieces ? 2 : 1; /* short pieces of rows are not prefetched, so each store would wait for its line */
     if (!knob_switch(k, "stream", false,
                      whole_lines && bytes >= LARGER_THAN_CACHES && call_estimate_points(c, along, 1) >= SHORTEST_RUN))
         return false;

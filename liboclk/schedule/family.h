@@ -48,8 +48,9 @@ bool family_can_vectorize(call *c, step *work, const ir_node *index);
 int family_natural_width(call *c, step *work);
 /* Reads the key `stream`, and marks the step's targets as streamed if it is on. By default that is where they are too
  * large to be in cache when next read, and are written in long runs along `index` without being read. A line that is
- * streamed in part is very slow, so the caller says whether it writes nearly all of them whole. */
-bool family_stream_targets(launch *l, step *work, const ir_range *along, bool whole_lines, knobs *k);
+ * streamed in part is very slow, so the caller says whether it writes nearly all of them whole, and whether it
+ * writes rows in short `pieces`. */
+bool family_stream_targets(launch *l, step *work, const ir_range *along, bool whole_lines, bool pieces, knobs *k);
 /* Whether every row of the target starts on a whole vector, or, unless they are written in `pieces`, is long. */
 bool family_writes_whole_lines(call *c, const step *work, int lanes, bool pieces);
 /* In CPU style, the points for each task: enough to pay for it, and few enough to keep every compute unit busy. */

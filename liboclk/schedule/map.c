@@ -80,10 +80,12 @@ static void choose_tile(call *c, map_plan *plan, knobs *k, const ir_nodes *trans
         while (side > plan->row.lanes && 2 * side * side * 8 * transposed->count > c->target->local_bytes)
             side /= 2;
         plan->tile[0] = plan->tile[1] = side;
-        /* Where rows start anywhere in a line of the cache, longer pieces of them waste less at their ends. */
-        if (!whole_lines && 8 * side * side * 8 * transposed->count <= c->target->local_bytes / 2) {
-            plan->tile[0] = 2 * side;
-            plan->tile[1] = 4 * side;
+        /* Where rows start anywhere in a line of the cache, longer pieces of them waste less at their ends. A core
+         * with a small cache also reads long pieces faster. */
+        if (8 * side * side * 8 * transposed->count <= c->target->local_bytes / 2 &&
+            (!whole_lines || c->target->cache_bytes <= SMALL_CACHE_BYTES)) {
+            plan->tile[whole_lines] = 2 * side;
+            plan->tile[!whole_lines] = 4 * side;
         }
     }
     knob_shape(k, "tile", 2, (int64_t[]){1, 1024}, plan->tile, transposed->count ? 1 << 12 : LARGEST_TILE);
@@ -247,8 +249,9 @@ static void lower_cpu(call *c, step *work, knobs *k)
 
     /* The edges of an interior are not streamed, and share their lines with vectors that are. */
     whole_lines &= !plan.row.inside.tests.count || call_estimate_points(c, innermost, 1) >= LONG_ROW;
-    plan.row.aligns =
-        plan.row.lanes > 1 && family_stream_targets(l, work, innermost, whole_lines, k) && !transposed.count;
+    plan.row.aligns = plan.row.lanes > 1 &&
+                      family_stream_targets(l, work, innermost, whole_lines, transposed.count > 0, k) &&
+                      !transposed.count;
 
     group_statement *loop = lower_task_loop(l, "tile", batch, tiles);
     ir_node *position = loop->range.index;

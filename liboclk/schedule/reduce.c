@@ -70,7 +70,7 @@ static void lower_rows(call *c, step *work, int rows, int64_t each, int lanes, i
     launch *l = launch_begin_tasks(c, "reduce", ir_ceildiv(g, points, ir_index(g, each)));
     kernel.rest.aligns =
         kernel.rest.lanes > 1 &&
-        family_stream_targets(l, work, kernel.rest.range, family_writes_whole_lines(c, work, lanes, false), k);
+        family_stream_targets(l, work, kernel.rest.range, family_writes_whole_lines(c, work, lanes, false), false, k);
     kept_value kept = rest_count == 1 && kernel.rest.lanes > 1 ? kept_find(c, work, rest) : (kept_value){0};
     if (kept.fold && knob_switch(k, "stage", false, true)) {
         kept_begin(l, &kept);

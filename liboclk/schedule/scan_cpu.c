@@ -274,7 +274,7 @@ void scan_cpu_lower(call *c, step *work, knobs *k)
     sc.l = launch_begin_tasks(c, "scan", ir_ceildiv(g, count, ir_index(g, each)));
     if (sc.lanes > 1)
         family_stream_targets(sc.l, work, innermost,
-                              family_writes_whole_lines(c, work, sc.lanes, work->ranges.count > 1), k);
+                              family_writes_whole_lines(c, work, sc.lanes, work->ranges.count > 1), false, k);
     group_statement *loop = lower_task_loop(sc.l, "line", each, count);
     ir_node *flat = loop->range.index;
     scope *s = scope_root(sc.l);

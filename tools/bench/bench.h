@@ -59,7 +59,9 @@ void bench_limit(bench *b, double value, double limit, const char *unit);
 problem *bench_problem(bench *b, const char *kernel, const char *assignments);
 /* The same with no data, for a case that brings its own. */
 problem *bench_bare_problem(bench *b, const char *kernel, const char *assignments);
-/* Uploads the problem, and plans it with --setting. */
+/* --budget, or the tuner's own. */
+double bench_budget(const bench *b);
+/* Uploads the problem, tunes it if there are both --tuned and --budget, and plans it with --setting. */
 session *bench_session(bench *b, const problem *p);
 contender bench_contender(session *s, double work);
 /* The same buffers with the default setting, if `s` is a session that has a tuned one; otherwise NULL. */

@@ -1,4 +1,6 @@
 /* Setting up a case, and checking its results. */
+#include "autotune/search.h"
+#include "base/number.h"
 #include "tools/bench/bench.h"
 
 #include <string.h>
@@ -90,9 +92,22 @@ session *bench_untuned(const bench *b, const void *s)
     return NULL;
 }
 
+double bench_budget(const bench *b)
+{
+    const char *given = command_option(b->call, "budget");
+    double budget = DEFAULT_BUDGET_SECONDS;
+    if (given && !(number_parse(given, strlen(given), false, &budget) && budget > 0))
+        command_misuse(b->call, "--budget %s: expected a positive number of seconds", given);
+    return budget;
+}
+
 session *bench_session(bench *b, const problem *p)
 {
     session *s = session_share(b->call, p, b->context, b->queue);
+    if (b->untuned_context && command_option(b->call, "budget")) {
+        oclk_tune_options options = {sizeof options, .budget_seconds = bench_budget(b)};
+        command_try(b->call, oclk_tune(s->kernel, s->args, (size_t)p->count, &options, NULL, &b->call->error));
+    }
     session_plan(s, b->setting);
     if (b->untuned_context && oclk_plan_origin(s->plan) == OCLK_ORIGIN_TUNED)
         add_untuned_twin(b, s);

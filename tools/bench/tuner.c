@@ -1,12 +1,10 @@
 /* The suites that judge the tuner against a random search five times as long. They store nothing. */
 #include "autotune/rig.h"
 #include "autotune/search.h"
-#include "base/number.h"
 #include "tools/bench/bench.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 enum { RANDOM_BUDGETS = 5, WALK_LENGTH = 24, PLANTING_TRIES = 10 };
 
@@ -23,15 +21,6 @@ static tuner_case cases[] = {
     {"scan", "kernel k(x: i32[N], out y: i32[N]) { y[i] = sum(x[k] for k in i + 1); }", "N=8000000", ""},
 };
 
-static double budget_of(const bench *b)
-{
-    const char *given = command_option(b->call, "budget");
-    double budget = DEFAULT_BUDGET_SECONDS;
-    if (given && !(number_parse(given, strlen(given), false, &budget) && budget > 0))
-        command_misuse(b->call, "--budget %s: expected a positive number of seconds", given);
-    return budget;
-}
-
 static void close_rig(void *device)
 {
     rig_close(device);
@@ -40,7 +29,7 @@ static void close_rig(void *device)
 static search_request begin_search(bench *b, const problem *p)
 {
     invocation *call = b->call;
-    search_request request = {.start = seconds_now(), .budget = budget_of(b)};
+    search_request request = {.start = seconds_now(), .budget = bench_budget(b)};
     const tune_job *job = job_create(call->pool, p->module, p->definition, p->args, (size_t)p->count);
     rig *device = arena_new(call->pool, rig);
     command_defer(call, close_rig, device);
