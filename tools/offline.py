@@ -254,7 +254,8 @@ def list_cases(product: Path) -> list[Case]:
     ):
         words = [
             str(product),
-            *LARGE,
+            *LARGE[:2],
+            "K=1024",  # a longer sum of floats keeps its blocks' totals in scratch
             f"T={element}",
             f"S={total}",
             f"b.order={order}",

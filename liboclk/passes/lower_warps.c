@@ -27,14 +27,14 @@ static ir_node *exchange(group_builder *b, ir_node *value, int distance)
     return value->lanes == 1 ? lanes[0] : ir_pack(g, lanes, value->lanes);
 }
 
-/* Both lanes of a pair keep the lower one's value on the left, unless that cannot matter. */
+/* Both lanes of a pair keep the lower one's value on the left, so that they agree to the last bit. */
 static void join_lanes(group_builder *b, const ir_operator *op, ir_node **values, int count)
 {
     ir_graph *g = b->graph;
     ir_node **left = arena_array(g->pool, ir_node *, 2 * op->count), **right = left + op->count;
     for (int distance = 1; distance < count; distance *= 2) {
         ir_node *place = ir_mod(g, b->kernel->local_id, ir_index(g, 2 * (int64_t)distance));
-        ir_node *is_lower = op->commutative ? ir_bool(g, true) : ir_lt(g, place, ir_index(g, distance));
+        ir_node *is_lower = ir_lt(g, place, ir_index(g, distance));
         for (int k = 0; k < op->count; k++) {
             ir_node *other = exchange(b, values[k], distance);
             left[k] = ir_select(g, is_lower, values[k], other);

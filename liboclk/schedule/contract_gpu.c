@@ -48,22 +48,24 @@ static ir_node **run_stretches(const scope *s, const gpu_tiling *t, gpu_fill *fi
     if (ahead) {
         gpu_fill_load(fill, first);
         gpu_fill_store(fill, zero);
-        group_barrier(b);
     }
     group_statement *loop = group_loop(b, "stretch", zero, points, plan->depth, gpu_tile_start(t), gpu_tile_sums(plan));
     ir_node *start = loop->range.index;
     ir_node *buffer = ir_mod(g, ir_floordiv(g, start, depth), ir_index(g, plan->buffers));
     gpu_fill_load(fill, ir_plus(g, ir_add(g, first, start), ahead ? plan->depth : 0));
-    if (!ahead) {
+    if (!ahead)
         gpu_fill_store(fill, buffer);
-        group_barrier(b);
-    }
-    ir_node *count = ir_max(g, ir_min(g, ir_sub(g, points, start), depth), zero);
+    group_barrier(b); /* which also keeps the driver from putting off the loads until they are stored */
+    ir_node *count = plan->whole_stretches ? depth : ir_max(g, ir_min(g, ir_sub(g, points, start), depth), zero);
     ir_node **sums = gpu_tile_run(s, t, buffer, count, loop->states.items);
     if (ahead)
         gpu_fill_store(fill, ir_sub(g, ir_index(g, 1), buffer));
-    group_barrier(b);
-    return gpu_tile_results(t, group_end_loop(b, loop, sums));
+    else
+        group_barrier(b);
+    sums = group_end_loop(b, loop, sums);
+    if (ahead)
+        group_barrier(b);
+    return gpu_tile_results(t, sums);
 }
 
 /* Each block starts from the neutral element and joins a second register tile, so that long sums keep their bits. */

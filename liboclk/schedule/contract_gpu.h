@@ -8,7 +8,11 @@
 #include "schedule/stage_choice.h"
 
 enum {
+    GPU_WORD_BYTES = 4,
     GPU_VECTOR_BYTES = 16,
+    GPU_MOST_ACCUMULATORS = 512,
+    GPU_MOST_PIECES = 4096,
+    GPU_LONG_FOLD = 256,     /* points that are worth sharing among items */
     GPU_LONGEST_SUM = 16384, /* points of a fold that one accumulator takes; a longer fold runs in blocks */
     /* The same under the matrix instruction, which rounds towards zero. Its blocks are never longer. */
     GPU_LONGEST_MATRIX_SUM = 1024,
@@ -40,6 +44,7 @@ typedef struct gpu_plan {
     int buffers;                   /* with two, the next stretch is loaded while this one is used */
     int unroll;
     bool blocked;
+    bool whole_stretches; /* the fold, and each of its pieces, ends with one */
     gpu_matrix matrix;
     gpu_stage *stages; /* one for each operand */
     multiples aligned;
@@ -48,8 +53,15 @@ typedef struct gpu_plan {
 verdict contract_gpu_judge(call *c, step *work);
 void contract_gpu_lower(call *c, step *work, knobs *k);
 
-/* contract_gpu_plan.c: the tile. */
 gpu_plan gpu_plan_create(call *c, step *work, knobs *k);
+
+/* contract_gpu_size.c */
+/* Chooses the tile, the register tile, and the slices and buffers. */
+void gpu_size_tile(call *c, gpu_plan *plan, knobs *k);
+/* Fails if the device cannot run them. */
+void gpu_size_check(call *c, const gpu_plan *plan, knobs *k);
+/* Pieces of the fold that give enough items to hide each other's waits for memory. */
+int64_t gpu_size_pieces(call *c, const gpu_plan *plan);
 int64_t gpu_plan_items(const gpu_plan *plan);
 
 /* contract_gpu_stages.c: what each stage holds, and how it lies. */

@@ -12,7 +12,6 @@ enum {
     MOST_PIECES = 4096,
     SHORTEST_PIECE = 2048,
     LARGEST_TILE = 1 << 14,
-    LINE_BYTES = 64,
     PAGE_BYTES = 4096,
     LARGER_THAN_CACHES = 16 << 20
 };
@@ -121,12 +120,12 @@ static void choose_stages(call *c, contract_plan *plan, knobs *k)
         own->depth_major =
             wide || (operand->side == SIDE_ROWS && !cost_is_contiguous(c, operand->value, &form->fold.ranges) &&
                      cost_is_contiguous(c, operand->value, &form->sides[SIDE_ROWS]));
-        /* Rows that are broadcast from blocks narrower than a line of the cache lie better side by side. */
-        bool narrow = own->depth_major && !wide && plan->lanes * ir_type_bytes(own->value->type) < LINE_BYTES;
+        /* Rows that are broadcast lie side by side. In blocks each has an address of its own, and the tile spills. */
+        bool side_by_side = own->depth_major && !wide;
         if (own->staged)
-            own->layout.kind = knob_layout(k, position, operand->name, narrow ? LAYOUT_STRIDED : LAYOUT_BLOCKS);
-        short_panel |= own->staged && narrow && !plan->finishes_along_rows;
-        whole_vectors |= own->staged && own->depth_major && !wide;
+            own->layout.kind = knob_layout(k, position, operand->name, side_by_side ? LAYOUT_STRIDED : LAYOUT_BLOCKS);
+        short_panel |= own->staged && side_by_side && !plan->finishes_along_rows;
+        whole_vectors |= own->staged && side_by_side;
     }
     int64_t unit = plan->registers[SIDE_ROWS];
     while (whole_vectors && unit % plan->lanes)

@@ -433,6 +433,12 @@ void contraction_move_to(call *c, contraction *form, step *pieces)
     list_push(c->pool, &form->batch, pieces->ranges.items[0]);
 }
 
+double contraction_results(call *c, const contraction *form)
+{
+    return contraction_extent(c, form, SIDE_PLANES) * contraction_extent(c, form, SIDE_ROWS) *
+           contraction_extent(c, form, SIDE_COLUMNS);
+}
+
 void contraction_bounds(call *c, const contraction *form, ir_node **lo, ir_node **hi)
 {
     ir_graph *g = c->graph;

@@ -53,6 +53,8 @@ const char *contraction_lacks_planes(call *c, const contraction *form);
 double contraction_extent(call *c, const contraction *form, contraction_side side);
 /* And of the fold. */
 double contraction_depth(call *c, const contraction *form);
+/* And of the results of one product of the batch. */
+double contraction_results(call *c, const contraction *form);
 
 /* Reads the key `along`, which counts the step's ranges from its last, and analyses the step so. Returns the position.
  */

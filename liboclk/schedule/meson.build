@@ -13,6 +13,7 @@ library_sources += files(
   'contract_gpu.c',
   'contract_gpu_fill.c',
   'contract_gpu_plan.c',
+  'contract_gpu_size.c',
   'contract_gpu_stages.c',
   'contract_gpu_tile.c',
   'contract_plan.c',

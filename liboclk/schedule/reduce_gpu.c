@@ -20,6 +20,7 @@ enum {
     TRIPS = 4, /* that a member should have at least */
     SECTOR_BYTES = 32,
     LINE_BYTES = 128,
+    FEWEST_PIECES = 4,
     MOST_PIECES = 1 << 16,
     SHORTEST_PIECE = 256, /* which keeps scratch small beside the input */
     TRIPS_IN_A_PIECE = 8,
@@ -186,21 +187,38 @@ static void choose_width_along(call *c, reduction *r, knobs *k)
     call_explain(c, "  vectors of %d along the folds", r->crew.lanes);
 }
 
-/* Enough members to read whole sectors, or enough teams to read whole lines; then as many as the device needs. */
+static bool reads_row_again(call *c, const reduction *r)
+{
+    return !r->crew.interleaved && (r->rows < r->work->ranges.count || step_outer_folds(c, r->work).count > 1);
+}
+
+/* Enough members to read whole sectors, or enough teams to read whole lines; then as many as the device needs.
+ * A row that is read again is shared so widely that each member's part of it can stay in the cache or in registers. */
 static int preferred_team(call *c, const reduction *r, double teams, double vectors)
 {
     int bytes = 4 * r->row_lanes * r->crew.lanes;
-    int most = LARGEST_TEAM;
+    int most = ITEMS_GROUP; /* more pieces do better than larger groups */
     int size = power_of_two_from(fmin(vectors, fmax(vectors / (2 * TRIPS), (double)SECTOR_BYTES / bytes)), ITEMS_GROUP);
     if (r->crew.interleaved) {
         most = ITEMS_GROUP / power_of_two_from(fmin(teams, (double)LINE_BYTES / bytes), ITEMS_GROUP);
+        /* Half lines cost less than a device that is half idle, where that is too full to be worth a second launch. */
+        most *= most < ITEMS_GROUP && FEWEST_PIECES * teams * most > items_wanted(c) ? 2 : 1;
         size = 1;
-    } else if (r->rows == r->work->ranges.count && step_outer_folds(c, r->work).count == 1) {
-        most = ITEMS_GROUP; /* more pieces do better than larger groups */
+    } else if (reads_row_again(c, r)) {
+        most = LARGEST_TEAM;
+        size = (int)fmax(fmax(size, power_of_two_from(vectors / TRIPS, ITEMS_GROUP)),
+                         power_of_two_from(vectors / (2 * TRIPS), LARGEST_TEAM));
     }
     while (size < most && teams * size < items_wanted(c) && (size < ITEMS_WARP ? 1 : TRIPS) * size < vectors)
         size *= 2;
     return size;
+}
+
+static int preferred_vectors(call *c, const reduction *r, double trips)
+{
+    if (reads_row_again(c, r) && trips <= 2 * TRIPS)
+        return power_of_two_from(trips, 2 * TRIPS);
+    return power_of_two_from(trips / 2, r->crew.lanes > 1 ? TRIPS : 2 * TRIPS);
 }
 
 static int64_t choose_pieces(call *c, const reduction *r, knobs *k, double teams, double vectors)
@@ -215,7 +233,8 @@ static int64_t choose_pieces(call *c, const reduction *r, knobs *k, double teams
         fmin(fmin(trips / TRIPS_IN_A_PIECE, vectors * r->crew.lanes / SHORTEST_PIECE), call_estimate_points(c, cut, 1));
     double wanted = items_wanted(c) / fmax(1, teams * r->crew.size);
     int64_t pieces = 1;
-    while (trips > MOST_TRIPS_IN_ONE_LAUNCH && wanted >= 4 && (double)pieces < wanted && (double)pieces * 2 <= most)
+    while (trips > MOST_TRIPS_IN_ONE_LAUNCH && wanted >= FEWEST_PIECES && (double)pieces < wanted &&
+           (double)pieces * 2 <= most)
         pieces *= 2;
     return knob_number(k, "split", 1, pieces, (ir_interval){1, MOST_PIECES});
 }
@@ -231,7 +250,7 @@ void reduce_gpu_lower(call *c, step *work, knobs *k)
     double vectors = fmax(fold_points(c, longest_fold(c, work)), rest) / r.crew.lanes;
     ir_nodes folds = step_outer_folds(c, work);
     team_choose_size(c, k, &r.crew, preferred_team(c, &r, teams, vectors), &folds, r.row_lanes);
-    int unrolled = power_of_two_from(vectors / r.crew.size / 2, r.row_lanes * r.crew.lanes > 1 ? TRIPS : 2 * TRIPS);
+    int unrolled = preferred_vectors(c, &r, vectors / r.crew.size);
     r.crew.vectors = (int)knob_number(k, "vectors", 1, unrolled, (ir_interval){1, ITEMS_MOST_VECTORS});
     call_explain(c, "  %d items share each row", r.crew.size);
 

@@ -25,6 +25,23 @@ static const char *printed(const group_kernel *kernel)
     return text_string(&out);
 }
 
+static void prints_the_matrix_operations(ir_graph *g)
+{
+    static const char head[] =
+        "group k {\n"
+        "    size 32;\n"
+        "    global x: f32;\n"
+        "    stage s: f16[16, 16] tile (16, 16) chunk 16 layout swizzled-blocks;\n"
+        "    let sums = matrix_multiply(s[0, 0] tiles 1, s[0, 0] tiles 1 turned, splat(0.0, 4));\n"
+        "    let v = load s[local_id % 16, stepvector(8)] dealt turned;\n"
+        "    store x[stepvector(4)] = sums + f32(lane(v, 0));\n"
+        "}\n";
+    const char *once = printed(group_parse(g, head));
+    assert_non_null(strstr(once, "tiles 1 turned"));
+    assert_non_null(strstr(once, "] dealt turned;"));
+    assert_string_equal(printed(group_parse(g, once)), once);
+}
+
 static void prints_what_it_reads(ir_graph *g)
 {
     static const char source[] =
@@ -262,6 +279,7 @@ static void shared_values_stay_linear(ir_graph *g)
 int main(void)
 {
     const struct CMUnitTest tests[] = {GRAPH_TEST(prints_what_it_reads),
+                                       GRAPH_TEST(prints_the_matrix_operations),
                                        cmocka_unit_test(refusals_name_their_cause),
                                        cmocka_unit_test(limits_and_scopes),
                                        GRAPH_TEST(poison_may_be_left_out),

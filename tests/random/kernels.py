@@ -67,8 +67,9 @@ def finish_fold(scope, dice, outer, type, ranges, term, is_last):
         sums = not dice.chance(0.6) and type in ("f32", "f64", "i64", "u64")
         operator = "sum" if sums else define_pair_operator(program, dice / "op", type, must_commute=False)
         # An empty fold may give an infinity, for which such an operator has no neutral element.
-        finite = "fmin(fmax({}, -1000), 1000)" if program.needs_finite_data and is_float(type) else "{}"
-        pair = f"({finite.format(term(dice / 'first', type))}, {finite.format(term(dice / 'second', type))})"
+        # The first parts multiply, and some stretch of factors above 1 would overflow.
+        bounded = "fmin(fmax({0}, -{1}), {1})" if program.needs_finite_data and is_float(type) else "{0}"
+        pair = f"({bounded.format(term(dice / 'first', type), 1)}, {bounded.format(term(dice / 'second', type), 1000)})"
         assign_pair(program, dice / "to", outer, type, f"{operator}({pair} for {', '.join(ranges)})", is_last)
         return
     folded = scope.gather(dice / "fold", type, ranges, term)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from contractions import CONVOLUTION, words_of
-from devices import run_checked
+from devices import ON_DEVICE, run_checked
 
 
 @pytest.mark.parametrize(
@@ -75,4 +75,4 @@ def test_a_row_that_fits_computes_its_exponentials_once(oclk, length, fits):
     words = ["softmax", "M=9", f"N={length}"]
     group = oclk("emit", *words, "--stage", "group", "--target", "cpu-avx2").stdout
     assert bool(re.search(r"store y\[.*exp\(", group)) != fits
-    run_checked(oclk, words, "style=cpu", on_device=length > 100)
+    run_checked(oclk, words, "style=cpu", on_device=ON_DEVICE or length > 100)

@@ -40,6 +40,9 @@ def test_every_layout_with_edges_on_every_axis(oclk, layout, orders, buffers):
         ("gemm M=12 N=16 K=40", "tile=8x16x32,reg=4x4,layout.a=swizzled-blocks,layout.b=padded-rows,chunk.b=4"),
         ("gemm M=8 N=8 K=70", "tile=8x8x40,reg=8x8,buffers=2"),
         ("gemm M=3 N=4 K=300", "tile=4x4x32,reg=4x4,slices=8,unroll=2,split=2"),
+        ("gemm M=5 N=9 K=272", "tile=4x8x16,reg=2x4,buffers=2,split=3"),
+        ("gemm M=5 N=9 K=264", "tile=4x8x16,reg=2x4,buffers=2"),
+        ("einsum:akl,lbk->ab a=3 b=5 k=12 l=24", "tile=4x8x32,reg=2x4,split=2"),
         ("gemm M=1 N=9 K=12", ""),
         ("gemm M=9 N=6 K=12 T=c64", "tile=8x8x8,reg=2x2"),
         ("gemm M=10 N=6 K=10 T=f64", "tile=8x8x8,reg=2x2"),
@@ -100,14 +103,15 @@ def test_a_complete_setting_gives_the_same_program(oclk):
 
 @pytest.mark.parametrize("target", GPUS)
 def test_defaults_fit_each_gpu(oclk, target):
-    calls = ["gemm M=4096 N=4096 K=4096", "gemm M=4 N=4096 K=4096", "gemm M=4096 N=3 K=999", "gemm M=4 N=4 K=1000000"]
+    calls = ["gemm M=4096 N=4096 K=4096", "gemm M=4 N=4096 K=4096", "gemm M=8192 N=3 K=999", "gemm M=4 N=4 K=9000000"]
     calls += ["gemm M=512 N=512 K=512 T=c64", "masked Z=1020 Y=64 X=64 K=512", "batched B=10000 M=16 N=16 K=16"]
     for call in calls:
         said = explain(oclk, call, "--target", target)
         assert "family contract, style gpu" in said
         assert int(re.search(r"launch contract_0: groups of (\d+)", said)[1]) >= 64
         assert ("3-D register tile" in said) == call.startswith("masked")
-        assert "cut into" in said or "K=1000000" not in call
+        assert "cut into" in said or "K=9000000" not in call
+    assert "too thin to fill the device" in explain(oclk, "gemm M=4096 N=3 K=999", "--target", target)
 
 
 def test_the_model_picks_a_layout_without_conflicts(oclk):
