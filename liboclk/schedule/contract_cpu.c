@@ -5,12 +5,18 @@
 #include "schedule/contract_tiling.h"
 #include "schedule/outline.h"
 
-void tiling_narrow_depth(scope *s, const tiling *t, const axis *rows, const axis *columns, ir_node **lo, ir_node **hi)
+ir_ranges tiling_box(const tiling *t, const axis *rows, const axis *columns)
 {
     ir_ranges box = {0};
     axis_push_bounds(t->l, &t->sides[SIDE_PLANES], &box);
     axis_push_bounds(t->l, rows, &box);
     axis_push_bounds(t->l, columns, &box);
+    return box;
+}
+
+void tiling_narrow_depth(scope *s, const tiling *t, const axis *rows, const axis *columns, ir_node **lo, ir_node **hi)
+{
+    ir_ranges box = tiling_box(t, rows, columns);
     contraction_narrow(t->l->c, t->form, &box, lo, hi);
     *lo = lower(s, *lo);
     *hi = lower(s, *hi);

@@ -14,6 +14,7 @@ typedef struct register_tile {
     slice *slices[SIDE_COUNT];
     int counts[SIDE_COUNT];
     int results;
+    contraction_core core; /* lowered, and counted from the stretch's start */
 } register_tile;
 
 /* Spare rows and planes repeat the last real one, so the body needs no tests. */
@@ -96,18 +97,16 @@ static void slices_of_result(const register_tile *tile, int result, const slice 
     }
 }
 
-static ir_node **run_register_tile(const scope *s, const tiling *t, register_tile *tile, ir_node *lo, ir_node *hi)
+static ir_node **run_points(const scope *s, const tiling *t, register_tile *tile, ir_range points, bool in_core,
+                            ir_node **so_far)
 {
     launch *l = t->l;
     const contraction *form = t->form;
     int parts = form->fold.op->count;
     int states = tile->results * parts;
     ir_node **values = arena_array(l->c->pool, ir_node *, states);
-    for (int k = 0; k < states; k++)
-        values[k] = ir_splat(t->g, form->fold.op->neutral[k % parts], t->plan->lanes);
-
-    group_statement *loop = group_loop(l->b, "k", lo, hi, 1, values, states);
-    loop->unroll = t->plan->unroll;
+    group_statement *loop = group_loop(l->b, "k", points.lo, points.hi, 1, so_far, states);
+    loop->unroll = in_core ? t->plan->unroll : 1;
     load_operands(t, tile, loop->range.index);
     scope *shared = scope_inside(s);
     for (int result = 0; result < tile->results; result++) {
@@ -115,12 +114,40 @@ static ir_node **run_register_tile(const scope *s, const tiling *t, register_til
         int positions[SIDE_COUNT];
         slices_of_result(tile, result, slices, positions);
         scope *point = scope_inside(shared);
-        for (int k = 0; k < form->operands.count; k++)
-            scope_bind(point, form->operands.items[k].value, slices[form->operands.items[k].side]->values[k]);
+        for (int k = 0; k < form->operands.count; k++) {
+            const contraction_operand *operand = &form->operands.items[k];
+            bool is_known = in_core && tile->core.is_true[k];
+            scope_bind(point, operand->value, is_known ? ir_bool(t->g, true) : slices[operand->side]->values[k]);
+        }
         memcpy(values + result * parts, lower_accumulate(point, &form->fold, loop->states.items + result * parts, NULL),
                (size_t)parts * sizeof *values);
     }
     return group_end_loop(l->b, loop, values);
+}
+
+/* In a triangle, only the few points at which the tile crosses an edge need its tests. */
+static ir_node **run_register_tile(const scope *s, const tiling *t, register_tile *tile, ir_node *lo, ir_node *hi)
+{
+    ir_graph *g = t->g;
+    const ir_operator *op = t->form->fold.op;
+    ir_node **values = arena_array(t->l->c->pool, ir_node *, tile->results * op->count);
+    for (int k = 0; k < tile->results * op->count; k++)
+        values[k] = ir_splat(g, op->neutral[k % op->count], t->plan->lanes);
+    ir_node *first = tile->core.lo ? ir_max(g, ir_min(g, tile->core.lo, hi), lo) : lo;
+    ir_node *end = tile->core.hi ? ir_max(g, ir_min(g, tile->core.hi, hi), first) : hi;
+    if (tile->core.lo)
+        values = run_points(s, t, tile, (ir_range){.lo = lo, .hi = first}, false, values);
+    values = run_points(s, t, tile, (ir_range){.lo = first, .hi = end}, true, values);
+    return tile->core.hi ? run_points(s, t, tile, (ir_range){.lo = end, .hi = hi}, false, values) : values;
+}
+
+static contraction_core find_core(scope *s, const tiling *t, const axis *rows, const axis *columns)
+{
+    ir_ranges box = tiling_box(t, rows, columns);
+    contraction_core core = contraction_find_core(t->l->c, t->form, &box);
+    core.lo = core.lo ? ir_sub(t->g, lower(s, core.lo), t->depth.origin) : NULL;
+    core.hi = core.hi ? ir_sub(t->g, lower(s, core.hi), t->depth.origin) : NULL;
+    return core;
 }
 
 /* Columns that are read from their array need masks in the last block, and masked loads stream slowly. */
@@ -219,6 +246,7 @@ void tiling_compute_panel(const scope *s, const tiling *t)
     tiling_narrow_depth(scope_inside(s), t, &own_rows, &own_columns, &lo, &hi);
     lo = ir_max(g, ir_sub(g, lo, t->depth.origin), zero);
     hi = ir_min(g, ir_sub(g, hi, t->depth.origin), ir_index(g, t->plan->depth));
+    tile.core = find_core(scope_inside(s), t, &own_rows, &own_columns);
     ir_node **results = run_on_block(s, t, &tile, &own_columns, columns->range.index, lo, hi);
 
     ir_node *row = ir_add(g, t->panel_row, rows->range.index);

@@ -89,6 +89,8 @@ static bool prefers_stage(call *c, const contract_plan *plan, const contraction_
                    (double)(is_plain_read(value) ? 2 : 1) * (double)plan->registers[SIDE_ROWS] ||
                form->sides[SIDE_COLUMNS].count != 1 ||
                fill_stride(c, operand->value, form->sides[SIDE_COLUMNS].items[0].index) != 1;
+    if (contraction_find_core(c, form, &form->sides[operand->side]).is_true[operand - form->operands.items])
+        return false; /* it is computed only at a triangle's edges */
     if (!is_plain_read(value) || form->fold.ranges.count > 1)
         return true;
     if (contraction_extent(c, form, operand->side) <= 1)

@@ -156,6 +156,19 @@ static void count_joins(contraction *form)
         form->operations = 1;
 }
 
+/* A bound such as min(i, j) + 1 gives a test for each of its terms, since each may vary with a side of its own. */
+static ir_node *test_bound(ir_graph *g, ir_node *index, ir_node *bound, bool is_upper)
+{
+    ir_node *term = bound->op == IR_LINEAR && bound->arg_count == 1 && bound->factors[0] > 0 ? bound->args[0] : bound;
+    if (term->op == (is_upper ? IR_MIN : IR_MAX)) {
+        ir_node *first = ir_replace(g, bound, term, term->args[0]);
+        ir_node *second = ir_replace(g, bound, term, term->args[1]);
+        if (!ir_is_wild(first) && !ir_is_wild(second))
+            return ir_and(g, test_bound(g, index, first, is_upper), test_bound(g, index, second, is_upper));
+    }
+    return is_upper ? ir_lt(g, index, bound) : ir_le(g, bound, index);
+}
+
 /* Bounds that vary within a tile are widened to their extremes, and tested by the fold's condition instead. */
 static const char *square_ranges(analysis *a)
 {
@@ -168,14 +181,16 @@ static const char *square_ranges(analysis *a)
     list_each (range, form->fold.ranges) {
         if (form->fold.ranges.count > 1 && !step_range_is_plain(c, range))
             return "the fold has several ranges, and the bounds of one vary";
-        ir_node *lo = step_extreme(c, range->lo, &tiled, false);
-        ir_node *hi = step_extreme(c, range->hi, &tiled, true);
+        ir_node *lo = step_bound(c, range->lo, &tiled, false);
+        ir_node *hi = step_bound(c, range->hi, &tiled, true);
         if (!lo || !hi || lo->range.min < -IR_MAX_EXTENT || hi->range.max > IR_MAX_EXTENT << 8)
-            return "the bounds of the fold are not linear in the indices";
+            return "the bounds of the fold do not rise or fall steadily with the indices";
         if (lo != range->lo)
-            form->fold.condition = ir_and(c->graph, form->fold.condition, ir_le(c->graph, range->lo, range->index));
+            form->fold.condition =
+                ir_and(c->graph, form->fold.condition, test_bound(c->graph, range->index, range->lo, false));
         if (hi != range->hi)
-            form->fold.condition = ir_and(c->graph, form->fold.condition, ir_lt(c->graph, range->index, range->hi));
+            form->fold.condition =
+                ir_and(c->graph, form->fold.condition, test_bound(c->graph, range->index, range->hi, true));
         *range = (ir_range){range->index, lo, hi};
     }
     return NULL;
@@ -398,7 +413,7 @@ void contraction_narrow(call *c, const contraction *form, const ir_ranges *box, 
 {
     ir_graph *g = c->graph;
     for (int k = 0; k < form->limits.count && form->fold.ranges.count == 1; k++) {
-        ir_node *least = step_extreme(c, form->limits.items[k], box, false);
+        ir_node *least = step_bound(c, form->limits.items[k], box, false);
         bool is_upper = false;
         ir_node *bound = least ? interior_solve(c, least, form->fold.ranges.items[0].index, &is_upper) : NULL;
         if (bound && is_upper)
@@ -407,10 +422,45 @@ void contraction_narrow(call *c, const contraction *form, const ir_ranges *box, 
             *lo = ir_max(g, *lo, bound);
     }
     list_each (margin, form->needed) {
-        ir_node *least = step_extreme(c, *margin, box, false);
+        ir_node *least = step_bound(c, *margin, box, false);
         if (least)
             *hi = ir_select(g, ir_lt(g, least, ir_index(g, 0)), *hi, *lo);
     }
+}
+
+/* Whether `test` is made of limits alone. If so, narrows the core to where they hold. */
+static bool narrow_core(call *c, const contraction *form, const ir_ranges *box, ir_node *test, contraction_core *core)
+{
+    ir_graph *g = c->graph;
+    ir_nodes clauses = {0}, margins = {0};
+    ir_clauses(g, test, &clauses);
+    push_margins(c, test, &margins);
+    if (margins.count != clauses.count)
+        return false;
+    contraction_core narrowed = *core;
+    list_each (margin, margins) {
+        bool is_limit = false, is_upper = false;
+        list_each (limit, form->limits)
+            is_limit |= *limit == *margin;
+        ir_node *most = is_limit ? step_bound(c, *margin, box, true) : NULL;
+        ir_node *bound = most ? interior_solve(c, most, form->fold.ranges.items[0].index, &is_upper) : NULL;
+        if (!bound)
+            return false;
+        ir_node **end = is_upper ? &narrowed.hi : &narrowed.lo;
+        *end = *end ? (is_upper ? ir_min : ir_max)(g, *end, bound) : bound;
+    }
+    *core = narrowed;
+    return true;
+}
+
+contraction_core contraction_find_core(call *c, const contraction *form, const ir_ranges *box)
+{
+    contraction_core core = {.is_true = arena_array(c->pool, bool, form->operands.count)};
+    for (int k = 0; k < form->operands.count && form->fold.ranges.count == 1; k++) {
+        ir_node *value = form->operands.items[k].value;
+        core.is_true[k] = value->type == IR_BOOL && narrow_core(c, form, box, value, &core);
+    }
+    return core;
 }
 
 bool contraction_can_split(call *c, const contraction *form)

@@ -71,4 +71,11 @@ const char *contraction_describe_sides(call *c, const contraction *form);
  * index of the sides; the nodes that come back are over the batch, and still to be lowered. */
 void contraction_narrow(call *c, const contraction *form, const ir_ranges *box, ir_node **lo, ir_node **hi);
 
+/* Where in the fold the operands that only test its limits are true for every result in a box. */
+typedef struct contraction_core {
+    ir_node *lo, *hi; /* as above; NULL where no test sets that bound */
+    bool *is_true;    /* for each operand */
+} contraction_core;
+contraction_core contraction_find_core(call *c, const contraction *form, const ir_ranges *box);
+
 #endif

@@ -31,6 +31,35 @@ ir_node *step_extreme(call *c, ir_node *index, const ir_ranges *ranges, bool gre
     return index;
 }
 
+static ir_node *bound_terms(call *c, ir_node *index, const ir_ranges *ranges, bool greatest, int nesting)
+{
+    enum { DEEPEST_NESTING = 6 };
+    ir_graph *g = c->graph;
+    ir_node *exact = step_extreme(c, index, ranges, greatest);
+    bool divides = index->op == IR_FLOORDIV && index->args[1]->op == IR_CONST && index->args[1]->value.i > 0;
+    bool is_sum = index->op == IR_LINEAR;
+    if (exact || nesting == DEEPEST_NESTING || ir_is_wild(index) ||
+        !(is_sum || divides || index->op == IR_MIN || index->op == IR_MAX))
+        return exact;
+    ir_node *bound = is_sum ? ir_index(g, index->value.i) : NULL;
+    for (int k = 0; k < index->arg_count; k++) {
+        ir_node *term =
+            bound_terms(c, index->args[k], ranges, greatest != (is_sum && index->factors[k] < 0), nesting + 1);
+        if (!term || ir_is_wild(index->args[k]))
+            return NULL;
+        if (is_sum)
+            bound = ir_add(g, bound, ir_times(g, term, index->factors[k]));
+        else
+            bound = bound ? ir_binary(g, index->op, bound, term) : term;
+    }
+    return bound;
+}
+
+ir_node *step_bound(call *c, ir_node *index, const ir_ranges *ranges, bool greatest)
+{
+    return bound_terms(c, index, ranges, greatest, 0);
+}
+
 typedef struct flattener {
     call *c;
     ir_ranges ranges;
@@ -65,8 +94,8 @@ static ir_node *simplify_gate(const flattener *f, ir_node *gate)
         list_each (range, f->ranges) {
             if (!ir_depends(g, *clause, range->index))
                 continue;
-            ir_node *lo = step_extreme(c, range->lo, &f->ranges, false);
-            ir_node *hi = step_extreme(c, range->hi, &f->ranges, true);
+            ir_node *lo = step_bound(c, range->lo, &f->ranges, false);
+            ir_node *hi = step_bound(c, range->hi, &f->ranges, true);
             if (lo && call_is_uniform(c, lo))
                 own = ir_assume(g, own, ir_le(g, lo, range->index));
             if (hi && call_is_uniform(c, hi))

@@ -16,6 +16,7 @@ enum {
     SHORT_FOLD = 8,       /* points that are not worth sharing */
     SHORT_COLUMN = 32,    /* the same, where one item reads them as well as several would */
     SMALL_WORK = 1 << 16, /* points that one group may be left to do */
+    SMALL_TEAM = 4,       /* whose join costs less than the part of a sector that it leaves for its next trip */
     LARGEST_TEAM = 1024,
     TRIPS = 4, /* that a member should have at least */
     SECTOR_BYTES = 32,
@@ -198,7 +199,8 @@ static int preferred_team(call *c, const reduction *r, double teams, double vect
 {
     int bytes = 4 * r->row_lanes * r->crew.lanes;
     int most = ITEMS_GROUP; /* more pieces do better than larger groups */
-    int size = power_of_two_from(fmin(vectors, fmax(vectors / (2 * TRIPS), (double)SECTOR_BYTES / bytes)), ITEMS_GROUP);
+    double fewest = fmin((double)SECTOR_BYTES / bytes, SMALL_TEAM);
+    int size = power_of_two_from(fmin(vectors, fmax(vectors / (2 * TRIPS), fewest)), ITEMS_GROUP);
     if (r->crew.interleaved) {
         most = ITEMS_GROUP / power_of_two_from(fmin(teams, (double)LINE_BYTES / bytes), ITEMS_GROUP);
         /* Half lines cost less than a device that is half idle, where that is too full to be worth a second launch. */
@@ -206,7 +208,7 @@ static int preferred_team(call *c, const reduction *r, double teams, double vect
         size = 1;
     } else if (reads_row_again(c, r)) {
         most = LARGEST_TEAM;
-        size = (int)fmax(fmax(size, power_of_two_from(vectors / TRIPS, ITEMS_GROUP)),
+        size = (int)fmax(fmax(size, power_of_two_from(vectors / TRIPS, LARGEST_TEAM / 2)),
                          power_of_two_from(vectors / (2 * TRIPS), LARGEST_TEAM));
     }
     while (size < most && teams * size < items_wanted(c) && (size < ITEMS_WARP ? 1 : TRIPS) * size < vectors)
@@ -216,8 +218,8 @@ static int preferred_team(call *c, const reduction *r, double teams, double vect
 
 static int preferred_vectors(call *c, const reduction *r, double trips)
 {
-    if (reads_row_again(c, r) && trips <= 2 * TRIPS)
-        return power_of_two_from(trips, 2 * TRIPS);
+    if (reads_row_again(c, r) && trips <= ITEMS_MOST_VECTORS)
+        return power_of_two_from(trips, ITEMS_MOST_VECTORS);
     return power_of_two_from(trips / 2, r->crew.lanes > 1 ? TRIPS : 2 * TRIPS);
 }
 

@@ -86,6 +86,8 @@ int step_range_position(const ir_ranges *ranges, const ir_node *index);
 bool step_varies(call *c, const ir_node *node, const ir_range *ranges, int count);
 /* The greatest or least value of an index over these ranges; NULL unless it is linear in them, by constants. */
 ir_node *step_extreme(call *c, ir_node *index, const ir_ranges *ranges, bool greatest);
+/* The same, or a value beyond it where the index also has minima, maxima or quotients by constants. */
+ir_node *step_bound(call *c, ir_node *index, const ir_ranges *ranges, bool greatest);
 /* A step over all of `array`, with one store that still needs its value. */
 step *step_over_array(call *c, const step_array *array, int line);
 

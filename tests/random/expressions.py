@@ -184,8 +184,12 @@ class Scope:
             return index.range if kind != 6 else f"{index} in {dice.pick([1, -2, 3])}..{index.extent}"
         outer = dice.pick(self.indices)
         if kind < 10:
-            self.program.nests.append([*(each.extent for each in self.indices), outer.extent])
+            other = dice.pick(self.indices)
+            for end in (outer, other):
+                self.program.nests.append([*(each.extent for each in self.indices), end.extent])
             forms = [f"{outer} + 1", f"{outer}..{index.extent}", f"{outer} - 1..{outer} + 2", f"{outer}"]
+            forms += [f"min({outer}, {other}) + 1", f"max({outer}, {other} - 2)..min({index.extent}, {outer} + 5)"]
+            forms += [f"{outer} / 4 * 4..({other} / 3 + 1) * 3"]
             return f"{index} in {dice.pick(forms)}"
         extents = [replace(outer.extent, plus=outer.extent.plus + 1)]
         ends = self.program.parameter(dice, "i32", extents, bound=index.extent, is_sorted=not dice.chance(0.2))

@@ -19,6 +19,12 @@ op affine(a: i32, b: i32; c: i32, d: i32) neutral (1, 0) { return (a * c, b * c 
 kernel ordered(p: i32[M, K], q: i32[K, N], out y: i32[M, N]) { (_, y[i, j]) = affine((p[i, k], q[k, j]) for k in K); }
 kernel causal(p: f32[N, N], v: f32[N, E], out y: f32[N, E]) { y[i, e] = sum(p[i, k] * v[k, e] for k in i + 1); }
 kernel upper(p: f32[N, N], v: f32[N, E], out y: f32[N, E]) { y[i, e] = sum(p[i, k] * v[k, e] for k in i..N); }
+kernel factors(l: f32[N, N], u: f32[N, N], out a: f32[N, N]) {
+    a[i, j] = sum(l[i, k] * u[k, j] for k in min(i, j) + 1);
+}
+kernel window(p: i32[N, N], q: i32[N, E], out y: i32[N, E]) {
+    (_, y[i, e]) = affine((p[i, k], q[k, e]) for k in max(i - 6, 0)..min(i / 4 * 4 + 7, N));
+}
 kernel scaled(x: f16[M, K], w: i8[N, K], scale: f32[N], bias: f32[N], out y: f16[M, N]) {
     y[i, j] = max(sum(x[i, k] * (w[j, k] * scale[j]) for k in K) + bias[j], 0);
 }

@@ -18,6 +18,9 @@ from devices import ON_DEVICE, run_checked
         ("gemm M=5 N=6 K=7 T=c128", "reg=2x4,tile=4x4x4"),
         ("syrk N=20 K=8", "reg=2x8,tile=8x8x4"),
         ("causal N=20 E=4", "reg=2x4,tile=8x4x4"),
+        ("upper N=20 E=5", "reg=3x4,tile=6x4x7,unroll=2"),
+        ("factors N=19", "reg=2x4,tile=8x8x5"),
+        ("window N=23 E=5", "reg=3x4,tile=6x4x8"),
         ("min_plus M=5 N=16 K=19", "reg=2x8,tile=4x8x16"),
         ("nearest M=5 N=6 K=11", "reg=2x4,tile=4x4x8"),
         ("ordered M=5 N=6 K=11", "reg=2x4,tile=4x4x8"),
@@ -36,6 +39,24 @@ from devices import ON_DEVICE, run_checked
 )
 def test_shapes_types_and_operators(oclk, call, setting):
     run_checked(oclk, words_of(oclk, call), f"contract:*,style=cpu,{setting}".rstrip(","))
+
+
+@pytest.mark.parametrize(
+    "call, tested",
+    [("causal N=512 E=64", [False, True]), ("upper N=512 E=64", [True, False]), ("factors N=512", [False, True])],
+)
+def test_a_triangle_is_tested_only_at_its_edge(oclk, call, tested):
+    options = ["--stage", "group", "--target", "cpu-avx512", "--setting", "contract:reg=3x16,tile=96x64x64"]
+    loops = re.findall(
+        r"= for k\w* in .*?yield (.*?);", oclk("emit", *words_of(oclk, call), *options).stdout, re.DOTALL
+    )
+    assert [not sums.startswith("acc") for sums in loops] == tested
+
+
+@pytest.mark.parametrize("columns", [48, 768])
+def test_transposed_rows_lie_side_by_side(oclk, columns):
+    said = oclk("explain", "gemm", "M=768", f"N={columns}", "K=512", "a.order=F", "--target", "cpu-avx512").stdout
+    assert re.search(r"stage a_stage: .* strided", said)
 
 
 @pytest.mark.parametrize("call", ["gemm M=5 N=7 K=21 b.order=F", "nearest M=3 N=4 K=19", "scaled M=4 N=5 K=48"])
