@@ -106,7 +106,7 @@ static unsigned sides_of(const analysis *a, const ir_node *node)
 static void add_operand(analysis *a, ir_node *value, unsigned sides)
 {
     ir_nodes fetches = nodes_of(a->c, value, IR_FETCH);
-    contraction_operand operand = {value, SIDE_ROWS, "test"};
+    contraction_operand operand = {value, SIDE_ROWS, value->type == IR_BOOL ? "test" : "computed"};
     for (int side = 0; side < SIDE_COUNT; side++)
         if (sides == 1U << side)
             operand.side = (contraction_side)side;
@@ -359,11 +359,17 @@ const char *contraction_analyse(call *c, step *work, int position, bool planes, 
     return NULL;
 }
 
+/* A float that is computed from the indices, such as a Fourier matrix, is as well worth reusing as one that is read. */
 static bool side_has_reads(call *c, const contraction *form, contraction_side side)
 {
     const ir_ranges *ranges = &form->sides[side];
     list_each (operand, form->operands) {
-        ir_nodes fetches = operand->side == side ? nodes_of(c, operand->value, IR_FETCH) : (ir_nodes){0};
+        if (operand->side != side)
+            continue;
+        ir_nodes fetches = nodes_of(c, operand->value, IR_FETCH);
+        if ((operand->value->type == IR_F32 || operand->value->type == IR_F64) &&
+            step_varies(c, operand->value, form->fold.ranges.items, form->fold.ranges.count))
+            list_push(c->pool, &fetches, operand->value);
         list_each (fetch, fetches)
             if (step_varies(c, *fetch, ranges->items, ranges->count))
                 return true;

@@ -25,6 +25,7 @@ kernel factors(l: f32[N, N], u: f32[N, N], out a: f32[N, N]) {
 kernel window(p: i32[N, N], q: i32[N, E], out y: i32[N, E]) {
     (_, y[i, e]) = affine((p[i, k], q[k, e]) for k in max(i - 6, 0)..min(i / 4 * 4 + 7, N));
 }
+kernel cosines(x: f32[B, N], out y: f32[B, N]) { y[b, f] = sum(x[b, t] * cos(f32(f * t % N) / N) for t in N); }
 kernel scaled(x: f16[M, K], w: i8[N, K], scale: f32[N], bias: f32[N], out y: f16[M, N]) {
     y[i, j] = max(sum(x[i, k] * (w[j, k] * scale[j]) for k in K) + bias[j], 0);
 }

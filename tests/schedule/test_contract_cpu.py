@@ -21,6 +21,7 @@ from devices import ON_DEVICE, run_checked
         ("upper N=20 E=5", "reg=3x4,tile=6x4x7,unroll=2"),
         ("factors N=19", "reg=2x4,tile=8x8x5"),
         ("window N=23 E=5", "reg=3x4,tile=6x4x8"),
+        ("cosines B=5 N=19", "reg=2x8,tile=4x8x8"),
         ("min_plus M=5 N=16 K=19", "reg=2x8,tile=4x8x16"),
         ("nearest M=5 N=6 K=11", "reg=2x4,tile=4x4x8"),
         ("ordered M=5 N=6 K=11", "reg=2x4,tile=4x4x8"),
@@ -51,6 +52,11 @@ def test_a_triangle_is_tested_only_at_its_edge(oclk, call, tested):
         r"= for k\w* in .*?yield (.*?);", oclk("emit", *words_of(oclk, call), *options).stdout, re.DOTALL
     )
     assert [not sums.startswith("acc") for sums in loops] == tested
+
+
+@pytest.mark.parametrize("target", ["cpu-avx2", "nvidia-sm90"])
+def test_a_computed_operand_is_staged(oclk, target):
+    assert "stage computed_stage" in oclk("explain", *words_of(oclk, "cosines B=512 N=512"), "--target", target).stdout
 
 
 @pytest.mark.parametrize("columns", [48, 768])

@@ -51,6 +51,7 @@ def test_every_layout_with_edges_on_every_axis(oclk, layout, orders, buffers):
         ("upper N=20 E=4", "tile=8x4x8,reg=2x4"),
         ("factors N=19", "tile=8x8x4,reg=2x4"),
         ("window N=23 E=5", "tile=8x4x4,reg=2x4,buffers=2"),
+        ("cosines B=5 N=19", "tile=4x8x8,reg=2x4"),
         ("batched B=3 M=5 N=8 K=6", ""),
         ("masked Z=5 Y=6 X=9 K=7", "planes=4,tile=4x8x4,reg=2x4,turn=on"),
         ("min_plus M=5 N=16 K=19", "tile=4x16x16,reg=2x4,unroll=4"),
