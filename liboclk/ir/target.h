@@ -20,10 +20,10 @@ typedef struct ir_target {
     uint32_t vendor_id;
     int compute_units;
     int max_group_size;
-    int vector_bytes; /* of one vector register; 0 where lanes are work-items, as on GPUs */
+    int vector_bytes;    /* of one vector register; 0 where lanes are work-items, as on GPUs */
+    bool has_ampere_ptx; /* takes NVIDIA's inline assembly for compute capability 8.0 */
     int64_t local_bytes;
     int64_t parameter_bytes;
-    bool has_ampere_ptx; /* takes NVIDIA's inline assembly for compute capability 8.0 */
 
     /* From the table of targets, since device queries mislead. */
     const char *profile;
