@@ -80,12 +80,12 @@ static void choose_tile(call *c, map_plan *plan, knobs *k, const ir_nodes *trans
         while (side > plan->row.lanes && 2 * side * side * 8 * transposed->count > c->target->local_bytes)
             side /= 2;
         plan->tile[0] = plan->tile[1] = side;
-        /* Where rows start anywhere in a line of the cache, longer pieces of them waste less at their ends. A core
-         * with a small cache also reads long pieces faster. */
-        if (8 * side * side * 8 * transposed->count <= c->target->local_bytes / 2 &&
-            (!whole_lines || c->target->cache_bytes <= SMALL_CACHE_BYTES)) {
+        /* Where rows start anywhere in a line of the cache, longer pieces of them waste less at their ends. Where they
+         * do not, it is the reads that gain from long pieces. */
+        int64_t longer = whole_lines && c->target->cache_bytes > SMALL_CACHE_BYTES ? 8 : 4;
+        if (2 * longer * side * side * 8 * transposed->count <= c->target->local_bytes / 2) {
             plan->tile[whole_lines] = 2 * side;
-            plan->tile[!whole_lines] = 4 * side;
+            plan->tile[!whole_lines] = longer * side;
         }
     }
     knob_shape(k, "tile", 2, (int64_t[]){1, 1024}, plan->tile, transposed->count ? 1 << 12 : LARGEST_TILE);
