@@ -305,7 +305,9 @@ static void conclude(search *s, const candidate_trial *const by_layout[LAYOUT_CO
             result->layout_seconds[k] = standard->failure ? by_layout[k]->seconds : by_layout[k]->cost;
     bool is_confirmed = !result->was_stopped && run_final(s);
     if (!standard->failure) {
-        if (standard->cost < s->best->cost * (is_confirmed ? least_gain : least_gain_unconfirmed))
+        /* On a busy machine a slower setting can win most rounds, but its best call gives it away. */
+        bool is_belied = is_confirmed && s->best->seconds > standard->seconds * least_gain_unconfirmed;
+        if (is_belied || standard->cost < s->best->cost * (is_confirmed ? least_gain : least_gain_unconfirmed))
             s->best = s->standard;
         result->default_seconds = standard->seconds;
         result->speed_up = standard->cost / s->best->cost;

@@ -34,6 +34,6 @@ def test_suites_are_listed_and_mistakes_are_refused(benchmark):
 
 
 def test_the_chart_is_drawn_from_the_recorded_results():
-    command = [sys.executable, ROOT / "tools/bench/chart.py", ROOT / "docs/performance.json"]
+    command = [sys.executable, ROOT / "tools/bench/chart.py", "--untuned", ROOT / "docs/performance.json"]
     drawn = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert drawn == (ROOT / "docs/performance.svg").read_text()

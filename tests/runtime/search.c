@@ -16,7 +16,7 @@ typedef struct world {
     const point *start, *goal;
     int candidates; /* to stop after; negative to let the budget run out there instead */
     trial_outcome default_outcome;
-    bool fails_often, lies_before_final;
+    bool fails_often, lies_before_final, slows_default;
     LIST(uint64_t) admitted;
 } world;
 
@@ -59,7 +59,8 @@ static trial_outcome race(void *data, const char *const *settings, int count, ra
     const world *w = data;
     for (int k = 0; k < count; k++) {
         double seconds = time_of(w, settings[k]) / (k == 0 && rules.cuts_first && w->lies_before_final ? 2 : 1);
-        times[k] = (timing){seconds, seconds};
+        bool is_slowed = w->slows_default && strcmp(settings[k], w->start->setting) == 0;
+        times[k] = (timing){is_slowed ? 2 * seconds : seconds, is_slowed ? seconds / 1.1 : seconds};
     }
     return TRIAL_FINE;
 }
@@ -155,6 +156,15 @@ static void the_final_race_overrules_lucky_timings(void **state)
     assert_true(result.speed_up == 1);
 }
 
+static void a_winner_must_match_the_defaults_best_call(void **state)
+{
+    world *w = *state;
+    w->slows_default = true;
+    search_result result = search_for(w, -12);
+    assert_string_equal(result.setting, w->start->setting);
+    assert_true(result.speed_up == 1);
+}
+
 static void failing_candidates_are_reported_and_never_win(void **state)
 {
     world *w = *state;
@@ -216,6 +226,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(it_climbs_to_a_goal_two_keys_away, open_world, close_world),
         cmocka_unit_test_setup_teardown(the_final_race_overrules_lucky_timings, open_world, close_world),
+        cmocka_unit_test_setup_teardown(a_winner_must_match_the_defaults_best_call, open_world, close_world),
         cmocka_unit_test_setup_teardown(failing_candidates_are_reported_and_never_win, open_world, close_world),
         cmocka_unit_test_setup_teardown(a_stopped_search_resumes, open_world, close_world),
         cmocka_unit_test_setup_teardown(a_stored_setting_is_replaced_only_after_a_race, open_world, close_world),

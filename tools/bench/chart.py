@@ -12,6 +12,7 @@ TITLES = {
     "gemm": "f32 GEMM / OpenBLAS, BLIS",
     "deepbench": "DeepBench GEMM / OpenBLAS, BLIS",
     "types": "f64 and c64 GEMM / OpenBLAS, BLIS",
+    "cublas": "GEMM of five types / cuBLAS",
     "clblast": "f32 GEMM / CLBlast",
     "einsum": "TCCG einsum / NumPy",
     "convolution": "convolution / im2col with OpenBLAS",
@@ -53,10 +54,15 @@ def draw(device: str, ratios: dict[str, list[float]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
-    path = parser.parse_args().results
+    parser.add_argument("--untuned", action="store_true", help="draw the untuned ratios of a tuned run")
+    options = parser.parse_args()
+    path, key = options.results, "untuned_ratio" if options.untuned else "ratio"
     try:
         results = json.loads(path.read_bytes())
-        found = {suite["name"]: [c["ratio"] for c in suite["cases"] if "ratio" in c] for suite in results["suites"]}
+        found = {
+            suite["name"]: [c.get(key, c["ratio"]) for c in suite["cases"] if "ratio" in c]
+            for suite in results["suites"]
+        }
     except (OSError, ValueError, KeyError, TypeError) as fault:
         parser.error(f"{path} is not the output of oclk-bench --json: {fault!r}")
     ratios = {name: found[name] for name in TITLES if found.get(name)}
