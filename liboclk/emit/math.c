@@ -116,6 +116,10 @@ bool c_add_cpu_variants(c_program *program, c_helper *helper, ir_op op)
     } else if (op == IR_REM && helper->type.lanes > 1) {
         helper->words[1] = by_lanes(program, helper, true);
         helper->variants[0] = (c_variant){C_POCL, "return $1(a, b);"};
+    } else if (op == IR_POW && helper->type.element == IR_F64 && helper->type.lanes > 4) {
+        /* With AVX-512, PoCL gets some of the lower lanes wrong. */
+        helper->words[1] = c_operation(program, op, (c_type){IR_F64, helper->type.lanes / 2});
+        helper->variants[0] = (c_variant){C_POCL, "return ($T)($1(a.lo, b.lo), $1(a.hi, b.hi));"};
     } else if (helper->type.element == IR_F32) {
         add_single_precision(program, helper, op);
     }

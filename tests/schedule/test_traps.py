@@ -124,3 +124,14 @@ def test_an_update_gathers_the_part_that_it_does_not_store(run):
     }
     kernel k(x: i32[N], out at: i64[3]) { (_, at[i % 2]) best= (x[i], i) for i in N; }"""
     assert [*run(source, x=np.array([9, 8, 1, 2], "i4"))["at"]] == [0, 1, -1]
+
+
+@pytest.mark.parametrize("width", [4, 8, 16])
+@pytest.mark.parametrize("dtype, tolerance", [(np.float32, 4e-6), (np.float64, 1e-14)])
+def test_every_lane_of_a_power(oclk, rng, width, dtype, tolerance):
+    a, b = (rng.uniform(-end, end, 1 << 16).astype(dtype) for end in (2, 5))
+    a[::7], b[::5], b[::3] = 0, 0, b[::3].round()
+    source = "kernel k<T>(a: T[N], b: T[N], out y: T[N]) { y[i] = pow(a[i], b[i]); }"
+    oclk("run", oclk.kernel(source), *oclk.save(a=a, b=b), "--setting", f"width={width}", "--out", "results")
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(oclk.load("results")["y"], a**b, rtol=tolerance)
