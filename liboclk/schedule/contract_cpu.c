@@ -14,10 +14,9 @@ ir_ranges tiling_box(const tiling *t, const axis *rows, const axis *columns)
     return box;
 }
 
-void tiling_narrow_depth(scope *s, const tiling *t, const axis *rows, const axis *columns, ir_node **lo, ir_node **hi)
+void tiling_narrow_depth(scope *s, const tiling *t, const ir_ranges *box, ir_node **lo, ir_node **hi)
 {
-    ir_ranges box = tiling_box(t, rows, columns);
-    contraction_narrow(t->l->c, t->form, &box, lo, hi);
+    contraction_narrow(t->l->c, t->form, box, lo, hi);
     *lo = lower(s, *lo);
     *hi = lower(s, *hi);
 }
@@ -119,7 +118,8 @@ static void lower_task(scope *s, tiling *t)
     ir_node *lo;
     ir_node *hi;
     contraction_bounds(l->c, t->form, &lo, &hi);
-    tiling_narrow_depth(s, t, &t->sides[SIDE_ROWS], &t->sides[SIDE_COLUMNS], &lo, &hi);
+    ir_ranges box = tiling_box(t, &t->sides[SIDE_ROWS], &t->sides[SIDE_COLUMNS]);
+    tiling_narrow_depth(s, t, &box, &lo, &hi);
     /* An empty fold still has one stretch, which leaves the neutral element for the epilogue. */
     ir_node *zero = ir_index(g, 0);
     ir_node *depth = ir_index(g, t->plan->depth);

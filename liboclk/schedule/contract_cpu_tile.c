@@ -141,10 +141,9 @@ static ir_node **run_register_tile(const scope *s, const tiling *t, register_til
     return tile->core.hi ? run_points(s, t, tile, (ir_range){.lo = end, .hi = hi}, false, values) : values;
 }
 
-static contraction_core find_core(scope *s, const tiling *t, const axis *rows, const axis *columns)
+static contraction_core find_core(scope *s, const tiling *t, const ir_ranges *box)
 {
-    ir_ranges box = tiling_box(t, rows, columns);
-    contraction_core core = contraction_find_core(t->l->c, t->form, &box);
+    contraction_core core = contraction_find_core(t->l->c, t->form, box);
     core.lo = core.lo ? ir_sub(t->g, lower(s, core.lo), t->depth.origin) : NULL;
     core.hi = core.hi ? ir_sub(t->g, lower(s, core.hi), t->depth.origin) : NULL;
     return core;
@@ -243,10 +242,11 @@ void tiling_compute_panel(const scope *s, const tiling *t)
     axis own_columns = tiling_block_of(t, &t->sides[SIDE_COLUMNS], columns->range.index, registers[SIDE_COLUMNS]);
     ir_node *lo = t->depth.origin;
     ir_node *hi = ir_add(g, lo, t->depth.size);
-    tiling_narrow_depth(scope_inside(s), t, &own_rows, &own_columns, &lo, &hi);
+    ir_ranges box = tiling_box(t, &own_rows, &own_columns);
+    tiling_narrow_depth(scope_inside(s), t, &box, &lo, &hi);
     lo = ir_max(g, ir_sub(g, lo, t->depth.origin), zero);
     hi = ir_min(g, ir_sub(g, hi, t->depth.origin), ir_index(g, t->plan->depth));
-    tile.core = find_core(scope_inside(s), t, &own_rows, &own_columns);
+    tile.core = find_core(scope_inside(s), t, &box);
     ir_node **results = run_on_block(s, t, &tile, &own_columns, columns->range.index, lo, hi);
 
     ir_node *row = ir_add(g, t->panel_row, rows->range.index);

@@ -30,8 +30,8 @@ typedef struct tiling {
 axis tiling_block_of(const tiling *t, const axis *along, ir_node *start, int64_t most);
 /* Bounds on every index of the sides, for a block of the tile. */
 ir_ranges tiling_box(const tiling *t, const axis *rows, const axis *columns);
-/* Narrows a stretch of the fold to what the results along these axes need, and lowers it. */
-void tiling_narrow_depth(scope *s, const tiling *t, const axis *rows, const axis *columns, ir_node **lo, ir_node **hi);
+/* Narrows a stretch of the fold to what the results in a box need, and lowers it. */
+void tiling_narrow_depth(scope *s, const tiling *t, const ir_ranges *box, ir_node **lo, ir_node **hi);
 
 /* contract_cpu_grid.c */
 /* How the host cuts the sides into tiles. It is computed for each call, so that one program balances every shape. */
