@@ -1,7 +1,7 @@
 #include "autotune/job.h"
 
-#include "ir/bind.h"
-#include "ir/steering.h"
+#include "ir/array/bind.h"
+#include "ir/array/steering.h"
 
 #include <inttypes.h>
 
@@ -25,7 +25,7 @@ tune_job *job_create(arena *pool, oclk_builder *module, const front_kernel *defi
 {
     oclk_error error;
     ir_type *types = arena_array(pool, ir_type, definition->type_parameters.count);
-    if (ir_bind_types(definition, args, count, types, &error))
+    if (front_bind_types(definition, args, count, types, &error))
         arena_fail_with(pool, &error);
     tune_job *job = arena_new(pool, tune_job);
     *job = (tune_job){.module = module, .definition = definition, .types = types, .count = (int)count};

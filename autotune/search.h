@@ -4,7 +4,7 @@
 
 #include "autotune/judge.h"
 #include "autotune/space.h"
-#include "ir/layout.h"
+#include "ir/group/layout.h"
 
 #include <oclk/tune.h>
 

@@ -1,5 +1,5 @@
 /* The views and the calls of <oclk/ops.h> that follow BLAS. */
-#include "ir/bind.h"
+#include "ir/array/bind.h"
 #include "kernels/op.h"
 
 oclk_arg oclk_blas_matrix(cl_mem buffer, oclk_type type, oclk_order order, oclk_transpose transpose, int64_t rows,

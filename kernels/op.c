@@ -1,6 +1,6 @@
 #include "kernels/op.h"
 
-#include "ir/bind.h"
+#include "ir/array/bind.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,7 @@
 #include "kernels/standard.h"
 
+#include "runtime/kernel.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -26,4 +28,17 @@ oclk_status standard_kernel_parse(const char *name, oclk_builder **module, oclk_
         length += (size_t)snprintf(names + length, sizeof names - length, "%s%s", length ? ", " : "", kernel->name);
     *module = NULL;
     return error_set(error, OCLK_ERROR_ARGUMENT, "no standard kernel is named '%.200s'; there are: %s", name, names);
+}
+
+oclk_status oclk_kernel_standard(oclk_context *context, const char *name, oclk_kernel **result, oclk_error *error)
+{
+    oclk_builder *module = NULL;
+    oclk_status status = kernel_check_making(context, name, "name", result, error);
+    if (!status)
+        status = standard_kernel_parse(name, &module, error);
+    if (!status)
+        status = kernel_adopt_module(context, module, name, result, error);
+    if (!status)
+        (*result)->is_standard = true;
+    return status;
 }

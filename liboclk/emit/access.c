@@ -1,6 +1,6 @@
 /* Loads, stores, prefetches and atomics as statements. */
 #include "emit/writer.h"
-#include "ir/collective.h"
+#include "ir/group/collective.h"
 
 ir_type c_element_type(const c_writer *w, const group_buffer *buffer)
 {

@@ -2,7 +2,7 @@
 #include "emit/emit.h"
 
 #include "emit/writer.h"
-#include "ir/group_walk.h"
+#include "ir/group/walk.h"
 
 #include <inttypes.h>
 #include <stdio.h>

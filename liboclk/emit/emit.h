@@ -2,8 +2,8 @@
 #ifndef OCLK_EMIT_EMIT_H
 #define OCLK_EMIT_EMIT_H
 
-#include "ir/group.h"
-#include "ir/target.h"
+#include "ir/group/group.h"
+#include "target/target.h"
 
 /* Writes one OpenCL C 1.2 program, to be built with no options. The kernels have been through passes_run(), and their
  * names, which the schedule makes, are the entry points. Equal kernels give equal text. */

@@ -1,7 +1,7 @@
 /* NVIDIA's matrix instructions, as inline PTX. They need compute capability 8.0. */
 #include "emit/emit.h"
 #include "emit/writer.h"
-#include "ir/collective.h"
+#include "ir/group/collective.h"
 
 /* $0 is the element's name, $1 the instruction's shape and types, and $2 the constraint of a sum's register. */
 static const char mma_body[] =

@@ -1,9 +1,9 @@
 /* Decides where each pure node is computed: in the innermost scope around all its uses, but outside every loop that it
  * does not vary with. So each is written once. Also decides which indices are held in 32 bits. */
 #include "emit/writer.h"
-#include "ir/collective.h"
-#include "ir/group_walk.h"
-#include "ir/index.h"
+#include "ir/group/collective.h"
+#include "ir/group/walk.h"
+#include "ir/value/index.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #ifndef OCLK_EMIT_PROGRAM_H
 #define OCLK_EMIT_PROGRAM_H
 
-#include "ir/group.h"
-#include "ir/target.h"
+#include "ir/group/group.h"
+#include "target/target.h"
 
 typedef struct c_program {
     arena *pool;

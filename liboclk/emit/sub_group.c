@@ -1,7 +1,7 @@
 /* Sub-group operations. Where the driver's compiler does not declare them, each item is a sub-group of its own. */
 #include "emit/emit.h"
 #include "emit/writer.h"
-#include "ir/collective.h"
+#include "ir/group/collective.h"
 
 static const char *built_in(c_writer *w, const group_collective *asked, c_type type)
 {

@@ -4,7 +4,7 @@
 #define OCLK_EMIT_WRITER_H
 
 #include "emit/program.h"
-#include "ir/walk.h"
+#include "ir/value/walk.h"
 
 /* A block of the kernel. Its text joins its parent's when it is complete, so until then more can be put before it. */
 typedef struct c_scope {

@@ -7,7 +7,7 @@
 #define OCLK_FRONT_ELABORATE_H
 
 #include "front/syntax.h"
-#include "ir/walk.h"
+#include "ir/value/walk.h"
 
 /* More stated limits. These are measured with fns and ops inlined. */
 enum {

@@ -4,7 +4,9 @@
 #ifndef OCLK_FRONT_FRONT_H
 #define OCLK_FRONT_FRONT_H
 
-#include "ir/kernel.h"
+#include "ir/array/kernel.h"
+
+#include <oclk/arg.h>
 
 typedef struct oclk_builder oclk_builder;
 
@@ -37,6 +39,10 @@ oclk_status front_find(const oclk_builder *module, const char *name, const front
 const front_kernel *front_kernel_at(const oclk_builder *module, int position);
 /* The module as kernel text that parses back: the user's own, where it came from text. */
 void front_print(text *out, const oclk_builder *module);
+
+/* Checks the arguments' number, kinds, ranks and array types, and gives `types` a type for each type parameter. */
+oclk_status front_bind_types(const front_kernel *kernel, const oclk_arg *args, size_t count, ir_type *types,
+                             oclk_error *error);
 
 /* Both fail through `pool`. `types` has a type for each type parameter. The result needs the module to stay alive. */
 const ir_kernel *front_instantiate(arena *pool, const oclk_builder *module, const front_kernel *kernel,

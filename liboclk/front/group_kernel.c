@@ -1,7 +1,7 @@
 /* A `group kernel`: an ordinary signature, and a body in group IR. The body is checked here, for sizes and strides that
  * could be anything, and is read again for each call that is compiled. */
 #include "front/elaborate.h"
-#include "ir/group_parse.h"
+#include "front/group_parse.h"
 
 group_host group_host_of(ir_graph *g, const ir_kernel *kernel)
 {

@@ -1,6 +1,6 @@
 /* The parser of group IR: operators, and the group operations. */
 #include "front/group_parser.h"
-#include "ir/collective.h"
+#include "ir/group/collective.h"
 
 #include <string.h>
 

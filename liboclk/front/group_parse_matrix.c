@@ -1,6 +1,6 @@
 /* The parser of group IR: the matrix-fragment operation, and the instruction that it lowers to. */
 #include "front/group_parser.h"
-#include "ir/matrix.h"
+#include "ir/group/matrix.h"
 
 enum { MOST_TILES = 16 };
 

@@ -1,7 +1,7 @@
 /* The parser of group IR: accesses, loops and branches. */
 #include "front/group_parser.h"
-#include "ir/collective.h"
-#include "ir/group_walk.h"
+#include "ir/group/collective.h"
+#include "ir/group/walk.h"
 
 enum { MAX_UNROLL = 1024 };
 

@@ -1,8 +1,8 @@
 /* The parser of group IR: pure values. Nothing converts unasked, but a bare number takes the type that it meets. */
 #include "base/number.h"
 #include "front/group_parser.h"
-#include "ir/collective.h"
-#include "ir/op.h"
+#include "ir/group/collective.h"
+#include "ir/value/op.h"
 
 #include <inttypes.h>
 #include <string.h>

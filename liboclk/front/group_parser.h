@@ -2,9 +2,9 @@
 #ifndef OCLK_FRONT_GROUP_PARSER_H
 #define OCLK_FRONT_GROUP_PARSER_H
 
+#include "base/names.h"
+#include "front/group_parse.h"
 #include "front/lexer.h"
-#include "front/names.h"
-#include "ir/group_parse.h"
 
 typedef struct group_symbol {
     group_given is; /* a buffer of the text's own has no placement */

@@ -1,7 +1,7 @@
 #include "front/lexer.h"
 
+#include "base/names.h"
 #include "base/number.h"
-#include "front/names.h"
 
 #include <math.h>
 #include <string.h>

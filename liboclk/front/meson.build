@@ -1,5 +1,6 @@
 library_sources += files(
   'assignment.c',
+  'bind_types.c',
   'builder.c',
   'einsum.c',
   'einsum_order.c',
@@ -17,7 +18,6 @@ library_sources += files(
   'instantiate.c',
   'lexer.c',
   'module.c',
-  'names.c',
   'operators.c',
   'parse.c',
   'parse_expression.c',

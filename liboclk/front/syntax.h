@@ -2,8 +2,8 @@
 #ifndef OCLK_FRONT_SYNTAX_H
 #define OCLK_FRONT_SYNTAX_H
 
+#include "base/names.h"
 #include "front/front.h"
-#include "front/names.h"
 #include "front/source.h"
 
 #include <stdatomic.h>

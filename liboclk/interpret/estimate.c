@@ -2,7 +2,7 @@
  * tried at the corners of their operands' intervals. */
 #include "interpret/estimate.h"
 
-#include "ir/eval.h"
+#include "ir/value/eval.h"
 
 #include <float.h>
 #include <math.h>

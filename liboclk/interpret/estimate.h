@@ -2,7 +2,7 @@
 #ifndef OCLK_INTERPRET_ESTIMATE_H
 #define OCLK_INTERPRET_ESTIMATE_H
 
-#include "ir/node.h"
+#include "ir/value/node.h"
 
 /* An error of 0 admits only the value, any NaN for a NaN and either zero for a zero; an infinite error admits
  * anything. A bool with any error is in doubt. */

@@ -3,7 +3,7 @@
 #ifndef OCLK_INTERPRET_INTERPRET_H
 #define OCLK_INTERPRET_INTERPRET_H
 
-#include "ir/kernel.h"
+#include "ir/array/kernel.h"
 
 typedef struct interpret_call {
     const ir_kernel *kernel;

@@ -4,7 +4,7 @@
 #define OCLK_INTERPRET_STORAGE_H
 
 #include "interpret/estimate.h"
-#include "ir/kernel.h"
+#include "ir/array/kernel.h"
 
 /* One of the values that colliding writes may leave. */
 typedef struct candidate {

@@ -6,7 +6,7 @@
 #include "interpret/storage.h"
 #include "interpret/table.h"
 #include "interpret/tally.h"
-#include "ir/walk.h"
+#include "ir/value/walk.h"
 
 typedef struct machine {
     arena *pool;

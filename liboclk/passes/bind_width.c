@@ -1,5 +1,5 @@
 /* Gives the kernel's width to every stepvector, variable and splat that was left open. */
-#include "ir/group_walk.h"
+#include "ir/group/walk.h"
 #include "passes/passes.h"
 
 typedef struct binding {

@@ -4,7 +4,7 @@
  * Different buffers never conflict, since outputs are disjoint and inputs behave as if they had been copied first. */
 #include "passes/coalesce.h"
 
-#include "ir/index.h"
+#include "ir/value/index.h"
 
 #include <string.h>
 

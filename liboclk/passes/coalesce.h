@@ -2,7 +2,7 @@
 #ifndef OCLK_PASSES_COALESCE_H
 #define OCLK_PASSES_COALESCE_H
 
-#include "ir/group_walk.h"
+#include "ir/group/walk.h"
 #include "passes/passes.h"
 
 /* A scalar access, at `offset` from its group's base. */

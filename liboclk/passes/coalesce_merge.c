@@ -1,6 +1,6 @@
 /* Cuts a group into vectors. Members under one gate go first. Those left over may still merge if their gates are the
  * lanes of one vector gate, as `i + k < n` are at the end of a row. */
-#include "ir/index.h"
+#include "ir/value/index.h"
 #include "passes/coalesce.h"
 #include "passes/pattern.h"
 

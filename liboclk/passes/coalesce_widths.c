@@ -1,5 +1,5 @@
 /* Which vectors a target should make of neighbouring scalars, and where they may start. */
-#include "ir/interval.h"
+#include "ir/value/interval.h"
 #include "passes/coalesce.h"
 
 enum { COMMON_WIDTH = 4, COPY_WIDTH = 8, DEFAULT_REGISTER_BYTES = 16 };

@@ -2,9 +2,9 @@
 #ifndef OCLK_PASSES_COLLECTIVES_H
 #define OCLK_PASSES_COLLECTIVES_H
 
-#include "ir/collective.h"
-#include "ir/group_walk.h"
-#include "ir/target.h"
+#include "ir/group/collective.h"
+#include "ir/group/walk.h"
+#include "target/target.h"
 
 /* Local memory that reductions and scans of one shape take turns to use. */
 typedef struct fold_scratch {

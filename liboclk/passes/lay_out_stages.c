@@ -1,7 +1,7 @@
 /* Gives every local and private buffer one axis. Writers and readers of a stage get their addresses here, from the one
  * function, so no schedule knows where an element lies. */
-#include "ir/group_walk.h"
-#include "ir/index.h"
+#include "ir/group/walk.h"
+#include "ir/value/index.h"
 #include "passes/passes.h"
 
 /* Whether the `lanes` columns from `first` lie side by side in memory. */

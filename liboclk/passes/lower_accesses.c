@@ -1,7 +1,7 @@
 /* Turns vector subscripts into the cheapest accesses that touch the same memory. Afterwards a scalar subscript means
  * consecutive elements, and only gathers and scatters have a vector one. */
-#include "ir/group_walk.h"
-#include "ir/index.h"
+#include "ir/group/walk.h"
+#include "ir/value/index.h"
 #include "passes/passes.h"
 #include "passes/pattern.h"
 

@@ -1,6 +1,6 @@
 /* Replaces the group operations by loads, stores, loops and atomics. */
-#include "ir/divergence.h"
-#include "ir/matrix.h"
+#include "ir/group/divergence.h"
+#include "ir/group/matrix.h"
 #include "passes/collectives.h"
 #include "passes/passes.h"
 

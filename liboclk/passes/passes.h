@@ -2,8 +2,8 @@
 #ifndef OCLK_PASSES_PASSES_H
 #define OCLK_PASSES_PASSES_H
 
-#include "ir/group.h"
-#include "ir/target.h"
+#include "ir/group/group.h"
+#include "target/target.h"
 
 typedef struct pass_options {
     const ir_target *target;

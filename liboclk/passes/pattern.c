@@ -1,8 +1,8 @@
 /* Recognises base + stride * stepvector, in subscripts and in tests. */
 #include "passes/pattern.h"
 
-#include "ir/index.h"
-#include "ir/interval.h"
+#include "ir/value/index.h"
+#include "ir/value/interval.h"
 
 enum { MAX_NARROW_STRIDE = 1 << 24 };
 

@@ -2,8 +2,8 @@
 #ifndef OCLK_PASSES_PATTERN_H
 #define OCLK_PASSES_PATTERN_H
 
-#include "ir/group.h"
-#include "ir/walk.h"
+#include "ir/group/group.h"
+#include "ir/value/walk.h"
 
 typedef enum access_kind {
     ACCESS_SCALAR,

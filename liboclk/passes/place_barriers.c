@@ -1,9 +1,9 @@
 /* Puts a barrier between two accesses of a local array wherever one item may touch what another wrote, or overwrite
  * what another read. Each goes as late and as far out as it can. A barrier that is already there counts. */
-#include "ir/divergence.h"
-#include "ir/group_walk.h"
-#include "ir/index.h"
-#include "ir/interval.h"
+#include "ir/group/divergence.h"
+#include "ir/group/walk.h"
+#include "ir/value/index.h"
+#include "ir/value/interval.h"
 #include "passes/passes.h"
 
 /* An access, with each subscript as factor * local id + rest where it has that form. */

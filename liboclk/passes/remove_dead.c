@@ -1,6 +1,6 @@
 /* Removes the loads, loops, branches, states and results on which no effect depends. Liveness spreads from the
  * effects, so a state that feeds only itself is dead too. */
-#include "ir/group_walk.h"
+#include "ir/group/walk.h"
 #include "passes/passes.h"
 
 typedef struct site {

@@ -1,7 +1,7 @@
 /* Simplifies each value given what is known where it is used: the ranges of the loops around it, the conditions of
  * the branches, and for a subscript the gate of its access. Control that those facts decide is folded away. */
-#include "ir/group_walk.h"
-#include "ir/index.h"
+#include "ir/group/walk.h"
+#include "ir/value/index.h"
 #include "passes/passes.h"
 
 typedef struct scope {

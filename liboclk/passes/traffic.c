@@ -2,9 +2,9 @@
  * run for the items of sampled warps. */
 #include "passes/traffic.h"
 
-#include "ir/eval.h"
-#include "ir/group_walk.h"
-#include "ir/matrix.h"
+#include "ir/group/matrix.h"
+#include "ir/group/walk.h"
+#include "ir/value/eval.h"
 #include "passes/passes.h"
 #include "passes/pattern.h"
 

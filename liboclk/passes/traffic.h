@@ -3,8 +3,8 @@
 #ifndef OCLK_PASSES_TRAFFIC_H
 #define OCLK_PASSES_TRAFFIC_H
 
-#include "ir/group.h"
-#include "ir/walk.h"
+#include "ir/group/group.h"
+#include "ir/value/walk.h"
 
 enum { TRAFFIC_BANKS = 32, TRAFFIC_WORD_BYTES = 4, TRAFFIC_SECTOR_BYTES = 32, TRAFFIC_WIDEST_WARP = 64 };
 
@@ -33,6 +33,19 @@ typedef struct traffic_options {
     const ir_map *values; /* a constant for each parameter that is known; may be NULL */
     int64_t group;        /* the one that is modelled */
 } traffic_options;
+
+/* A stage of a launch, and what the model of the banks says of it. */
+typedef struct stage_report {
+    const char *launch, *name;
+    ir_type type;
+    stage_layout layout;
+    buffer_traffic traffic;
+} stage_report;
+
+typedef struct stage_reports {
+    stage_report *items;
+    int count, capacity;
+} stage_reports;
 
 buffer_traffic traffic_of(group_kernel *kernel, const group_buffer *buffer, const traffic_options *options);
 

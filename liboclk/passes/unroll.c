@@ -1,7 +1,7 @@
 /* Copies the bodies of the loops that ask for it. Outer loops go first, since their copies may give an inner loop a
  * constant count of trips. A loop with a condition is left as it is. */
-#include "ir/group_walk.h"
-#include "ir/index.h"
+#include "ir/group/walk.h"
+#include "ir/value/index.h"
 #include "passes/passes.h"
 
 enum { MAX_COPIES = 1 << 16 };

@@ -1,5 +1,5 @@
 /* The constructors of oclk_arg. */
-#include "ir/type.h"
+#include "ir/value/type.h"
 
 #include <oclk/arg.h>
 #include <string.h>

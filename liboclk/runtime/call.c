@@ -1,6 +1,6 @@
 #include "runtime/call.h"
 
-#include "ir/bind.h"
+#include "ir/array/bind.h"
 #include "runtime/overlap.h"
 
 #include <inttypes.h>

@@ -1,14 +1,13 @@
 #include "runtime/kernel.h"
 
-#include "ir/bind.h"
-#include "kernels/standard.h"
+#include "ir/array/bind.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { VARIANTS_KEPT = 1024 };
 
-static oclk_status check_making(const oclk_context *context, const void *origin, const char *origin_name,
+oclk_status kernel_check_making(const oclk_context *context, const void *origin, const char *origin_name,
                                 oclk_kernel **result, oclk_error *error)
 {
     if (result)
@@ -22,7 +21,7 @@ oclk_status oclk_kernel_from_builder(oclk_context *context, struct oclk_builder 
                                      oclk_kernel **result, oclk_error *error)
 {
     const front_kernel *definition = NULL;
-    oclk_status status = check_making(context, builder, "builder", result, error);
+    oclk_status status = kernel_check_making(context, builder, "builder", result, error);
     if (!status)
         status = front_finish(builder, error);
     if (!status)
@@ -44,7 +43,7 @@ oclk_status oclk_kernel_from_builder(oclk_context *context, struct oclk_builder 
     return OCLK_OK;
 }
 
-static oclk_status adopt_module(oclk_context *context, oclk_builder *module, const char *name, oclk_kernel **result,
+oclk_status kernel_adopt_module(oclk_context *context, oclk_builder *module, const char *name, oclk_kernel **result,
                                 oclk_error *error)
 {
     oclk_status status = oclk_kernel_from_builder(context, module, name, result, error);
@@ -56,23 +55,10 @@ oclk_status oclk_kernel_parse(oclk_context *context, const char *source, const c
                               oclk_error *error)
 {
     oclk_builder *module = NULL;
-    oclk_status status = check_making(context, source, "source", result, error);
+    oclk_status status = kernel_check_making(context, source, "source", result, error);
     if (!status)
         status = front_parse(source, strlen(source), "<source>", &module, error);
-    return status ? status : adopt_module(context, module, name, result, error);
-}
-
-oclk_status oclk_kernel_standard(oclk_context *context, const char *name, oclk_kernel **result, oclk_error *error)
-{
-    oclk_builder *module = NULL;
-    oclk_status status = check_making(context, name, "name", result, error);
-    if (!status)
-        status = standard_kernel_parse(name, &module, error);
-    if (!status)
-        status = adopt_module(context, module, name, result, error);
-    if (!status)
-        (*result)->is_standard = true;
-    return status;
+    return status ? status : kernel_adopt_module(context, module, name, result, error);
 }
 
 void kernel_retain(oclk_kernel *kernel)
@@ -166,7 +152,7 @@ oclk_status kernel_bind(oclk_kernel *kernel, call *bound, const oclk_arg *args, 
     ir_type *types = call_allocate(bound, types_bytes(kernel), 1);
     if (!types)
         return error_memory(error);
-    oclk_status status = ir_bind_types(kernel->definition, args, count, types, error);
+    oclk_status status = front_bind_types(kernel->definition, args, count, types, error);
     if (status)
         return status;
     *typed = find_instance(kernel, types);

@@ -24,6 +24,12 @@ struct oclk_kernel {
     uint64_t clock;
 };
 
+/* Checks the arguments that every way of making a kernel has. */
+oclk_status kernel_check_making(const oclk_context *context, const void *origin, const char *origin_name,
+                                oclk_kernel **result, oclk_error *error);
+/* Makes a kernel of a finished module, and releases the module whatever the outcome. */
+oclk_status kernel_adopt_module(oclk_context *context, oclk_builder *module, const char *name, oclk_kernel **result,
+                                oclk_error *error);
 void kernel_retain(oclk_kernel *kernel);
 /* Finds or makes the instance for the arguments' types, and binds the call to it. */
 oclk_status kernel_bind(oclk_kernel *kernel, call *bound, const oclk_arg *args, size_t count, bool planning,

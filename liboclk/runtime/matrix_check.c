@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "emit/emit.h"
-#include "ir/matrix.h"
+#include "ir/group/matrix.h"
 #include "runtime/context.h"
 
 #include <string.h>

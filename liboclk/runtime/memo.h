@@ -3,7 +3,7 @@
 #ifndef OCLK_RUNTIME_MEMO_H
 #define OCLK_RUNTIME_MEMO_H
 
-#include "ir/eval.h"
+#include "ir/value/eval.h"
 
 typedef struct memo {
     LIST(struct memo_formula) formulas;

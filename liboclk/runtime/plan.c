@@ -1,5 +1,5 @@
 /* The public ways to run a kernel: at once, or through a plan. */
-#include "ir/bind.h"
+#include "ir/array/bind.h"
 #include "runtime/kernel.h"
 #include "runtime/play.h"
 #include "runtime/record.h"

@@ -2,8 +2,8 @@
 #ifndef OCLK_RUNTIME_RUNTIME_H
 #define OCLK_RUNTIME_RUNTIME_H
 
+#include "compile/compile.h"
 #include "front/front.h"
-#include "schedule/compile.h"
 
 #include <oclk/oclk.h>
 

@@ -1,6 +1,6 @@
 #include "runtime/shape.h"
 
-#include "schedule/compile.h"
+#include "compile/compile.h"
 
 #include <stdlib.h>
 

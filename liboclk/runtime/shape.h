@@ -2,7 +2,7 @@
 #ifndef OCLK_RUNTIME_SHAPE_H
 #define OCLK_RUNTIME_SHAPE_H
 
-#include "ir/kernel.h"
+#include "ir/array/kernel.h"
 
 typedef struct call_shape {
     /* A word for each array, with a sign for each axis: 0 or 1 for those strides, and a, b, ... for the others from

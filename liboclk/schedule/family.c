@@ -1,7 +1,7 @@
 /* Choosing a family for a step, and what the families share. */
 #include "schedule/family.h"
 
-#include "ir/index.h"
+#include "ir/value/index.h"
 
 #include <string.h>
 
@@ -161,18 +161,6 @@ void family_schedule_helper(call *c, step *work)
     list_push(c->pool, &given.pairs, (setting_pair){"coalesce", coalesce_names[coalesce]});
     call_explain(c, "  with a step of its own:");
     family_schedule(c, work, &given, false);
-}
-
-const char *family_needs_plain_nest(call *c, step *work)
-{
-    if (work->update)
-        return "it updates elements that several points may share";
-    if (work->may_collide && work->stores.count > 1)
-        return "several points may store parts of one tuple";
-    list_each (range, work->ranges)
-        if (!step_range_is_plain(c, range))
-            return arena_format(c->pool, "the range of %s depends on other indices or on memory", range->index->name);
-    return NULL;
 }
 
 bool family_can_vectorize(call *c, step *work, const ir_node *index)

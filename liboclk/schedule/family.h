@@ -3,11 +3,9 @@
 #ifndef OCLK_SCHEDULE_FAMILY_H
 #define OCLK_SCHEDULE_FAMILY_H
 
-#include "schedule/launch.h"
+#include "ir/step/step.h"
+#include "lower/launch.h"
 #include "schedule/setting.h"
-#include "schedule/step.h"
-
-typedef enum schedule_style { STYLE_CPU, STYLE_GPU, STYLE_COUNT } schedule_style;
 
 typedef struct verdict {
     const char *objection; /* why the family is not the default for a step; NULL if it is */
@@ -40,8 +38,6 @@ setting_part family_schedule(call *c, step *work, const given_part *given, bool 
 /* Schedules, with the defaults of the current style, a flat step that a family has split off from its own. */
 void family_schedule_helper(call *c, step *work);
 
-/* Why a step is not a plain nest of independent points, or NULL. */
-const char *family_needs_plain_nest(call *c, step *work);
 /* Whether the lanes of a vector can take different values of `index`: no inner loop's bounds may depend on it. */
 bool family_can_vectorize(call *c, step *work, const ir_node *index);
 /* Lanes of the target's vector register for the widest type that the step computes in. */

@@ -1,7 +1,7 @@
 /* The general family takes any step. Its leading plain ranges run in parallel where that is safe, one point to a
  * work-item, and everything else is a loop in scalars. */
+#include "lower/lower.h"
 #include "schedule/family.h"
-#include "schedule/lower.h"
 
 enum { DEFAULT_GROUP = 64, SCALAR_SLOWDOWN = 8 };
 

@@ -1,8 +1,8 @@
 /* The manual family takes the body of a kernel that is written in group IR. Its settings are what the text leaves open:
  * the width of a stepvector, and the layout of each stage. */
-#include "ir/group_parse.h"
+#include "front/group_parse.h"
+#include "lower/launch.h"
 #include "schedule/family.h"
-#include "schedule/launch.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "schedule/outline.h"
 
-#include "schedule/contraction.h"
-#include "schedule/launch.h"
-#include "schedule/lower_fold.h"
+#include "lower/fold.h"
+#include "lower/launch.h"
+#include "schedule/contract/form.h"
 
 enum {
     CHEAP_FOLD = 32,     /* points: cheaper to repeat than to keep */
@@ -159,7 +159,7 @@ static bool is_product(call *c, const step *work, ir_node *fold, const ir_ranges
 /* Whether the fold can be a phase of a row kernel: computed once for each value of the step's leading ranges. */
 static bool is_row_phase(call *c, step *work, ir_node *fold, const ir_ranges *own)
 {
-    if (own->count != step_row_ranges(c, work) || family_needs_plain_nest(c, work))
+    if (own->count != step_row_ranges(c, work) || step_needs_plain_nest(c, work))
         return false;
     double rows = call_estimate_points(c, own->items, own->count);
     double points = call_estimate_points(c, work->ranges.items, work->ranges.count) + rows * fold_points(c, fold);
@@ -171,7 +171,7 @@ static bool is_row_phase(call *c, step *work, ir_node *fold, const ir_ranges *ow
 static const char *reason_to_outline(call *c, step *work, const ir_nodes *folds, int position, const ir_ranges *own)
 {
     ir_node *fold = folds->items[position];
-    bool everywhere = own->count == work->ranges.count && !family_needs_plain_nest(c, work);
+    bool everywhere = own->count == work->ranges.count && !step_needs_plain_nest(c, work);
     if (step_scan_index(c, work, fold))
         return everywhere && folds->count == 1 ? NULL : "a scan needs a step to itself";
     if (fold_points(c, fold) <= CHEAP_FOLD && !nodes_of(c, fold, IR_LOOP).count &&

@@ -2,7 +2,7 @@
 #ifndef OCLK_SCHEDULE_OUTLINE_H
 #define OCLK_SCHEDULE_OUTLINE_H
 
-#include "schedule/step.h"
+#include "ir/step/step.h"
 
 enum { PIECE_UNIT = 64 }; /* the pieces of a fold start on whole vectors */
 

@@ -3,8 +3,8 @@
 #ifndef OCLK_SCHEDULE_SETTING_H
 #define OCLK_SCHEDULE_SETTING_H
 
-#include "ir/layout.h"
-#include "schedule/compile.h"
+#include "ir/group/layout.h"
+#include "ir/launch/list.h"
 
 typedef struct setting_pair {
     const char *key, *value;
@@ -24,6 +24,9 @@ typedef struct given_setting {
 
 /* Checks only the syntax. Fails with OCLK_ERROR_SETTING. */
 given_setting setting_parse(arena *pool, const char *chars);
+
+/* Writes a complete setting. A part with no knobs is written as "family:*", which asks for that family's defaults. */
+void setting_print(text *out, const setting_part *parts, int count);
 
 typedef struct knobs {
     arena *pool;

@@ -1,6 +1,6 @@
 /* Loads and stores of every pattern, shuffles, control flow and names, on the device. */
 #include "device.h"
-#include "ir/group_parse.h"
+#include "front/group_parse.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* The float functions that the emitter writes itself keep OpenCL's error bounds, over evenly spread bit patterns. */
 #include "device.h"
-#include "ir/eval.h"
+#include "ir/value/eval.h"
 
 #include <float.h>
 #include <math.h>

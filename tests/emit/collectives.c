@@ -1,7 +1,7 @@
 /* The group operations, from text to the device, against loops on the host. Every kernel is first printed and read
  * back. tests/test_group_ir.py also runs this under Oclgrind's race detector. */
 #include "device.h"
-#include "ir/group_parse.h"
+#include "front/group_parse.h"
 
 #include <math.h>
 

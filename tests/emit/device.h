@@ -3,7 +3,7 @@
 #define OCLK_TESTS_EMIT_DEVICE_H
 
 #include "../ir/graph_test.h"
-#include "ir/group.h"
+#include "ir/group/group.h"
 
 /* Which of a helper's variants the driver is led to compile. */
 typedef enum device_form { FORM_BEST, FORM_AVX2, FORM_STANDARD, FORM_GPU, FORM_COUNT } device_form;

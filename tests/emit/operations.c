@@ -1,7 +1,7 @@
 /* Every operation and conversion on the device against the host's, on edge values and random ones. */
 #include "device.h"
-#include "ir/eval.h"
-#include "ir/op.h"
+#include "ir/value/eval.h"
+#include "ir/value/op.h"
 
 #include <float.h>
 #include <inttypes.h>

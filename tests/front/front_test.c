@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "interpret/interpret.h"
-#include "ir/bind.h"
+#include "ir/array/bind.h"
 
 #include <inttypes.h>
 #include <string.h>

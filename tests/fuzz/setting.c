@@ -1,9 +1,9 @@
 /* A libFuzzer harness for settings. The first byte picks a kernel and a target, and the rest is the setting. It is
  * either refused with a message or gives valid IR, and the complete setting that it prints gives the same program. */
+#include "compile/compile.h"
 #include "demand.h"
 #include "front/front.h"
-#include "ir/bind.h"
-#include "schedule/compile.h"
+#include "ir/array/bind.h"
 
 #include <string.h>
 

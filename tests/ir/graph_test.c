@@ -1,7 +1,7 @@
 /* See graph_test.h. */
 #include "graph_test.h"
 
-#include "ir/eval.h"
+#include "ir/value/eval.h"
 
 #include <stdlib.h>
 #include <string.h>

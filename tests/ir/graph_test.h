@@ -2,7 +2,7 @@
 #ifndef OCLK_TESTS_GRAPH_TEST_H
 #define OCLK_TESTS_GRAPH_TEST_H
 
-#include "ir/walk.h"
+#include "ir/value/walk.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,9 +1,9 @@
 /* Group IR as text, with no device: printing, the errors of the parser and the validator, barriers, and what the
  * emitter writes where. */
 #include "emit/emit.h"
+#include "front/group_parse.h"
 #include "graph_test.h"
-#include "ir/collective.h"
-#include "ir/group_parse.h"
+#include "ir/group/collective.h"
 #include "passes/passes.h"
 
 #include <string.h>

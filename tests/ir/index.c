@@ -1,5 +1,5 @@
 /* What index reasoning must find. random_nodes.c checks that what it finds is true. */
-#include "ir/index.h"
+#include "ir/value/index.h"
 #include "graph_test.h"
 
 #define SIZE_RANGE ((ir_interval){0, (INT64_C(1) << 48) - 1})

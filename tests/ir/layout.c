@@ -1,7 +1,7 @@
 /* The five layouts against known offsets, and what every swizzle must keep. */
+#include "front/group_parse.h"
 #include "graph_test.h"
-#include "ir/group_parse.h"
-#include "ir/index.h"
+#include "ir/value/index.h"
 #include "passes/passes.h"
 
 static int64_t offset(ir_graph *g, const stage_layout *layout, int64_t row, int64_t column)

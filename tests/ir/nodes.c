@@ -1,7 +1,7 @@
 /* Conversions, operations, vectors, formulas and the limits of a graph. */
 #include "graph_test.h"
-#include "ir/cost.h"
-#include "ir/eval.h"
+#include "ir/value/cost.h"
+#include "ir/value/eval.h"
 
 #include <math.h>
 #include <string.h>

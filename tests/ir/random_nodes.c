@@ -2,10 +2,10 @@
  * simplifying keep those values, and that intervals, congruences and proofs are true of them. */
 #include "base/random.h"
 #include "graph_test.h"
-#include "ir/eval.h"
-#include "ir/index.h"
-#include "ir/interval.h"
-#include "ir/op.h"
+#include "ir/value/eval.h"
+#include "ir/value/index.h"
+#include "ir/value/interval.h"
+#include "ir/value/op.h"
 
 #include <inttypes.h>
 #include <math.h>

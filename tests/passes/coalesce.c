@@ -1,7 +1,7 @@
 /* Which scalar accesses merge. A result is written as offset:width for each access to `a`, in order of offset, with
  * `?` after one that has a scalar gate and `??` after one with a gate for each lane. */
 #include "../ir/graph_test.h"
-#include "ir/group_parse.h"
+#include "front/group_parse.h"
 #include "passes/passes.h"
 
 #include <stdlib.h>

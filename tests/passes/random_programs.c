@@ -1,7 +1,7 @@
 /* Runs random programs of one work-item before and after the passes, and compares what they leave in memory. */
 #include "../ir/graph_test.h"
 #include "base/random.h"
-#include "ir/group_walk.h"
+#include "ir/group/walk.h"
 #include "passes/passes.h"
 
 #include <string.h>

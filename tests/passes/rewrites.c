@@ -1,7 +1,7 @@
 /* Text in, text out. Each file named on the command line has the passes to run on its first line, then a kernel, the
  * line "// becomes", and what the printer must give afterwards. */
 #include "../ir/graph_test.h"
-#include "ir/group_parse.h"
+#include "front/group_parse.h"
 #include "passes/passes.h"
 
 #include <stdio.h>

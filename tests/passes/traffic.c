@@ -2,7 +2,7 @@
 #include "passes/traffic.h"
 
 #include "../ir/graph_test.h"
-#include "ir/group_parse.h"
+#include "front/group_parse.h"
 
 enum { ROWS = 32, WHOLE = 0, WARP = 32, EVERY_POSITION = 4096 };
 

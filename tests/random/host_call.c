@@ -2,7 +2,7 @@
 #include "host_call.h"
 
 #include "base/random.h"
-#include "ir/bind.h"
+#include "ir/array/bind.h"
 
 #include <math.h>
 #include <string.h>

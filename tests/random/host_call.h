@@ -2,7 +2,7 @@
 #ifndef OCLK_TESTS_RANDOM_HOST_CALL_H
 #define OCLK_TESTS_RANDOM_HOST_CALL_H
 
-#include "ir/kernel.h"
+#include "ir/array/kernel.h"
 
 #include <jansson.h>
 #include <oclk/arg.h>

@@ -1,6 +1,6 @@
 /* Faults that other libraries' matrix products have had, under each stage layout. Every value is a small integer, so
  * results are exact, and all that lies outside C must stay as it was. The one argument, if any, picks a layout. */
-#include "ir/layout.h"
+#include "ir/group/layout.h"
 #include "tests/runtime/fixture.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* The overlap tests, against marking every byte. */
 #include "runtime/overlap.h"
 #include "base/random.h"
-#include "ir/bind.h"
+#include "ir/array/bind.h"
 
 #include <setjmp.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * a column for each bank and a colour for each of the stage's rows. Marked words in one column are a conflict. */
 #include "tools/command/drawing.h"
 
-#include "ir/eval.h"
+#include "ir/value/eval.h"
 
 #include <string.h>
 

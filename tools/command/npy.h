@@ -3,7 +3,7 @@
 #define OCLK_TOOLS_NPY_H
 
 #include "base/arena.h"
-#include "ir/type.h"
+#include "ir/value/type.h"
 
 /* A dense array in the host's byte order. */
 typedef struct npy_array {

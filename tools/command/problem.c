@@ -1,8 +1,8 @@
 /* Working out a call from the command line: files first, since they bind types, then sizes, then the other arrays. */
 #include "tools/command/problem.h"
 
-#include "ir/bind.h"
-#include "ir/steering.h"
+#include "ir/array/bind.h"
+#include "ir/array/steering.h"
 #include "tools/command/einsum.h"
 #include "tools/command/files.h"
 #include "tools/command/values.h"

@@ -1,7 +1,7 @@
 /* Counting operations and bytes. A count that cannot be known is a NaN until the end. */
 #include "tools/command/work.h"
 
-#include "ir/walk.h"
+#include "ir/value/walk.h"
 
 #include <math.h>
 

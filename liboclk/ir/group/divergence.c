@@ -1,0 +1,118 @@
+/* Marks spread from the local id until none is added, since a loop's state may depend on one that follows it. */
+#include "ir/group/divergence.h"
+
+#include "ir/group/collective.h"
+#include "ir/group/walk.h"
+
+struct group_divergence {
+    const group_kernel *kernel;
+    ir_map marked;  /* variables and values that diverge */
+    ir_map uniform; /* values that did not when this round met them */
+    bool changed, inputs_diverge;
+};
+
+bool group_diverges(group_divergence *found, ir_node *node)
+{
+    if (!node || ir_map_get(&found->uniform, node))
+        return false;
+    if (ir_map_get(&found->marked, node))
+        return true;
+    bool diverges = false;
+    for (int k = 0; k < node->arg_count && !diverges; k++)
+        diverges = group_diverges(found, node->args[k]);
+    if (node->arg_count > 0)
+        ir_map_put(diverges ? &found->marked : &found->uniform, node, node);
+    return diverges;
+}
+
+bool group_splits_items(group_divergence *found, const group_statement *statement)
+{
+    if (statement->kind == GROUP_COMBINE)
+        return found->kernel->group_size > 1;
+    return group_diverges(found, statement->condition) || group_diverges(found, statement->range.lo) ||
+           group_diverges(found, statement->range.hi);
+}
+
+static void mark(ir_node **variable, void *data)
+{
+    group_divergence *found = data;
+    found->changed |= !ir_map_get(&found->marked, *variable);
+    ir_map_put(&found->marked, *variable, *variable);
+}
+
+static void note_input(ir_node **node, void *data)
+{
+    group_divergence *found = data;
+    found->inputs_diverge |= group_diverges(found, *node);
+}
+
+static bool element_diverges(group_divergence *found, const ir_nodes *nodes, int k)
+{
+    return k < nodes->count && group_diverges(found, nodes->items[k]);
+}
+
+static void mark_block(group_divergence *found, const group_block *block);
+
+static void mark_control(group_divergence *found, group_statement *statement)
+{
+    if (statement->kind == GROUP_COMBINE || group_diverges(found, statement->range.lo))
+        group_visit_bound(statement, mark, found);
+    mark_block(found, &statement->body);
+    mark_block(found, &statement->otherwise);
+    bool splits = group_splits_items(found, statement);
+    for (int k = 0; k < statement->results.count; k++) {
+        if (!splits && !element_diverges(found, &statement->initial, k) &&
+            !element_diverges(found, &statement->body.yields, k) &&
+            !element_diverges(found, &statement->otherwise.yields, k))
+            continue;
+        mark(&statement->results.items[k], found);
+        if (k < statement->states.count)
+            mark(&statement->states.items[k], found);
+    }
+}
+
+/* How many of a statement's first results diverge, whatever its operands are. */
+static int own_results(group_divergence *found, const group_statement *statement)
+{
+    if (statement->kind == GROUP_ATOMIC || statement->kind == GROUP_MATRIX || statement->kind == GROUP_MMA ||
+        statement->kind == GROUP_SUB_GROUP)
+        return statement->results.count;
+    if (statement->kind != GROUP_REDUCE && statement->kind != GROUP_SCAN)
+        return 0;
+    if (statement->collective->segment != found->kernel->group_size)
+        return statement->results.count;
+    return statement->results.count - statement->collective->op->count;
+}
+
+static void mark_block(group_divergence *found, const group_block *block)
+{
+    list_each (at, block->statements) {
+        group_statement *statement = *at;
+        if (statement->kind == GROUP_LOAD) {
+            const group_buffer *buffer = statement->access.buffer;
+            found->inputs_diverge = buffer->space == GROUP_PRIVATE || buffer->is_volatile;
+            group_visit_inputs(statement, note_input, found);
+            if (found->inputs_diverge)
+                group_visit_results(statement, mark, found);
+        } else if (statement->kind == GROUP_LOOP || statement->kind == GROUP_IF || statement->kind == GROUP_COMBINE) {
+            mark_control(found, statement);
+        }
+        for (int k = 0; k < own_results(found, statement); k++)
+            mark(&statement->results.items[k], found);
+    }
+}
+
+group_divergence *group_find_divergence(const group_kernel *kernel)
+{
+    arena *pool = kernel->graph->pool;
+    group_divergence *found = arena_new(pool, group_divergence);
+    *found = (group_divergence){.kernel = kernel, .marked = {.pool = pool}, .uniform = {.pool = pool}};
+    if (kernel->group_size > 1)
+        mark(&(ir_node *){kernel->local_id}, found);
+    while (found->changed) {
+        found->changed = false;
+        found->uniform = (ir_map){.pool = pool};
+        mark_block(found, &kernel->body);
+    }
+    return found;
+}

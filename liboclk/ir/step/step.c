@@ -1,0 +1,396 @@
+/* Making and inspecting steps. */
+#include "ir/step/step.h"
+
+#include "ir/value/index.h"
+
+#include <string.h>
+
+enum { SCRATCH_ALIGN_BYTES = 256, FUNCTION_COST = 12, DIVISION_COST = 4 };
+
+step_array *step_array_create(call *c, const char *name, ir_type type, ir_node *const *extents, int rank)
+{
+    step_array *array = arena_new(c->pool, step_array);
+    *array = (step_array){.name = name, .number = c->array_count++, .type = type, .rank = rank, .parameter = -1};
+    array->offset = call_add_slot(c, arena_format(c->pool, "%s_offset", name), (ir_interval){0, INT64_C(1) << 56},
+                                  SCRATCH_ALIGN_BYTES / ir_type_bytes(type));
+    ir_node *stride = ir_index(c->graph, 1);
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        array->extents[axis] = extents[axis];
+        array->strides[axis] = stride;
+        array->is_empty |= ir_is_int(extents[axis], 0);
+        stride = ir_mul(c->graph, stride, extents[axis]);
+    }
+    return array;
+}
+
+ir_node *step_read(call *c, const step_array *array, ir_node *const *subscripts)
+{
+    if (array->is_empty)
+        return ir_const(c->graph, array->type, (ir_value){0});
+    return ir_opaque(c->graph, IR_READ, array->type, array, 0, subscripts, array->rank);
+}
+
+static ir_node *flat_offset(ir_graph *g, const step_array *array, ir_node *const *subscripts)
+{
+    ir_node *offset = array->offset;
+    for (int axis = 0; axis < array->rank; axis++)
+        offset = ir_add(g, offset, ir_mul(g, subscripts[axis], array->strides[axis]));
+    return offset;
+}
+
+ir_node *step_fetch(call *c, const step_array *array, ir_node *const *subscripts, ir_node *gate)
+{
+    if (ir_is_false(gate))
+        return ir_const(c->graph, array->type, (ir_value){0});
+    ir_node *args[] = {flat_offset(c->graph, array, subscripts), gate};
+    return ir_opaque(c->graph, IR_FETCH, array->type, array, 0, args, COUNT_OF(args));
+}
+
+step_store step_flat_store(call *c, const step_array *array, ir_node *const *subscripts, ir_node *value)
+{
+    ir_node *offset = flat_offset(c->graph, array, subscripts);
+    return (step_store){.array = array, .offset = offset, .gate = ir_bool(c->graph, true), .value = value};
+}
+
+ir_node *step_array_contains(call *c, const step_array *array, ir_node *const *subscripts)
+{
+    ir_graph *g = c->graph;
+    ir_node *inside = ir_bool(g, !array->is_empty);
+    for (int axis = 0; axis < array->rank; axis++) {
+        inside = ir_and(g, inside, ir_le(g, ir_index(g, 0), subscripts[axis]));
+        inside = ir_and(g, inside, ir_lt(g, subscripts[axis], array->extents[axis]));
+    }
+    return inside;
+}
+
+ir_range step_range(call *c, const char *name, ir_node *lo, ir_node *hi)
+{
+    ir_interval values = {lo->range.min, hi->range.max == INT64_MAX ? INT64_MAX : hi->range.max - 1};
+    /* An index with one value or none would fold away, and take with it the sign that a read is inside its loop. */
+    if (values.max <= values.min)
+        values.max = values.min + 1;
+    ir_range range = {ir_index_var(c->graph, name, values, 1), lo, hi};
+    call_note_range(c, &range);
+    return range;
+}
+
+bool step_range_is_plain(call *c, const ir_range *range)
+{
+    return ir_is_int(range->lo, 0) && range->hi->range.max < INT64_C(1) << 62 && call_is_uniform(c, range->hi);
+}
+
+bool step_ranges_are_plain(call *c, const ir_ranges *ranges)
+{
+    list_each (range, *ranges)
+        if (!step_range_is_plain(c, range))
+            return false;
+    return true;
+}
+
+const char *step_needs_plain_nest(call *c, step *work)
+{
+    if (work->update)
+        return "it updates elements that several points may share";
+    if (work->may_collide && work->stores.count > 1)
+        return "several points may store parts of one tuple";
+    list_each (range, work->ranges)
+        if (!step_range_is_plain(c, range))
+            return arena_format(c->pool, "the range of %s depends on other indices or on memory", range->index->name);
+    return NULL;
+}
+
+int step_range_position(const ir_ranges *ranges, const ir_node *index)
+{
+    for (int k = 0; k < ranges->count; k++)
+        if (ranges->items[k].index == index)
+            return k;
+    return -1;
+}
+
+bool step_varies(call *c, const ir_node *node, const ir_range *ranges, int count)
+{
+    for (int k = 0; k < count; k++)
+        if (ir_depends(c->graph, node, ranges[k].index))
+            return true;
+    return false;
+}
+
+step *step_over_array(call *c, const step_array *array, int line)
+{
+    step *work = arena_new(c->pool, step);
+    *work = (step){.kind = IR_ASSIGN, .line = line, .condition = ir_bool(c->graph, true)};
+    step_store store = {.array = array};
+    for (int axis = 0; axis < array->rank; axis++) {
+        ir_range range = step_range(c, arena_format(c->pool, "i%d", axis), ir_index(c->graph, 0), array->extents[axis]);
+        list_push(c->pool, &work->ranges, range);
+        store.subscripts[axis] = range.index;
+    }
+    list_push(c->pool, &work->stores, store);
+    return work;
+}
+
+typedef LIST(ir_node **) places;
+
+static void add_place(call *c, places *found, ir_node **place)
+{
+    if (*place)
+        list_push(c->pool, found, place);
+}
+
+static places places_of(call *c, step *work)
+{
+    places found = {0};
+    list_each (range, work->ranges) {
+        add_place(c, &found, &range->lo);
+        add_place(c, &found, &range->hi);
+    }
+    add_place(c, &found, &work->condition);
+    list_each (store, work->stores) {
+        for (int axis = 0; axis < IR_MAX_RANK; axis++)
+            add_place(c, &found, &store->subscripts[axis]);
+        add_place(c, &found, &store->offset);
+        add_place(c, &found, &store->gate);
+        add_place(c, &found, &store->element);
+        add_place(c, &found, &store->value);
+    }
+    return found;
+}
+
+static void collect_step(call *c, step *work, ir_map *seen, ir_nodes *order)
+{
+    places found = places_of(c, work);
+    list_each (place, found)
+        ir_collect(**place, seen, order);
+    list_each (inner, work->body)
+        collect_step(c, *inner, seen, order);
+}
+
+ir_nodes step_nodes(call *c, step *work)
+{
+    ir_map seen = {.pool = c->pool};
+    ir_nodes order = {0};
+    collect_step(c, work, &seen, &order);
+    return order;
+}
+
+static ir_nodes keep_only(ir_nodes nodes, ir_op op)
+{
+    int kept = 0;
+    list_each (node, nodes)
+        if ((*node)->op == op)
+            nodes.items[kept++] = *node;
+    nodes.count = kept;
+    return nodes;
+}
+
+ir_nodes step_nodes_of(call *c, step *work, ir_op op)
+{
+    return keep_only(step_nodes(c, work), op);
+}
+
+ir_nodes nodes_of(call *c, ir_node *root, ir_op op)
+{
+    ir_map seen = {.pool = c->pool};
+    ir_nodes order = {0};
+    ir_collect(root, &seen, &order);
+    return keep_only(order, op);
+}
+
+void step_substitute(call *c, step *work, ir_map *map)
+{
+    places found = places_of(c, work);
+    list_each (place, found)
+        **place = ir_substitute(c->graph, **place, map);
+    work->reads = (ir_nodes){0};
+}
+
+bool step_writes(const step *work, const step_array *array)
+{
+    list_each (store, work->stores)
+        if (store->array == array)
+            return true;
+    list_each (inner, work->body)
+        if (step_writes(*inner, array))
+            return true;
+    return false;
+}
+
+bool step_reads(call *c, step *work, const step_array *array)
+{
+    ir_nodes reads = step_nodes_of(c, work, IR_READ);
+    list_each (read, reads)
+        if ((*read)->ref == array)
+            return true;
+    return false;
+}
+
+bool step_reads_own_element(const step *work, const ir_node *read)
+{
+    list_each (store, work->stores)
+        if (store->array == read->ref &&
+            (!read->arg_count || !memcmp(store->subscripts, read->args, (size_t)read->arg_count * sizeof(ir_node *))))
+            return true;
+    return false;
+}
+
+/* The indices and states that the folds and loops among `nodes` bind. */
+static ir_nodes bound_variables(call *c, const ir_nodes *nodes, const ir_node *around)
+{
+    ir_nodes bound = {0};
+    list_each (node, *nodes) {
+        if ((*node)->id <= around->id)
+            continue; /* it was made first, so it cannot enclose `around` */
+        if ((*node)->op == IR_FOLD) {
+            ir_fold fold = ir_fold_of(c->pool, *node);
+            list_each (range, fold.ranges)
+                list_push(c->pool, &bound, range->index);
+        } else if ((*node)->op == IR_LOOP) {
+            ir_loop loop = ir_loop_of(*node);
+            list_push(c->pool, &bound, loop.range.index);
+            for (int k = 0; k < loop.count; k++)
+                list_push(c->pool, &bound, loop.states[k]);
+        }
+    }
+    return bound;
+}
+
+ir_nodes step_outer_folds(call *c, step *work)
+{
+    ir_nodes nodes = step_nodes(c, work);
+    ir_nodes outer = {0};
+    list_each (node, nodes) {
+        if ((*node)->op != IR_FOLD)
+            continue;
+        ir_nodes bound = bound_variables(c, &nodes, *node);
+        /* Copies of one fold share its indices. */
+        ir_ranges own = ir_fold_of(c->pool, *node).ranges;
+        bool nested = false;
+        list_each (variable, bound)
+            nested = nested || (step_range_position(&own, *variable) < 0 && ir_depends(c->graph, *node, *variable));
+        if (!nested)
+            list_push(c->pool, &outer, *node);
+    }
+    return outer;
+}
+
+bool step_is_function(const ir_node *node)
+{
+    return (node->op >= IR_EXP && node->op <= IR_ERF) || node->op == IR_POW || node->op == IR_ATAN2 ||
+           node->op == IR_HYPOT;
+}
+
+static double own_cost(const ir_node *node)
+{
+    if (node->type == IR_INDEX || node->op <= IR_STEP || node->op >= IR_FOLD)
+        return 0;
+    if (step_is_function(node))
+        return FUNCTION_COST;
+    if ((node->op >= IR_DIV && node->op <= IR_MOD) || node->op == IR_SQRT || node->op == IR_RSQRT)
+        return DIVISION_COST;
+    return 1;
+}
+
+ir_ranges step_inner_ranges(call *c, step *work)
+{
+    ir_nodes nodes = step_nodes(c, work);
+    ir_ranges inner = {0};
+    for (int k = nodes.count - 1; k >= 0; k--) {
+        const ir_node *node = nodes.items[k];
+        if (node->op == IR_LOOP)
+            list_push(c->pool, &inner, ir_loop_of(node).range);
+        if (node->op != IR_FOLD)
+            continue;
+        ir_fold fold = ir_fold_of(c->pool, node);
+        list_each (range, fold.ranges)
+            list_push(c->pool, &inner, *range);
+    }
+    return inner;
+}
+
+double step_cost(call *c, step *work)
+{
+    ir_nodes nodes = step_nodes(c, work);
+    ir_ranges inner = step_inner_ranges(c, work);
+    double *trips = arena_array(c->pool, double, inner.count);
+    double cost = work->stores.count;
+    for (int k = 0; k < inner.count; k++) {
+        trips[k] = call_estimate_points(c, &inner.items[k], 1);
+        cost += trips[k];
+    }
+    /* A node counts once for each trip of the loops that it varies with. The mask may overestimate, and is quick. */
+    ir_map done = {.pool = c->pool};
+    list_each (node, nodes) {
+        double times = 1;
+        bool closed = (*node)->op == IR_PART;
+        for (int k = 0; k < (*node)->arg_count; k++)
+            closed = closed || ir_map_get(&done, (*node)->args[k]);
+        if (closed)
+            ir_map_put(&done, *node, *node);
+        for (int k = 0; k < inner.count && !closed; k++)
+            if ((*node)->var_mask & inner.items[k].index->var_mask)
+                times *= trips[k];
+        cost += own_cost(*node) * times;
+    }
+    return cost;
+}
+
+typedef uint64_t range_set; /* ranges past its width count as one point */
+
+static range_set set_of_index(const ir_ranges *all, const ir_node *index)
+{
+    int position = step_range_position(all, index);
+    return position >= 0 && position < 64 ? (range_set)1 << position : 0;
+}
+
+/* The ranges that `node` varies with, without those that it runs over itself. `known` has those of its operands. */
+static range_set free_ranges(call *c, const ir_node *node, const ir_ranges *all, const ir_map *known)
+{
+    range_set set = set_of_index(all, node);
+    for (int k = 0; k < node->arg_count; k++)
+        set |= ((const ir_node *)ir_map_get(known, node->args[k]))->value.u;
+    if (node->op == IR_LOOP)
+        return set & ~set_of_index(all, ir_loop_of(node).range.index);
+    ir_ranges own = node->op == IR_FOLD ? ir_fold_of(c->pool, node).ranges : (ir_ranges){0};
+    list_each (range, own)
+        set &= ~set_of_index(all, range->index);
+    return set;
+}
+
+static double joins_of(call *c, const step *work, const ir_node *node)
+{
+    ir_fold fold = ir_fold_of(c->pool, node);
+    return fold.op->count *
+           (step_scan_index(c, work, node) ? 1 : call_estimate_points(c, fold.ranges.items, fold.ranges.count));
+}
+
+double step_total_cost(call *c, step *work)
+{
+    ir_nodes nodes = step_nodes(c, work);
+    ir_ranges all = step_inner_ranges(c, work);
+    list_each (range, work->ranges)
+        list_push(c->pool, &all, *range);
+    double cost = work->stores.count * call_estimate_points(c, work->ranges.items, work->ranges.count);
+    ir_map known = {.pool = c->pool};
+    list_each (node, nodes) {
+        range_set set = free_ranges(c, *node, &all, &known);
+        ir_map_put(&known, *node, ir_const(c->graph, IR_U64, (ir_value){.u = set}));
+        double own = (*node)->op == IR_FOLD ? joins_of(c, work, *node) : own_cost(*node);
+        for (int k = 0; set && own > 0; k++, set >>= 1)
+            own *= set & 1 ? call_estimate_points(c, &all.items[k], 1) : 1;
+        cost += own;
+    }
+    return cost;
+}
+
+ir_node **step_join(call *c, const ir_operator *op, ir_node *const *left, ir_node *const *right)
+{
+    ir_map operands = {.pool = c->pool};
+    for (int k = 0; k < op->count; k++) {
+        ir_map_put(&operands, op->left[k], left[k]);
+        ir_map_put(&operands, op->right[k], right[k]);
+    }
+    ir_node **joined = arena_array(c->pool, ir_node *, op->count);
+    for (int k = 0; k < op->count; k++)
+        joined[k] = ir_substitute(c->graph, op->results[k], &operands);
+    return joined;
+}

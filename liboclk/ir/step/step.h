@@ -1,0 +1,110 @@
+/* Steps: the statements of a kernel as schedules see them. They are in the call's own graph, with indices of the exact
+ * index type and with what the call fixes (unit strides, extents of 1) put in. Accesses are first IR_READs with a
+ * subscript for each axis; once flattened, they are IR_FETCHes with one offset and a gate. */
+#ifndef OCLK_IR_STEP_STEP_H
+#define OCLK_IR_STEP_STEP_H
+
+#include "ir/step/call.h"
+
+typedef struct step_array {
+    const char *name;
+    int number; /* distinct within a call */
+    ir_type type;
+    int rank;
+    ir_node *extents[IR_MAX_RANK], *strides[IR_MAX_RANK], *offset;
+    int parameter; /* or -1: it lives in scratch, if a launch uses it */
+    bool is_let;
+    bool is_empty;
+} step_array;
+
+typedef struct step_store {
+    const step_array *array; /* NULL for the `_` of an update */
+    ir_node *subscripts[IR_MAX_RANK];
+    ir_node *offset, *gate; /* once flattened, in place of the subscripts and the step's condition */
+    ir_node *element;       /* of an update, once flattened: the target's position in row-major order */
+    ir_node *value;
+} step_store;
+
+/* What the body of a kernel that is written in group IR may name. */
+typedef struct step_signature {
+    step_array *const *arrays; /* by their number in the kernel */
+    ir_nodes sizes;
+} step_signature;
+
+typedef LIST(struct step *) steps;
+
+typedef struct step {
+    ir_statement_kind kind; /* a fill is an assignment that may prove needless */
+    int line;
+    ir_ranges ranges;
+    ir_node *condition;
+    LIST(step_store) stores;
+    const ir_operator *update;
+    bool may_collide; /* two points of the ranges may store to one element */
+    steps body;
+    ir_nodes reads;                  /* kept by fusion to save searching again; step_substitute() forgets it */
+    const step_signature *signature; /* set where the step is such a body, and then has no stores */
+} step;
+
+/* A row-major array in scratch. */
+step_array *step_array_create(call *c, const char *name, ir_type type, ir_node *const *extents, int rank);
+ir_node *step_read(call *c, const step_array *array, ir_node *const *subscripts);
+/* Flat accesses, for steps that a family makes. The store is not gated. */
+ir_node *step_fetch(call *c, const step_array *array, ir_node *const *subscripts, ir_node *gate);
+step_store step_flat_store(call *c, const step_array *array, ir_node *const *subscripts, ir_node *value);
+/* Whether the subscripts are inside the array. */
+ir_node *step_array_contains(call *c, const step_array *array, ir_node *const *subscripts);
+/* A new index from lo below hi. */
+ir_range step_range(call *c, const char *name, ir_node *lo, ir_node *hi);
+/* Whether a range runs from 0 to a bound that the host knows. */
+bool step_range_is_plain(call *c, const ir_range *range);
+bool step_ranges_are_plain(call *c, const ir_ranges *ranges);
+/* Why a step is not a plain nest of independent points, or NULL. */
+const char *step_needs_plain_nest(call *c, step *work);
+/* The position of `index` among the ranges, or -1. */
+int step_range_position(const ir_ranges *ranges, const ir_node *index);
+/* Whether `node` depends on an index of these ranges. */
+bool step_varies(call *c, const ir_node *node, const ir_range *ranges, int count);
+/* The greatest or least value of an index over these ranges; NULL unless it is linear in them, by constants. */
+ir_node *step_extreme(call *c, ir_node *index, const ir_ranges *ranges, bool greatest);
+/* The same, or a value beyond it where the index also has minima, maxima or quotients by constants. */
+ir_node *step_bound(call *c, ir_node *index, const ir_ranges *ranges, bool greatest);
+/* A step over all of `array`, with one store that still needs its value. */
+step *step_over_array(call *c, const step_array *array, int line);
+
+/* Every node of a step that is not a repeat, operands first. */
+ir_nodes step_nodes(call *c, step *work);
+/* Those with the operation `op`; for a repeat, those of its body. */
+ir_nodes step_nodes_of(call *c, step *work, ir_op op);
+ir_nodes nodes_of(call *c, ir_node *root, ir_op op);
+void step_substitute(call *c, step *work, ir_map *map);
+bool step_writes(const step *work, const step_array *array);
+bool step_reads(call *c, step *work, const step_array *array);
+/* Whether `read` is of the element that one of the step's stores writes at the same point. */
+bool step_reads_own_element(const step *work, const ir_node *read);
+bool step_uses_fold(call *c, ir_node *outer, const ir_node *fold);
+/* The folds that are not inside another fold or loop, each after those that it uses. */
+ir_nodes step_outer_folds(call *c, step *work);
+/* The ranges of all its folds and loops, each before those inside it. */
+ir_ranges step_inner_ranges(call *c, step *work);
+/* If the fold is a scan, the range of the step that one of its bounds follows; else NULL. */
+const ir_range *step_scan_index(call *c, const step *work, const ir_node *fold);
+/* Whether it is a function such as exp, which costs many operations. */
+bool step_is_function(const ir_node *node);
+/* Roughly, the scalar operations at one point of the step, its folds' included. */
+double step_cost(call *c, step *work);
+/* Those of the whole step, where each value is computed once for the indices that it varies with. */
+double step_total_cost(call *c, step *work);
+
+/* Whether the lanes of a vector can take different values of `index`: no loop's bounds may depend on it. */
+bool nodes_can_vectorize(call *c, const ir_nodes *nodes, const ir_node *index);
+bool step_can_vectorize(call *c, ir_node *root, const ir_node *index);
+bool step_operator_has_loop(call *c, const ir_operator *op);
+/* Whether `node` depends on the state of a function's `repeat`. */
+bool step_uses_loop_state(call *c, ir_node *node);
+/* The one operation that joins a part of two tuples, or IR_OP_COUNT if it takes more. */
+ir_op step_simple_join(const ir_operator *op, int part);
+/* Joins two tuples of a step's nodes. For values of group IR, see lower_join(). */
+ir_node **step_join(call *c, const ir_operator *op, ir_node *const *left, ir_node *const *right);
+
+#endif

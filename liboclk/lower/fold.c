@@ -1,0 +1,429 @@
+#include "lower/fold.h"
+
+#include "lower/fill.h"
+#include "lower/interior.h"
+#include "lower/kept.h"
+
+#include <string.h>
+
+enum { LARGEST_UNROLLED_FOLD = 8, TRIPS_IN_A_BLOCK = 256, SHORTEST_VECTOR_FOLD = 6, LARGEST_VECTOR_STRIDE = 4 };
+
+ir_node **lower_join(launch *l, const ir_operator *op, ir_node *const *left, ir_node *const *right)
+{
+    scope *operands = scope_root(l);
+    for (int k = 0; k < op->count; k++) {
+        scope_bind(operands, op->left[k], left[k]);
+        scope_bind(operands, op->right[k], right[k]);
+    }
+    return lower_all(operands, op->results, op->count);
+}
+
+ir_node **lower_neutral(launch *l, const ir_operator *op, int lanes)
+{
+    ir_node **neutral = arena_array(l->c->pool, ir_node *, op->count);
+    for (int k = 0; k < op->count; k++)
+        neutral[k] = ir_splat(l->g, op->neutral[k], lanes);
+    return neutral;
+}
+
+bool lower_needs_blocks(const ir_operator *op)
+{
+    for (int k = 0; k < op->count; k++) {
+        ir_op join = step_simple_join(op, k);
+        if (ir_type_is_float(op->left[k]->type) && (join == IR_ADD || join == IR_OP_COUNT))
+            return op->count == 1 || op->left[op->count - 1]->type != IR_I64 || join == IR_ADD;
+    }
+    return false;
+}
+
+static bool is_zero(const ir_node *node)
+{
+    return (node->op == IR_SPLAT ? node->args[0] : node)->op == IR_CONST &&
+           (node->op == IR_SPLAT ? node->args[0] : node)->value.u == 0;
+}
+
+/* `sum + term`, regrouped so that every product in the term can fuse with an addition. */
+static ir_node *add_term(ir_graph *g, ir_node *sum, ir_node *term)
+{
+    if (term->op == IR_SELECT && is_zero(term->args[2]))
+        return ir_select(g, term->args[0], add_term(g, sum, term->args[1]), sum);
+    if (term->op == IR_SELECT && is_zero(term->args[1]))
+        return ir_select(g, term->args[0], sum, add_term(g, sum, term->args[2]));
+    if ((term->op == IR_ADD || term->op == IR_SUB) && term->args[0]->op == IR_MUL && term->args[1]->op == IR_MUL)
+        return ir_binary(g, term->op, ir_add(g, sum, term->args[0]), term->args[1]);
+    return ir_add(g, sum, term);
+}
+
+ir_node **lower_accumulate(scope *s, const ir_fold *fold, ir_node *const *so_far, ir_node *active)
+{
+    ir_graph *g = s->l->g;
+    const ir_operator *op = fold->op;
+    ir_node *condition = lower(s, fold->condition);
+    if (active)
+        condition = ir_and(g, condition, active);
+    ir_node **values = lower_all(s, fold->values, op->count);
+    ir_node **joined = lower_join(s->l, op, so_far, values);
+    for (int k = 0; k < op->count; k++) {
+        if (step_simple_join(op, k) == IR_ADD)
+            joined[k] = add_term(g, so_far[k], values[k]);
+        joined[k] = lower_choose(s->l, condition, joined[k], so_far[k]);
+    }
+    return joined;
+}
+
+ir_node **lower_join_lanes(launch *l, const ir_operator *op, ir_node *const *vectors)
+{
+    ir_node **parts = arena_copy(l->c->pool, vectors, (size_t)op->count, sizeof *vectors);
+    for (int lanes = vectors[0]->lanes / 2; lanes >= 1; lanes /= 2) {
+        /* Halves are the cheapest to take, and neighbours keep the order. */
+        int64_t first[IR_MAX_LANES];
+        int64_t second[IR_MAX_LANES];
+        for (int lane = 0; lane < lanes; lane++) {
+            first[lane] = op->commutative ? lane : 2 * lane;
+            second[lane] = op->commutative ? lanes + lane : 2 * lane + 1;
+        }
+        ir_node **right = arena_array(l->c->pool, ir_node *, op->count);
+        for (int k = 0; k < op->count; k++) {
+            ir_node *whole = ir_splat(l->g, parts[k], 2 * lanes);
+            right[k] = ir_shuffle(l->g, whole, NULL, second, lanes);
+            parts[k] = ir_shuffle(l->g, whole, NULL, first, lanes);
+        }
+        parts = lower_join(l, op, parts, right);
+    }
+    return parts;
+}
+
+/* One fold in several scopes at once. Accumulators are laid out scope by scope. */
+typedef struct joint_fold {
+    launch *l;
+    ir_node *node;
+    ir_fold fold;
+    int scopes, states;
+    ir_node **neutral;
+    int lanes; /* above 1, vectors run along the last range */
+} joint_fold;
+
+static ir_node **fold_ranges(const joint_fold *joint, scope *const *scopes, int level, ir_node **so_far);
+
+static void lower_fold_invariants(scope *s, const ir_fold *fold, int level)
+{
+    const ir_range *unbound = fold->ranges.items + level;
+    lower_invariants(s, fold->condition, unbound, fold->ranges.count - level);
+    for (int k = 0; k < fold->op->count; k++)
+        lower_invariants(s, fold->values[k], unbound, fold->ranges.count - level);
+}
+
+static ir_node **fold_span(const joint_fold *joint, scope *const *scopes, int level, ir_node *lo, ir_node *hi,
+                           ir_node **so_far)
+{
+    launch *l = joint->l;
+    ir_node *index = joint->fold.ranges.items[level].index;
+    group_statement *loop = group_loop(l->b, index->name, lo, hi, 1, so_far, joint->states);
+    ir_node *trips = ir_sub(l->g, hi, lo);
+    if (trips->op == IR_CONST && trips->value.i <= LARGEST_UNROLLED_FOLD && level + 2 >= joint->fold.ranges.count)
+        loop->unroll = (int)clamp(trips->value.i, 0, LARGEST_UNROLLED_FOLD);
+    scope **inner = arena_array(l->c->pool, scope *, joint->scopes);
+    for (int k = 0; k < joint->scopes; k++) {
+        inner[k] = scope_inside(scopes[k]);
+        scope_bind(inner[k], index, loop->range.index);
+    }
+    return group_end_loop(l->b, loop, fold_ranges(joint, inner, level + 1, loop->states.items));
+}
+
+static bool may_be_long(call *c, const ir_range *ranges, int count)
+{
+    for (int k = 0; k < count; k++)
+        if (!call_is_fixed(c, ranges[k].lo) || !call_is_fixed(c, ranges[k].hi))
+            return ranges[k].index->range.max > SUM_BLOCK || ranges[k].index->range.min < -SUM_BLOCK || count > 1;
+    return call_estimate_points(c, ranges, count) > SUM_BLOCK;
+}
+
+static ir_node **join_each(const joint_fold *joint, ir_node *const *left, ir_node *const *right)
+{
+    const ir_operator *op = joint->fold.op;
+    ir_node **joined = arena_array(joint->l->c->pool, ir_node *, joint->states);
+    for (int at = 0; at < joint->states; at += op->count)
+        memcpy(joined + at, lower_join(joint->l, op, left + at, right + at), (size_t)op->count * sizeof *joined);
+    return joined;
+}
+
+static ir_node **fold_blocks(const joint_fold *joint, scope *const *scopes, int level, ir_node *lo, ir_node *hi,
+                             ir_node **so_far)
+{
+    launch *l = joint->l;
+    const ir_ranges *ranges = &joint->fold.ranges;
+    /* Where the inner ranges are long themselves, they have blocks of their own, and this one's hold whole sums. */
+    double inner_points = call_estimate_points(l->c, ranges->items + level + 1, ranges->count - level - 1);
+    int64_t block = inner_points > SUM_BLOCK ? SUM_BLOCK : (int64_t)(SUM_BLOCK / (inner_points > 1 ? inner_points : 1));
+    group_statement *loop = group_loop(l->b, "block", lo, hi, block, so_far, joint->states);
+    ir_node *start = loop->range.index;
+    ir_node **sums =
+        fold_span(joint, scopes, level, start, ir_min(l->g, ir_plus(l->g, start, block), hi), joint->neutral);
+    return group_end_loop(l->b, loop, join_each(joint, loop->states.items, sums));
+}
+
+static ir_node **fold_points(const joint_fold *joint, scope *const *scopes, int level, ir_node *lo, ir_node *hi,
+                             ir_node **so_far)
+{
+    const ir_ranges *ranges = &joint->fold.ranges;
+    if (lower_needs_blocks(joint->fold.op) && may_be_long(joint->l->c, &ranges->items[level], ranges->count - level))
+        return fold_blocks(joint, scopes, level, lo, hi, so_far);
+    return fold_span(joint, scopes, level, lo, hi, so_far);
+}
+
+/* A range from memory, such as a sparse matrix's row, is nearly always short and inside its arrays. One test of that
+ * replaces the tests at each point. */
+static ir_node **fold_loaded_range(const joint_fold *joint, scope *s, ir_node *lo, ir_node *hi, ir_node **so_far)
+{
+    launch *l = joint->l;
+    interior inside = interior_of_reads(l->c, joint->node, joint->fold.ranges.items[0].index);
+    if (!inside.tests.count || !interior_margin(l->c, ir_lt(l->g, lo, hi)))
+        return fold_points(joint, &s, 0, lo, hi, so_far);
+    ir_node *is_usual = interior_covers(s, &inside, lo, hi);
+    if (lower_needs_blocks(joint->fold.op))
+        is_usual = ir_and(l->g, is_usual, ir_le(l->g, hi, ir_plus(l->g, lo, SUM_BLOCK)));
+    group_statement *branch = group_if(l->b, is_usual);
+    scope *usual = scope_inside(s);
+    interior_assume(usual, &inside);
+    group_else(l->b, branch, fold_span(joint, &usual, 0, lo, hi, so_far), joint->states);
+    return group_end_if(l->b, branch, fold_points(joint, &s, 0, lo, hi, so_far));
+}
+
+/* Joins one vector of points. An operator that does not commute cannot keep an accumulator in each lane, so it joins
+ * the lanes at once. */
+static ir_node **take_vector(const joint_fold *joint, const scope *s, ir_node *at, ir_node *end, ir_node **so_far)
+{
+    launch *l = joint->l;
+    const ir_fold *fold = &joint->fold;
+    scope *inner = scope_inside(s);
+    ir_node *lanes = lower_lanes_from(l, at, joint->lanes);
+    scope_bind(inner, fold->ranges.items[fold->ranges.count - 1].index, lanes);
+    ir_node *active = end ? ir_lt(l->g, lanes, end) : NULL;
+    if (active)
+        inner->mask = s->mask ? ir_and(l->g, s->mask, active) : active;
+    kept_store(inner, joint->node, lanes);
+    if (fold->op->commutative)
+        return lower_accumulate(inner, fold, so_far, active);
+    ir_node **terms = lower_terms(inner, fold, active);
+    for (int k = 0; k < fold->op->count; k++)
+        terms[k] = ir_splat(l->g, terms[k], joint->lanes);
+    return lower_join(l, fold->op, so_far, lower_join_lanes(l, fold->op, terms));
+}
+
+static ir_node **take_vectors(const joint_fold *joint, scope *const *scopes, ir_node *at, ir_node *end,
+                              ir_node **so_far)
+{
+    int parts = joint->fold.op->count;
+    ir_node **next = arena_array(joint->l->c->pool, ir_node *, joint->states);
+    for (int k = 0; k < joint->scopes; k++)
+        memcpy(next + k * parts, take_vector(joint, scopes[k], at, end, so_far + k * parts),
+               (size_t)parts * sizeof *next);
+    return next;
+}
+
+/* One block of whole trips, with independent accumulators to hide the operator's latency. */
+static ir_node **fold_vector_block(const joint_fold *joint, scope *const *scopes, int vectors, ir_node *lo, ir_node *hi)
+{
+    launch *l = joint->l;
+    int each = joint->states;
+    ir_node **states = arena_array(l->c->pool, ir_node *, vectors * each);
+    for (int k = 0; k < vectors * each; k++)
+        states[k] = joint->neutral[k % each];
+    group_statement *loop = group_loop(l->b, "k", lo, hi, (int64_t)vectors * joint->lanes, states, vectors * each);
+    for (int k = 0; k < vectors; k++) {
+        ir_node *at = ir_plus(l->g, loop->range.index, (int64_t)k * joint->lanes);
+        memcpy(states + k * each, take_vectors(joint, scopes, at, NULL, loop->states.items + k * each),
+               (size_t)each * sizeof *states);
+    }
+    ir_node **results = group_end_loop(l->b, loop, states);
+    ir_node **total = results;
+    for (int k = 1; k < vectors; k++)
+        total = join_each(joint, total, results + k * each);
+    return total;
+}
+
+static ir_node *term_at(const joint_fold *joint, const scope *s, ir_node *points, int part)
+{
+    scope *inner = scope_inside(s);
+    scope_bind(inner, joint->fold.ranges.items[0].index, points);
+    return lower(inner, joint->fold.values[part]);
+}
+
+/* The same for argmin and argmax. Each lane meets its points in order, so a tie keeps what it has, and it need only
+ * remember the trip on which it last changed. */
+static ir_node **seek_in_block(const joint_fold *joint, const scope *s, int vectors, ir_node *lo, ir_node *hi)
+{
+    launch *l = joint->l;
+    ir_graph *g = l->g;
+    const ir_operator *op = joint->fold.op;
+    ir_node **states = arena_array(l->c->pool, ir_node *, 2 * vectors);
+    for (int k = 0; k < vectors; k++) {
+        states[2 * k] = joint->neutral[0];
+        states[2 * k + 1] = ir_splat(g, ir_int(g, IR_I32, 0), joint->lanes);
+    }
+    group_statement *loop = group_loop(l->b, "k", lo, hi, (int64_t)vectors * joint->lanes, states, 2 * vectors);
+    ir_node *taken = ir_cast(g, IR_I32, ir_sub(g, loop->range.index, lo));
+    for (int k = 0; k < vectors; k++) {
+        ir_node *best = loop->states.items[2 * k];
+        ir_node *value = term_at(
+            joint, s, lower_lanes_from(l, ir_plus(g, loop->range.index, (int64_t)k * joint->lanes), joint->lanes), 0);
+        ir_node *better = ir_not(g, op->seeks == IR_MAX ? ir_le(g, value, best) : ir_le(g, best, value));
+        if (ir_type_is_float(best->type))
+            better = ir_and(g, better, ir_eq(g, best, best));
+        states[2 * k] = ir_select(g, better, value, best);
+        states[2 * k + 1] = ir_select(g, better, taken, loop->states.items[2 * k + 1]);
+    }
+    ir_node **results = group_end_loop(l->b, loop, states);
+    ir_node **total = NULL;
+    for (int k = 0; k < vectors; k++) {
+        ir_node **own = results + 2 * k;
+        ir_node *first = lower_lanes_from(l, ir_plus(g, lo, (int64_t)k * joint->lanes), joint->lanes);
+        own[1] = term_at(joint, s, ir_add(g, first, ir_cast(g, IR_INDEX, own[1])), 1);
+        total = total ? lower_join(l, op, total, own) : own;
+    }
+    return total;
+}
+
+/* The second launch of a split has indices that it reads, which are in no order. */
+static bool is_plain_search(call *c, const ir_fold *fold)
+{
+    return fold->op->seeks != IR_CONST && ir_is_true(fold->condition) && fold->ranges.count == 1 &&
+           fold->values[1]->op == IR_CAST && fold->values[1]->args[0]->type == IR_INDEX &&
+           !nodes_of(c, fold->values[1], IR_FETCH).count;
+}
+
+static ir_node **fold_vectors(const joint_fold *joint, scope *const *scopes, ir_node *lo, ir_node *hi, ir_node **so_far)
+{
+    launch *l = joint->l;
+    ir_graph *g = l->g;
+    const ir_operator *op = joint->fold.op;
+    int vectors = op->commutative ? l->fold_vectors : 1;
+    int64_t trip = (int64_t)vectors * joint->lanes;
+    ir_node *trips = ir_floordiv(g, ir_max(g, ir_sub(g, hi, lo), ir_index(g, 0)), ir_index(g, trip));
+    ir_node *end = ir_add(g, lo, ir_times(g, trips, trip));
+    group_statement *blocks = group_loop(l->b, "block", lo, end, trip * TRIPS_IN_A_BLOCK, so_far, joint->states);
+    ir_node *start = blocks->range.index;
+    ir_node *stop = ir_min(g, ir_plus(g, start, trip * TRIPS_IN_A_BLOCK), end);
+    ir_node **sums = joint->scopes == 1 && is_plain_search(l->c, &joint->fold)
+                         ? seek_in_block(joint, scopes[0], vectors, start, stop)
+                         : fold_vector_block(joint, scopes, vectors, start, stop);
+    so_far = group_end_loop(l->b, blocks, join_each(joint, blocks->states.items, sums));
+    group_statement *tail = group_loop(l->b, "k", end, hi, joint->lanes, so_far, joint->states);
+    return group_end_loop(l->b, tail, take_vectors(joint, scopes, tail->range.index, hi, tail->states.items));
+}
+
+static ir_node **fold_ranges(const joint_fold *joint, scope *const *scopes, int level, ir_node **so_far)
+{
+    const ir_fold *fold = &joint->fold;
+    int parts = fold->op->count;
+    if (level == fold->ranges.count) {
+        ir_node **next = arena_array(joint->l->c->pool, ir_node *, joint->states);
+        for (int k = 0; k < joint->scopes; k++)
+            memcpy(next + k * parts, lower_accumulate(scopes[k], fold, so_far + k * parts, NULL),
+                   (size_t)parts * sizeof *next);
+        return next;
+    }
+    const ir_range *range = &fold->ranges.items[level];
+    ir_node *lo = lower(scopes[0], range->lo);
+    ir_node *hi = lower(scopes[0], range->hi);
+    /* A work-item that is switched off has read zeros for its bounds, and must not trust them. */
+    if (scopes[0]->mask && scopes[0]->mask->lanes == 1 &&
+        !call_is_uniform(joint->l->c, ir_sub(joint->l->g, range->hi, range->lo)))
+        hi = ir_select(joint->l->g, scopes[0]->mask, hi, lo);
+    for (int k = 0; k < joint->scopes; k++)
+        lower_fold_invariants(scopes[k], fold, level);
+    if (joint->lanes > 1 && level == fold->ranges.count - 1)
+        return fold_vectors(joint, scopes, lo, hi, so_far);
+    if (joint->scopes == 1 && fold->ranges.count == 1 && joint->l->c->style == STYLE_CPU &&
+        nodes_of(joint->l->c, range->hi, IR_FETCH).count)
+        return fold_loaded_range(joint, scopes[0], lo, hi, so_far);
+    return fold_points(joint, scopes, level, lo, hi, so_far);
+}
+
+void lower_fold_jointly(scope *const *scopes, int count, ir_node *fold)
+{
+    launch *l = scopes[0]->l;
+    joint_fold joint = {.l = l, .node = fold, .fold = ir_fold_of(l->c->pool, fold), .scopes = count};
+    int parts = joint.fold.op->count;
+    joint.states = count * parts;
+    joint.neutral = arena_array(l->c->pool, ir_node *, joint.states);
+    for (int k = 0; k < count; k++)
+        memcpy(joint.neutral + k * parts, lower_neutral(l, joint.fold.op, lower_lanes_of(scopes[k], fold)),
+               (size_t)parts * sizeof(ir_node *));
+    ir_node **results = fold_ranges(&joint, scopes, 0, joint.neutral);
+    for (int k = 0; k < count; k++)
+        scope_bind_fold(scopes[k], fold, results + k * parts);
+}
+
+ir_node **lower_terms(scope *s, const ir_fold *fold, ir_node *active)
+{
+    ir_graph *g = s->l->g;
+    ir_node *condition = lower(s, fold->condition);
+    if (active)
+        condition = ir_and(g, condition, active);
+    ir_node **terms = lower_all(s, fold->values, fold->op->count);
+    for (int k = 0; k < fold->op->count; k++)
+        terms[k] = ir_select(g, condition, terms[k], fold->op->neutral[k]);
+    return terms;
+}
+
+static bool suits_vectors(call *c, ir_node *node, const ir_fold *fold, const ir_range *range)
+{
+    if (call_estimate_points(c, range, 1) < SHORTEST_VECTOR_FOLD || range->lo->range.min == INT64_MIN ||
+        !step_can_vectorize(c, node, range->index))
+        return false;
+    list_each (other, fold->ranges)
+        if (ir_depends(c->graph, other->lo, range->index) || ir_depends(c->graph, other->hi, range->index))
+            return false;
+    return fill_stride(c, node, range->index) <= LARGEST_VECTOR_STRIDE;
+}
+
+/* The position of the range for vectors to run along, or -1. Only a commutative fold may have it moved innermost. */
+static int vector_range(call *c, ir_node *node)
+{
+    ir_fold fold = ir_fold_of(c->pool, node);
+    for (int k = fold.ranges.count - 1; k >= 0; k--) {
+        if (suits_vectors(c, node, &fold, &fold.ranges.items[k]))
+            return k;
+        if (!fold.op->commutative)
+            break;
+    }
+    return -1;
+}
+
+bool fold_runs_in_vectors(call *c, ir_node *fold)
+{
+    return vector_range(c, fold) >= 0;
+}
+
+void lower_fold(scope *s, ir_node *fold)
+{
+    lower_fold_in_each(&s, 1, fold);
+}
+
+void lower_fold_in_each(scope *const *scopes, int count, ir_node *fold)
+{
+    const scope *s = scopes[0];
+    launch *l = s->l;
+    bool scalar = lower_lanes_of(s, fold) == 1 && !(s->mask && s->mask->lanes > 1);
+    int position = l->fold_lanes > 1 && scalar ? vector_range(l->c, fold) : -1;
+    if (position < 0) {
+        lower_fold_jointly(scopes, count, fold);
+        return;
+    }
+    joint_fold joint = {
+        .l = l, .node = fold, .fold = ir_fold_of(l->c->pool, fold), .scopes = count, .lanes = l->fold_lanes};
+    const ir_operator *op = joint.fold.op;
+    ir_ranges *ranges = &joint.fold.ranges;
+    ir_range moved = ranges->items[position];
+    memmove(ranges->items + position, ranges->items + position + 1,
+            (size_t)(ranges->count - position - 1) * sizeof moved);
+    ranges->items[ranges->count - 1] = moved;
+    joint.states = count * op->count;
+    joint.neutral = arena_array(l->c->pool, ir_node *, joint.states);
+    for (int k = 0; k < joint.states; k++)
+        joint.neutral[k] = ir_splat(l->g, op->neutral[k % op->count], op->commutative ? joint.lanes : 1);
+    ir_node **results = fold_ranges(&joint, scopes, 0, joint.neutral);
+    for (int k = 0; k < count; k++)
+        scope_bind_fold(scopes[k], fold, lower_join_lanes(l, op, results + k * op->count));
+}

@@ -1,0 +1,15 @@
+library_sources += files(
+  'alignment.c',
+  'axis.c',
+  'boundaries.c',
+  'explain.c',
+  'fill.c',
+  'fold.c',
+  'interior.c',
+  'kept.c',
+  'launch.c',
+  'launch_traffic.c',
+  'lower.c',
+  'narrow.c',
+  'row.c',
+)

@@ -1,0 +1,74 @@
+#include "lower/row.h"
+
+#include "lower/fold.h"
+
+static scope *vector_scope(const scope *s, const row_loop *row, ir_node *at, ir_node *end)
+{
+    launch *l = s->l;
+    scope *inner = scope_inside(s);
+    ir_node *lanes = lower_lanes_from(l, at, row->lanes);
+    scope_bind(inner, row->range->index, lanes);
+    if (end && row->lanes > 1)
+        inner->mask = ir_lt(l->g, lanes, end);
+    if (row->prepare)
+        row->prepare(inner, at, row->data);
+    return inner;
+}
+
+/* Returns where it stops: the end of the last whole trip. */
+static ir_node *lower_interior(scope *s, const row_loop *row, int vectors, ir_node *lo, ir_node *hi)
+{
+    launch *l = s->l;
+    ir_graph *g = l->g;
+    int64_t step = (int64_t)row->lanes * vectors;
+    ir_node *end = ir_add(g, lo, ir_times(g, ir_floordiv(g, ir_sub(g, hi, lo), ir_index(g, step)), step));
+    group_statement *loop = lower_loop(l, row->range->index->name, lo, end, step);
+    scope *trip = scope_inside(s);
+    interior_assume(trip, &row->inside);
+    scope **scopes = arena_array(l->c->pool, scope *, vectors);
+    for (int k = 0; k < vectors; k++)
+        scopes[k] = vector_scope(trip, row, ir_plus(g, loop->range.index, (int64_t)k * row->lanes), NULL);
+    ir_nodes folds = vectors > 1 ? step_outer_folds(l->c, row->work) : (ir_nodes){0};
+    list_each (fold, folds)
+        if (ir_depends(g, *fold, row->range->index))
+            lower_fold_jointly(scopes, vectors, *fold);
+    for (int k = 0; k < vectors; k++)
+        lower_stores(scopes[k], row->work);
+    lower_end_loop(l, loop);
+    return end;
+}
+
+static void lower_edge(scope *s, const row_loop *row, ir_node *lo, ir_node *hi)
+{
+    group_statement *loop = lower_loop(s->l, row->range->index->name, lo, hi, row->lanes);
+    lower_stores(vector_scope(s, row, loop->range.index, hi), row->work);
+    lower_end_loop(s->l, loop);
+}
+
+void row_lower(scope *s, const row_loop *row, ir_node *lo, ir_node *hi)
+{
+    launch *l = s->l;
+    ir_graph *g = l->g;
+    lower_step_invariants(s, row->work, row->range, 1);
+    ir_node *from = lo;
+    ir_node *to = hi;
+    interior_narrow(s, &row->inside, &from, &to);
+    if (row->aligns) {
+        scope *start = scope_inside(s);
+        scope_bind(start, row->range->index, from);
+        ir_node *past =
+            ir_mod(g, ir_times(g, lower(start, row->work->stores.items[0].offset), -1), ir_index(g, row->lanes));
+        from = ir_min(g, ir_add(g, from, past), to);
+    }
+    to = lower_interior(s, row, row->vectors, from, to);
+    if (from == lo) {
+        lower_edge(s, row, to, hi);
+        return;
+    }
+    /* Both edges run the one copy of the gated code. */
+    group_statement *sides = lower_loop(l, "side", ir_index(g, 0), ir_index(g, 2), 1);
+    ir_node *before = ir_lt(g, sides->range.index, ir_index(g, 1));
+    ir_node *edge_lo = ir_select(g, before, lo, to);
+    lower_edge(scope_inside(s), row, edge_lo, ir_select(g, before, from, hi));
+    lower_end_loop(l, sides);
+}

@@ -1,0 +1,23 @@
+/* The innermost loop of a map in CPU style: whole vectors with no tests through the interior, and masked, gated ones at
+ * the edges. */
+#ifndef OCLK_LOWER_ROW_H
+#define OCLK_LOWER_ROW_H
+
+#include "lower/interior.h"
+
+typedef struct row_loop {
+    step *work;
+    const ir_range *range;
+    int lanes;
+    int vectors; /* computed side by side in each trip, which gives a fold that many accumulators */
+    interior inside;
+    bool aligns; /* starts the interior on a whole vector of the first store, which streaming needs */
+    /* If set, called for each vector, where `at` is the index's value in lane 0, to bind what is not from memory. */
+    void (*prepare)(scope *s, ir_node *at, void *data);
+    void *data;
+} row_loop;
+
+/* Runs the step's stores for the index from lo below hi. `s` binds the step's other indices. */
+void row_lower(scope *s, const row_loop *row, ir_node *lo, ir_node *hi);
+
+#endif

@@ -1,0 +1,177 @@
+/* Settings of the contraction family in GPU style: its form, its instruction, and how its fold is cut. */
+#include "schedule/contract/gpu.h"
+
+#include "ir/group/matrix.h"
+#include "ir/value/interval.h"
+#include "lower/fold.h"
+#include "schedule/contract/cost.h"
+#include "schedule/outline.h"
+
+#include <math.h>
+
+enum {
+    MOST_UNROLLED = 32,
+    USUAL_UNROLL = 8,
+    FEWEST_RESULTS = 32, /* of a tile, below which a short fold is better left to one item */
+    FEW_ROWS = 4,
+    CACHED_POINTS = 1 << 24,
+    USUAL_PLANES = 4
+};
+
+/* Elements' worth of memory that the tiles move, where one that has no neighbours costs a whole sector. */
+static double traffic_of_form(call *c, const contraction *form)
+{
+    const double sector = (double)TRAFFIC_SECTOR_BYTES / GPU_WORD_BYTES;
+    double moved = contraction_results(c, form) * (cost_target_runs_along(c, form, SIDE_COLUMNS) ? 1 : 2 * sector);
+    list_each (operand, form->operands) {
+        double others = contraction_extent(c, form, operand->side == SIDE_COLUMNS ? SIDE_ROWS : SIDE_COLUMNS);
+        moved += contraction_extent(c, form, operand->side) * contraction_depth(c, form) *
+                 ceil(others / c->target->product.rows) * (cost_is_gathered(c, form, operand) ? sector : 1);
+    }
+    return moved * call_estimate_points(c, form->batch.items, form->batch.count);
+}
+
+/* The range of the target, counted from its innermost, that makes the best columns; or -1. Those with reuse come first.
+ */
+static int64_t best_choice(call *c, step *work, contraction *form, const char **problem)
+{
+    int64_t best = -1;
+    *problem = NULL;
+    for (int choice = 0; choice == 0 || choice < work->ranges.count; choice++) {
+        contraction own;
+        const char *fault = contraction_analyse(c, work, work->ranges.count - 1 - choice, false, &own);
+        *problem = *problem ? *problem : fault;
+        if (fault || (best >= 0 && !contraction_has_reuse(c, &own)))
+            continue;
+        if (best >= 0 && contraction_has_reuse(c, form) && 2 * traffic_of_form(c, &own) > traffic_of_form(c, form))
+            continue;
+        best = choice;
+        *form = own;
+    }
+    return best;
+}
+
+verdict contract_gpu_judge(call *c, step *work)
+{
+    contraction form;
+    const char *problem;
+    if (best_choice(c, work, &form, &problem) < 0)
+        return VERDICT_REFUSES(problem);
+    if (!contraction_has_reuse(c, &form))
+        return VERDICT_PREFERS_NOT("no two reads of its fold vary with different indices");
+    if (contraction_results(c, &form) < FEWEST_RESULTS && contraction_depth(c, &form) < GPU_LONG_FOLD &&
+        form.batch.count)
+        return VERDICT_PREFERS_NOT("each product is too small for a work-group");
+    double thinner = fmin(contraction_extent(c, &form, SIDE_ROWS), contraction_extent(c, &form, SIDE_COLUMNS));
+    if (c->target->is_gpu && thinner <= FEW_ROWS && contraction_depth(c, &form) >= GPU_LONG_FOLD &&
+        call_estimate_points(c, work->ranges.items, work->ranges.count) * contraction_depth(c, &form) <= CACHED_POINTS)
+        return VERDICT_PREFERS_NOT("it is small, and too thin to fill the device with tiles");
+    return VERDICT_TAKES;
+}
+
+static void choose_form(call *c, step *work, knobs *k, gpu_plan *plan)
+{
+    const char *problem;
+    int64_t preferred = best_choice(c, work, &plan->form, &problem);
+    int position = contraction_knob_along(c, work, k, preferred, &plan->form);
+    if (contraction_knob_pack(c, &plan->form, k))
+        contraction_analyse(c, work, position, false, &plan->form);
+    contraction solid;
+    plan->registers[SIDE_PLANES] = 1;
+    if (contraction_with_planes(c, &plan->form, position, &solid))
+        plan->registers[SIDE_PLANES] =
+            knob_number(k, "planes", 1, power_of_two_from(contraction_extent(c, &solid, SIDE_PLANES), USUAL_PLANES),
+                        (ir_interval){1, GPU_MOST_ACCUMULATORS});
+    if (plan->registers[SIDE_PLANES] > 1)
+        plan->form = solid;
+    plan->tile[SIDE_PLANES] = plan->registers[SIDE_PLANES];
+    plan->stages = arena_array(c->pool, gpu_stage, plan->form.operands.count);
+    for (int at = 0; at < plan->form.operands.count; at++)
+        plan->stages[at] = (gpu_stage){&plan->form.operands.items[at], .value = plan->form.operands.items[at].value};
+}
+
+/* The instruction is the default where the device has it and the product fills half of its tile. */
+static void choose_matrix(call *c, gpu_plan *plan, knobs *k)
+{
+    static const char *const names[] = {"off", "rows", "pointer", NULL};
+    gpu_plan trial = *plan;
+    trial.stages = arena_copy(c->pool, plan->stages, (size_t)plan->form.operands.count, sizeof *plan->stages);
+    const char *fault = gpu_stages_for_matrix(&trial);
+    knobs unrecorded = {.pool = c->pool, .given = k->given};
+    bool pays = !fault && c->target->has_native_mma && c->target->max_group_size >= MATRIX_WARP &&
+                2 * contraction_extent(c, &plan->form, SIDE_ROWS) >= MATRIX_ROWS &&
+                2 * contraction_extent(c, &plan->form, SIDE_COLUMNS) >= MATRIX_COLUMNS &&
+                2 * contraction_depth(c, &plan->form) >= matrix_depth(trial.stages[0].value->type);
+    trial.matrix = (gpu_matrix)knob_choice(fault ? &unrecorded : k, "matrix", names, GPU_MATRIX_OFF,
+                                           pays ? GPU_MATRIX_ROWS : GPU_MATRIX_OFF);
+    if (trial.matrix && fault && k->given->family)
+        knob_fail(k, "matrix=%s does not apply: %s", names[trial.matrix], fault);
+    if (trial.matrix && fault)
+        call_explain(c, "  no matrix fragments: %s", fault);
+    if (fault)
+        return;
+    if (!c->target->has_native_mma)
+        knob_offer(k, "matrix", NULL);
+    if (trial.matrix)
+        *plan = trial;
+}
+
+/* The matrix operation sums i8 in i32, which a wider sum must not overflow. */
+static bool minds_long_sums(const gpu_plan *plan)
+{
+    const ir_operator *op = plan->form.fold.op;
+    return lower_needs_blocks(op) || (plan->matrix && op->left[0]->type == IR_I64);
+}
+
+/* Whether one piece of the fold may be too long for one accumulator. */
+static bool needs_blocks(call *c, const gpu_plan *plan, int64_t pieces)
+{
+    ir_graph *g = c->graph;
+    const ir_ranges *ranges = &plan->form.fold.ranges;
+    if (!minds_long_sums(plan))
+        return false;
+    ir_node *points = ranges->count > 1 ? ranges_points(g, ranges->items, ranges->count)
+                                        : ir_sub(g, ranges->items[0].hi, ranges->items[0].lo);
+    points = step_extreme(c, points, &plan->form.batch, true);
+    int64_t longest = plan->matrix && lower_needs_blocks(plan->form.fold.op) ? GPU_LONGEST_MATRIX_SUM : GPU_LONGEST_SUM;
+    ir_node *is_short = points ? ir_le(g, points, ir_index(g, pieces * longest)) : NULL;
+    return !is_short || !call_is_fixed(c, is_short) || !call_assume(c, is_short);
+}
+
+static int64_t pieces_for_accuracy(call *c, const gpu_plan *plan)
+{
+    if (plan->matrix || !minds_long_sums(plan) || !contraction_can_split(c, &plan->form))
+        return 1;
+    return (int64_t)fmax(1, fmin(GPU_MOST_PIECES, ceil(contraction_depth(c, &plan->form) / GPU_LONGEST_SUM)));
+}
+
+/* Without a loop for the last points, a stretch is one block of code, in which the driver can overlap more. */
+static bool has_whole_stretches(call *c, const gpu_plan *plan)
+{
+    const ir_ranges *ranges = &plan->form.fold.ranges;
+    return !plan->matrix && PIECE_UNIT % plan->depth == 0 && step_ranges_are_plain(c, ranges) &&
+           contraction_depth(c, &plan->form) >= GPU_LONG_FOLD &&
+           alignment_divides(c, ranges_points(c->graph, ranges->items, ranges->count), (int)plan->depth);
+}
+
+gpu_plan gpu_plan_create(call *c, step *work, knobs *k)
+{
+    gpu_plan plan = {0};
+    choose_form(c, work, k, &plan);
+    choose_matrix(c, &plan, k);
+    bool splits = contraction_can_split(c, &plan.form);
+    int64_t pieces = pieces_for_accuracy(c, &plan);
+    if (splits && knob_is_given(k, "split"))
+        pieces = knob_number(k, "split", 1, 1, (ir_interval){1, GPU_MOST_PIECES});
+    plan.blocked = needs_blocks(c, &plan, pieces);
+    gpu_size_tile(c, &plan, k);
+    pieces = clamp(gpu_size_pieces(c, &plan), pieces_for_accuracy(c, &plan), GPU_MOST_PIECES);
+    plan.pieces = splits ? knob_number(k, "split", 1, pieces, (ir_interval){1, GPU_MOST_PIECES}) : 1;
+    gpu_size_check(c, &plan, k);
+    plan.whole_stretches = has_whole_stretches(c, &plan);
+    int64_t trips = plan.depth / (plan.matrix ? matrix_depth(plan.stages[0].value->type) : plan.slices);
+    int64_t usual = c->target->is_gpu ? int_gcd(trips, USUAL_UNROLL / (plan.form.operations > 2 ? 4 : 1)) : 1;
+    plan.unroll = (int)clamp(knob_number(k, "unroll", 1, usual, (ir_interval){1, MOST_UNROLLED}), 1, trips);
+    gpu_stages_shape(c, &plan, k);
+    return plan;
+}

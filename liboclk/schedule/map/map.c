@@ -1,0 +1,268 @@
+/* The map family in CPU style: vectors run along the target's innermost index, and each task takes a tile of long rows.
+ * A read that is contiguous along another index goes through a stage, transposed. Folds run in each lane. */
+#include "schedule/map/map.h"
+#include "ir/value/index.h"
+#include "lower/fill.h"
+#include "lower/row.h"
+
+enum { STAGE_SIDE = 64, MOST_STAGES = 8, MOST_VECTORS = 16, LONG_ROW = 4096, LARGEST_TILE = 1 << 30 };
+
+typedef struct staged_read {
+    ir_node *fetch;
+    const group_buffer *stage;
+} staged_read;
+
+typedef struct map_plan {
+    step *work;
+    ir_ranges outer;
+    axis rows, columns; /* of one index at most */
+    LIST(staged_read) stages;
+    int64_t tile[2];
+    row_loop row;
+    bool prefetches;
+    ir_node *row_position;
+} map_plan;
+
+static verdict judge(call *c, step *work)
+{
+    const char *reason = step_needs_plain_nest(c, work);
+    if (reason)
+        return VERDICT_REFUSES(reason);
+    return work->ranges.count ? VERDICT_TAKES : VERDICT_REFUSES("it has a single point");
+}
+
+static bool wants_stage(call *c, step *work, ir_node *fetch, const ir_range *rows)
+{
+    ir_ranges inner = step_inner_ranges(c, work);
+    ir_ranges down = {.items = (ir_range[]){*rows}, .count = 1};
+    ir_ranges along = {.items = &work->ranges.items[work->ranges.count - 1], .count = 1};
+    return !step_varies(c, fetch, inner.items, inner.count) && !step_uses_loop_state(c, fetch) &&
+           nodes_of(c, fetch, IR_FETCH).count == 1 && fill_transposes(c, fetch, &down, &along);
+}
+
+int map_choose_rows(call *c, step *work, ir_nodes *transposed)
+{
+    ir_nodes fetches = step_nodes_of(c, work, IR_FETCH);
+    for (int position = work->ranges.count - 2; position >= 0; position--) {
+        list_each (fetch, fetches)
+            if (transposed->count < MOST_STAGES && wants_stage(c, work, *fetch, &work->ranges.items[position]))
+                list_push(c->pool, transposed, *fetch);
+        if (transposed->count)
+            return position;
+    }
+    return work->ranges.count - 2;
+}
+
+static void split_ranges(call *c, map_plan *plan, int rows)
+{
+    const ir_ranges *ranges = &plan->work->ranges;
+    for (int k = 0; k < ranges->count; k++) {
+        ir_ranges *to = k == ranges->count - 1 ? &plan->columns.ranges : k == rows ? &plan->rows.ranges : &plan->outer;
+        list_push(c->pool, to, ranges->items[k]);
+    }
+}
+
+static int64_t estimate(call *c, const ir_ranges *ranges)
+{
+    double points = call_estimate_points(c, ranges->items, ranges->count);
+    return points < 1 ? 1 : points > LARGEST_TILE ? LARGEST_TILE : (int64_t)points;
+}
+
+static void choose_tile(call *c, map_plan *plan, knobs *k, const ir_nodes *transposed, bool whole_lines)
+{
+    int64_t points = family_step_task_points(c, plan->work);
+    int64_t trip = (int64_t)plan->row.lanes * plan->row.vectors;
+    int64_t columns = estimate(c, &plan->columns.ranges);
+    plan->tile[1] = points > trip ? points : trip;
+    plan->tile[0] = points > columns ? points / columns : 1;
+    if (transposed->count) {
+        int64_t side = STAGE_SIDE;
+        while (side > plan->row.lanes && 2 * side * side * 8 * transposed->count > c->target->local_bytes)
+            side /= 2;
+        plan->tile[0] = plan->tile[1] = side;
+        /* Where rows start anywhere in a line of the cache, longer pieces of them waste less at their ends. Where they
+         * do not, it is the reads that gain from long pieces. */
+        int64_t longer = whole_lines && c->target->cache_bytes > SMALL_CACHE_BYTES ? 8 : 4;
+        if (2 * longer * side * side * 8 * transposed->count <= c->target->local_bytes / 2) {
+            plan->tile[whole_lines] = 2 * side;
+            plan->tile[!whole_lines] = longer * side;
+        }
+    }
+    knob_shape(k, "tile", 2, (int64_t[]){1, 1024}, plan->tile, transposed->count ? 1 << 12 : LARGEST_TILE);
+    plan->tile[1] = round_up(plan->tile[1], plan->row.lanes);
+    if (transposed->count)
+        plan->tile[0] = round_up(plan->tile[0], plan->row.lanes);
+}
+
+static void add_stages(launch *l, map_plan *plan, knobs *k, const ir_nodes *transposed)
+{
+    int lanes = plan->row.lanes;
+    list_each (fetch, *transposed) {
+        const step_array *array = (*fetch)->ref;
+        int bytes = ir_type_bytes(array->type);
+        stage_layout layout = {
+            .kind = knob_layout(k, plan->stages.count, array->name, LAYOUT_STRIDED),
+            .rows = plan->tile[0],
+            .columns = plan->tile[1],
+            .tile_rows = lanes,
+            .tile_columns = plan->tile[1] % (2 * lanes) ? lanes : 2 * lanes,
+            .element_bytes = bytes,
+            .chunk_bytes = lanes * bytes,
+        };
+        const char *name = arena_format(l->c->pool, "%s_stage", array->name);
+        list_push(l->c->pool, &plan->stages, (staged_read){*fetch, group_add_stage(l->b, name, array->type, &layout)});
+    }
+}
+
+static void bind_staged_reads(scope *s, ir_node *at, void *data)
+{
+    const map_plan *plan = data;
+    launch *l = s->l;
+    ir_node *place[] = {plan->row_position,
+                        lower_lanes_from(l, ir_sub(l->g, at, plan->columns.origin), plan->row.lanes)};
+    list_each (read, plan->stages)
+        scope_bind(s, read->fetch, group_load(l->b, read->stage, place, NULL));
+}
+
+static void lower_tile(scope *s, map_plan *plan)
+{
+    launch *l = s->l;
+    ir_graph *g = l->g;
+    list_each (read, plan->stages)
+        fill_stage(s, read->stage, read->fetch, &plan->rows, &plan->columns, plan->row.lanes, plan->prefetches);
+    group_statement *loop = lower_loop(l, "row", ir_index(g, 0), plan->rows.size, 1);
+    scope *inner = scope_inside(s);
+    plan->row_position = loop->range.index;
+    axis_bind(inner, &plan->rows, loop->range.index);
+    row_lower(inner, &plan->row, plan->columns.origin, ir_add(g, plan->columns.origin, plan->columns.size));
+    lower_end_loop(l, loop);
+}
+
+static ir_node *extent_of(ir_graph *g, const axis *along)
+{
+    return ranges_points(g, along->ranges.items, along->ranges.count);
+}
+
+static void place_tile(launch *l, axis *along, int64_t tile, int64_t unit, ir_node **task)
+{
+    ir_graph *g = l->g;
+    ir_node *extent = extent_of(g, along);
+    ir_node *size = ir_times(g, launch_setting(l, "tile", tile / unit), unit);
+    ir_node *origin = ir_mul(g, launch_take_digit(l, task, ir_ceildiv(g, extent, ir_index(g, tile))), size);
+    axis_place(l, along, origin, ir_min(g, size, ir_sub(g, launch_uniform(l, "extent", extent), origin)));
+}
+
+static int preferred_vectors(call *c, step *work, const ir_range *range, int lanes)
+{
+    ir_nodes folds = step_outer_folds(c, work);
+    int parts = 0;
+    list_each (fold, folds)
+        if (ir_depends(c->graph, *fold, range->index))
+            parts += ir_fold_of(c->pool, *fold).op->count;
+    if (!parts || lanes == 1)
+        return 1;
+    return (int)clamp((int64_t)call_estimate_points(c, range, 1) / (2 * lanes), 1, parts > 2 ? 1 : 4 / parts);
+}
+
+static void fix_if_small(call *c, ir_node *node, int64_t most, ir_map *constants)
+{
+    if (node->op != IR_VAR || !call_is_fixed(c, node) ||
+        !call_assume(c, ir_le(c->graph, node, ir_index(c->graph, most))))
+        return;
+    ir_node *value = ir_index(c->graph, call_value(c, node));
+    if (value->value.i > 0 && call_assume_equal(c, node, value))
+        ir_map_put(constants, node, value);
+}
+
+/* A short fold in each lane reads with a short stride. As constants, the first unrolls and the second is a shuffle. */
+static void fix_short_folds(call *c, step *work)
+{
+    enum { SHORT = 8, MANY_POINTS = 4096 };
+    if (call_estimate_points(c, work->ranges.items, work->ranges.count) < MANY_POINTS)
+        return;
+    ir_map constants = {.pool = c->pool};
+    ir_ranges inner = step_inner_ranges(c, work);
+    list_each (range, inner)
+        fix_if_small(c, range->hi, SHORT, &constants);
+    ir_nodes fetches = step_nodes_of(c, work, IR_FETCH);
+    ir_nodes offsets = {0};
+    list_each (fetch, fetches)
+        list_push(c->pool, &offsets, (*fetch)->args[0]);
+    list_each (store, work->stores)
+        list_push(c->pool, &offsets, store->offset);
+    list_each (offset, offsets) {
+        ir_node *factor;
+        ir_node *rest;
+        if (ir_split_linear(c->graph, *offset, work->ranges.items[work->ranges.count - 1].index, &factor, &rest))
+            fix_if_small(c, factor, SHORT, &constants);
+    }
+    if (constants.count)
+        step_substitute(c, work, &constants);
+}
+
+/* A read with a short stride is a few loads and shuffles where it is. */
+static bool prefers_stages(call *c, const ir_nodes *transposed, ir_node *index)
+{
+    enum { LARGEST_SHUFFLED_STRIDE = 4 };
+    list_each (fetch, *transposed)
+        if (fill_stride(c, *fetch, index) > LARGEST_SHUFFLED_STRIDE)
+            return true;
+    return false;
+}
+
+static void lower_cpu(call *c, step *work, knobs *k)
+{
+    ir_graph *g = c->graph;
+    fix_short_folds(c, work);
+    const ir_range *innermost = &work->ranges.items[work->ranges.count - 1];
+    bool vectorizes = family_can_vectorize(c, work, innermost->index);
+    map_plan plan = {.work = work, .row = {work, innermost, .prepare = bind_staged_reads, .data = &plan}};
+    plan.row.lanes = vectorizes ? knob_width(k, family_natural_width(c, work)) : 1;
+    int vectors = preferred_vectors(c, work, innermost, plan.row.lanes);
+    plan.row.vectors = vectorizes ? (int)knob_number(k, "vectors", 1, vectors, (ir_interval){1, MOST_VECTORS}) : 1;
+
+    ir_nodes transposed = {0};
+    int rows = map_choose_rows(c, work, &transposed);
+    if (!vectorizes ||
+        (transposed.count && !knob_switch(k, "stage", true, prefers_stages(c, &transposed, innermost->index))))
+        transposed.count = 0;
+    if (vectorizes && !transposed.count)
+        interior_expose_boundaries(c, work, innermost->index);
+    /* An interior may start anywhere, and a stage is read in whole chunks. */
+    plan.row.inside =
+        transposed.count ? (interior){.exists = ir_bool(g, true)} : interior_find(c, work, innermost->index);
+    plan.prefetches = transposed.count && knob_switch(k, "prefetch", false, true);
+    split_ranges(c, &plan, rows);
+    bool whole_lines = family_writes_whole_lines(c, work, plan.row.lanes, transposed.count > 0);
+    choose_tile(c, &plan, k, &transposed, whole_lines);
+    call_explain(c, "  vectors of %d along %s", plan.row.lanes, innermost->index->name);
+
+    /* A task takes several small tiles. */
+    int64_t tile_points = clamp(estimate(c, &plan.rows.ranges), 1, plan.tile[0]) *
+                          clamp(estimate(c, &plan.columns.ranges), 1, plan.tile[1]);
+    int64_t batch = clamp(family_step_task_points(c, work) / tile_points, 1, LARGEST_TILE);
+    ir_node *tiles = ranges_points(g, plan.outer.items, plan.outer.count);
+    tiles = ir_mul(g, tiles, ir_ceildiv(g, extent_of(g, &plan.rows), ir_index(g, plan.tile[0])));
+    tiles = ir_mul(g, tiles, ir_ceildiv(g, extent_of(g, &plan.columns), ir_index(g, plan.tile[1])));
+    launch *l = launch_begin_tasks(c, "map", ir_ceildiv(g, tiles, ir_index(g, batch)));
+    add_stages(l, &plan, k, &transposed);
+
+    /* The edges of an interior are not streamed, and share their lines with vectors that are. */
+    whole_lines &= !plan.row.inside.tests.count || call_estimate_points(c, innermost, 1) >= LONG_ROW;
+    plan.row.aligns = plan.row.lanes > 1 &&
+                      family_stream_targets(l, work, innermost, whole_lines, transposed.count > 0, k) &&
+                      !transposed.count;
+
+    group_statement *loop = lower_task_loop(l, "tile", batch, tiles);
+    ir_node *position = loop->range.index;
+    place_tile(l, &plan.columns, plan.tile[1], plan.row.lanes, &position);
+    place_tile(l, &plan.rows, plan.tile[0], 1, &position);
+    scope *s = scope_root(l);
+    scope_bind_flat(s, plan.outer.items, plan.outer.count, position);
+    lower_tile(s, &plan);
+    lower_end_loop(l, loop);
+    launch_end(l);
+}
+
+static const char *const keys[] = {"width", "vectors", "tile", "stage", "prefetch", "stream", "group", NULL};
+const family map_family = {"map", keys, {{judge, lower_cpu}, {judge, map_gpu_lower}}};

@@ -1,0 +1,267 @@
+/* The reduce family in GPU style. A team takes each row, and runs its folds one after another and then the map along
+ * it: softmax is three phases of one launch. Where rows lie side by side in memory, as columns do, vectors run across
+ * them and their teams interleave. With too few rows for the device, a fold is cut into pieces that a second launch
+ * joins. */
+#include "lower/fill.h"
+#include "schedule/gpu/team.h"
+#include "schedule/map/map.h"
+#include "schedule/outline.h"
+#include "schedule/reduce/reduce.h"
+
+#include "ir/value/index.h"
+
+#include <math.h>
+
+enum {
+    SHORT_FOLD = 8,       /* points that are not worth sharing */
+    SHORT_COLUMN = 32,    /* the same, where one item reads them as well as several would */
+    SMALL_WORK = 1 << 16, /* points that one group may be left to do */
+    SMALL_TEAM = 4,       /* whose join costs less than the part of a sector that it leaves for its next trip */
+    LARGEST_TEAM = 1024,
+    TRIPS = 4, /* that a member should have at least */
+    SECTOR_BYTES = 32,
+    LINE_BYTES = 128,
+    FEWEST_PIECES = 4,
+    MOST_PIECES = 1 << 16,
+    SHORTEST_PIECE = 256, /* which keeps scratch small beside the input */
+    TRIPS_IN_A_PIECE = 8,
+    MOST_TRIPS_IN_ONE_LAUNCH = 16 /* fewer take less time than a second launch does */
+};
+
+typedef struct reduction {
+    step *work;
+    int rows; /* how many of its ranges count them */
+    team crew;
+    int row_lanes;  /* of vectors across rows */
+    int rest_lanes; /* of the map along a row */
+} reduction;
+
+static double fold_points(call *c, const ir_node *node)
+{
+    ir_fold fold = ir_fold_of(c->pool, node);
+    return call_estimate_points(c, fold.ranges.items, fold.ranges.count);
+}
+
+/* NULL if it has no outer fold. */
+static ir_node *longest_fold(call *c, step *work)
+{
+    ir_nodes folds = step_outer_folds(c, work);
+    ir_node *longest = NULL;
+    list_each (fold, folds)
+        if (!longest || fold_points(c, *fold) > fold_points(c, longest))
+            longest = *fold;
+    return longest;
+}
+
+static ir_range lead_range(call *c, ir_node *fold)
+{
+    return ir_fold_of(c->pool, fold).ranges.items[team_lead_range(c, fold)];
+}
+
+static bool rows_are_neighbours(call *c, step *work, ir_node *fold)
+{
+    if (!work->ranges.count || step_row_ranges(c, work) < work->ranges.count)
+        return false;
+    if (nodes_of(c, lead_range(c, fold).lo, IR_FETCH).count) /* as in CSR, each row starts where the data says */
+        return false;
+    int64_t across = fill_stride(c, fold, work->ranges.items[work->ranges.count - 1].index);
+    return across > 0 && across < fill_stride(c, fold, lead_range(c, fold).index);
+}
+
+static bool rows_overlap(call *c, step *work, ir_node *fold)
+{
+    if (step_row_ranges(c, work) < work->ranges.count || nodes_of(c, lead_range(c, fold).lo, IR_FETCH).count)
+        return false;
+    int64_t across = fill_stride(c, fold, work->ranges.items[work->ranges.count - 1].index);
+    return across > 0 && across <= SHORT_FOLD / 2;
+}
+
+verdict reduce_gpu_judge(call *c, step *work)
+{
+    const char *reason = step_needs_plain_nest(c, work);
+    if (reason)
+        return VERDICT_REFUSES(reason);
+    ir_node *fold = longest_fold(c, work);
+    if (!fold)
+        return VERDICT_REFUSES("it has no fold");
+    if (!work->ranges.count)
+        return VERDICT_TAKES;
+    int rows = step_row_ranges(c, work);
+    double row_count = call_estimate_points(c, work->ranges.items, rows);
+    if (fold_points(c, fold) <= SHORT_FOLD)
+        return VERDICT_PREFERS_NOT("its folds are short");
+    if (rows < work->ranges.count && row_count < c->target->compute_units && fold_points(c, fold) <= SHORT_COLUMN &&
+        call_estimate_points(c, work->ranges.items, work->ranges.count) > SMALL_WORK)
+        return VERDICT_PREFERS_NOT("its folds are short, and it has few rows");
+    if (rows_overlap(c, work, fold) && row_count >= items_wanted(c))
+        return VERDICT_PREFERS_NOT("neighbouring rows read the same memory, as in a stencil");
+    if (rows_are_neighbours(c, work, fold) &&
+        (fold_points(c, fold) <= SHORT_COLUMN || row_count >= TRIPS * items_wanted(c)))
+        return VERDICT_PREFERS_NOT("its folds read across the target's rows, of which there are enough");
+    return VERDICT_TAKES;
+}
+
+/* A function's `repeat` may be one that only a condition keeps from running for ever. */
+static bool must_stay_guarded(call *c, step *work, ir_node *fold)
+{
+    if (!nodes_of(c, fold, IR_LOOP).count)
+        return false;
+    ir_nodes selects = step_nodes_of(c, work, IR_SELECT);
+    list_each (select, selects) {
+        ir_nodes inside = nodes_of(c, *select, IR_FOLD);
+        list_each (other, inside)
+            if (*other == fold)
+                return true;
+    }
+    return !ir_is_true(work->condition);
+}
+
+/* A row that the step's condition leaves out need not be folded. */
+static void skip_unwanted_rows(scope *s, reduction *r)
+{
+    call *c = s->l->c;
+    const step *work = r->work;
+    if (nodes_of(c, work->condition, IR_PART).count || lower_lanes_of(s, work->condition) > 1 ||
+        step_varies(c, work->condition, work->ranges.items + r->rows, work->ranges.count - r->rows))
+        return;
+    s->mask = r->crew.active = ir_and(c->graph, r->crew.active, lower(s, work->condition));
+}
+
+static void lower_rest_of_row(const scope *s, const reduction *r)
+{
+    launch *l = s->l;
+    ir_graph *g = l->g;
+    const ir_ranges *ranges = &r->work->ranges;
+    map_shares shares = {r->work, ranges->items + r->rows, ranges->count - r->rows, r->rest_lanes, 1};
+    ir_node *count = shares.count ? map_count_shares(g, &shares) : ir_index(g, 1);
+    group_statement *branch = group_if(l->b, r->crew.active);
+    group_statement *loop = lower_loop(l, "share", r->crew.member, launch_uniform(l, "shares", count), r->crew.size);
+    scope *inner = scope_inside(s);
+    inner->mask = NULL;
+    if (shares.count)
+        map_lower_share(inner, &shares, loop->range.index);
+    else
+        lower_stores(inner, r->work);
+    lower_end_loop(l, loop);
+    group_end_if(l->b, branch, NULL);
+}
+
+static void launch_rows(call *c, reduction r)
+{
+    const ir_range *rows = r.work->ranges.items;
+    launch *l = team_launch(c, "reduce", &r.crew, items_count_vectors(c->graph, rows, r.rows, r.row_lanes));
+    scope *s = items_scope(l, r.work);
+    s->mask = r.crew.active;
+    items_bind_vectors(s, rows, r.rows, r.row_lanes, r.crew.number);
+    skip_unwanted_rows(s, &r);
+    ir_nodes folds = step_outer_folds(c, r.work);
+    list_each (fold, folds)
+        if (!must_stay_guarded(c, r.work, *fold))
+            team_fold(s, &r.crew, *fold);
+    lower_rest_of_row(s, &r);
+    launch_end(l);
+}
+
+static void choose_width_across(call *c, reduction *r, knobs *k)
+{
+    ir_ranges along = {.items = &r->work->ranges.items[r->rows - 1], .count = 1};
+    if (family_can_vectorize(c, r->work, along.items->index)) {
+        int lanes = knob_width(k, items_aligned_width(c, r->work, &along, family_natural_width(c, r->work), true));
+        r->row_lanes = items_whole_width(along.items->hi, lanes);
+    }
+    call_explain(c, "  vectors of %d across the rows", r->row_lanes);
+}
+
+static void choose_width_along(call *c, reduction *r, knobs *k)
+{
+    step *work = r->work;
+    ir_ranges along = {0};
+    ir_nodes folds = step_outer_folds(c, work);
+    list_each (fold, folds)
+        list_push(c->pool, &along, lead_range(c, *fold));
+    if (r->rows < work->ranges.count)
+        list_push(c->pool, &along, work->ranges.items[work->ranges.count - 1]);
+    list_each (range, along)
+        if (!family_can_vectorize(c, work, range->index))
+            return;
+    r->crew.lanes = r->rest_lanes = knob_width(k, items_aligned_width(c, work, &along, IR_MAX_LANES, false));
+    call_explain(c, "  vectors of %d along the folds", r->crew.lanes);
+}
+
+static bool reads_row_again(call *c, const reduction *r)
+{
+    return !r->crew.interleaved && (r->rows < r->work->ranges.count || step_outer_folds(c, r->work).count > 1);
+}
+
+/* Enough members to read whole sectors, or enough teams to read whole lines; then as many as the device needs.
+ * A row that is read again is shared so widely that each member's part of it can stay in the cache or in registers. */
+static int preferred_team(call *c, const reduction *r, double teams, double vectors)
+{
+    int bytes = 4 * r->row_lanes * r->crew.lanes;
+    int most = ITEMS_GROUP; /* more pieces do better than larger groups */
+    double fewest = fmin((double)SECTOR_BYTES / bytes, SMALL_TEAM);
+    int size = power_of_two_from(fmin(vectors, fmax(vectors / (2 * TRIPS), fewest)), ITEMS_GROUP);
+    if (r->crew.interleaved) {
+        most = ITEMS_GROUP / power_of_two_from(fmin(teams, (double)LINE_BYTES / bytes), ITEMS_GROUP);
+        /* Half lines cost less than a device that is half idle, where that is too full to be worth a second launch. */
+        most *= most < ITEMS_GROUP && FEWEST_PIECES * teams * most > items_wanted(c) ? 2 : 1;
+        size = 1;
+    } else if (reads_row_again(c, r)) {
+        most = LARGEST_TEAM;
+        size = (int)fmax(fmax(size, power_of_two_from(vectors / TRIPS, LARGEST_TEAM / 2)),
+                         power_of_two_from(vectors / (2 * TRIPS), LARGEST_TEAM));
+    }
+    while (size < most && teams * size < items_wanted(c) && (size < ITEMS_WARP ? 1 : TRIPS) * size < vectors)
+        size *= 2;
+    return size;
+}
+
+static int preferred_vectors(call *c, const reduction *r, double trips)
+{
+    if (reads_row_again(c, r) && trips <= ITEMS_MOST_VECTORS)
+        return power_of_two_from(trips, ITEMS_MOST_VECTORS);
+    return power_of_two_from(trips / 2, r->crew.lanes > 1 ? TRIPS : 2 * TRIPS);
+}
+
+static int64_t choose_pieces(call *c, const reduction *r, knobs *k, double teams, double vectors)
+{
+    ir_nodes folds = step_outer_folds(c, r->work);
+    ir_fold fold = ir_fold_of(c->pool, folds.items[0]);
+    const ir_range *cut = step_split_range(c, &fold);
+    if (folds.count != 1 || !cut || must_stay_guarded(c, r->work, folds.items[0]))
+        return 1;
+    double trips = vectors / r->crew.size;
+    double most =
+        fmin(fmin(trips / TRIPS_IN_A_PIECE, vectors * r->crew.lanes / SHORTEST_PIECE), call_estimate_points(c, cut, 1));
+    double wanted = items_wanted(c) / fmax(1, teams * r->crew.size);
+    int64_t pieces = 1;
+    while (trips > MOST_TRIPS_IN_ONE_LAUNCH && wanted >= FEWEST_PIECES && (double)pieces < wanted &&
+           (double)pieces * 2 <= most)
+        pieces *= 2;
+    return knob_number(k, "split", 1, pieces, (ir_interval){1, MOST_PIECES});
+}
+
+void reduce_gpu_lower(call *c, step *work, knobs *k)
+{
+    reduction r = {.work = work, .rows = step_row_ranges(c, work), .crew.lanes = 1, .row_lanes = 1, .rest_lanes = 1};
+    r.crew.interleaved = rows_are_neighbours(c, work, longest_fold(c, work));
+    (r.crew.interleaved ? choose_width_across : choose_width_along)(c, &r, k);
+
+    double teams = call_estimate_points(c, work->ranges.items, r.rows) / r.row_lanes;
+    double rest = call_estimate_points(c, work->ranges.items + r.rows, work->ranges.count - r.rows);
+    double vectors = fmax(fold_points(c, longest_fold(c, work)), rest) / r.crew.lanes;
+    ir_nodes folds = step_outer_folds(c, work);
+    team_choose_size(c, k, &r.crew, preferred_team(c, &r, teams, vectors), &folds, r.row_lanes);
+    int unrolled = preferred_vectors(c, &r, vectors / r.crew.size);
+    r.crew.vectors = (int)knob_number(k, "vectors", 1, unrolled, (ir_interval){1, ITEMS_MOST_VECTORS});
+    call_explain(c, "  %d items share each row", r.crew.size);
+
+    int64_t pieces = choose_pieces(c, &r, k, teams, fold_points(c, folds.items[0]) / r.crew.lanes);
+    if (pieces > 1) {
+        r.work = step_split_fold(c, work, folds.items[0], pieces);
+        r.rows = r.work->ranges.count;
+    }
+    launch_rows(c, r);
+    if (pieces > 1)
+        family_schedule_helper(c, work);
+}

@@ -1,0 +1,157 @@
+/* The reduce family in CPU style. A task takes whole rows, one after another, and vectors run along each row's folds.
+ * What is left of the step then runs as a map along the row, while that is still in cache: softmax is three phases of
+ * one launch. With too few rows for the device, a fold is cut into pieces that a second launch joins. */
+#include "schedule/reduce/reduce.h"
+#include "lower/fill.h"
+#include "lower/fold.h"
+#include "lower/kept.h"
+#include "lower/row.h"
+#include "schedule/outline.h"
+
+#include <math.h>
+
+enum { MOST_VECTORS = 16, MOST_PIECES = 1 << 16, SHORTEST_PIECE = 1 << 15, PIECES_FOR_EACH_UNIT = 8 };
+
+static verdict judge(call *c, step *work)
+{
+    const char *reason = step_needs_plain_nest(c, work);
+    if (reason)
+        return VERDICT_REFUSES(reason);
+    ir_nodes folds = step_nodes_of(c, work, IR_FOLD);
+    if (!folds.count)
+        return VERDICT_REFUSES("it has no fold");
+    if (!work->ranges.count)
+        return VERDICT_TAKES;
+    const ir_range *innermost = &work->ranges.items[work->ranges.count - 1];
+    if (step_row_ranges(c, work) < work->ranges.count)
+        return step_row_ranges(c, work) || call_estimate_points(c, work->ranges.items, work->ranges.count) <= 1 << 16
+                   ? VERDICT_TAKES
+                   : VERDICT_PREFERS_NOT("its folds are the same everywhere, and short");
+    if (!family_can_vectorize(c, work, innermost->index) || call_estimate_points(c, innermost, 1) < 4)
+        return VERDICT_TAKES;
+    list_each (fold, folds) {
+        ir_fold own = ir_fold_of(c->pool, *fold);
+        bool across = fill_stride(c, *fold, innermost->index) <= 1;
+        bool longer =
+            call_estimate_points(c, own.ranges.items, own.ranges.count) > 4 * call_estimate_points(c, innermost, 1);
+        if (fold_runs_in_vectors(c, *fold) && (!across || longer))
+            return VERDICT_TAKES;
+    }
+    return VERDICT_PREFERS_NOT("its folds are short, or read across the target's rows");
+}
+
+typedef struct row_kernel {
+    step *work;
+    row_loop rest; /* the map along a row; it has no range if the folds vary with every index */
+} row_kernel;
+
+static void lower_rest_of_row(scope *s, void *data)
+{
+    const row_kernel *kernel = data;
+    if (kernel->rest.range)
+        row_lower(s, &kernel->rest, kernel->rest.range->lo, kernel->rest.range->hi);
+    else
+        lower_stores(s, kernel->work);
+}
+
+static void lower_rows(call *c, step *work, int rows, int64_t each, int lanes, int vectors, knobs *k)
+{
+    ir_graph *g = c->graph;
+    const ir_range *rest = work->ranges.items + rows;
+    int rest_count = work->ranges.count - rows;
+    row_kernel kernel = {.work = work};
+    if (rest_count) {
+        const ir_range *innermost = &rest[rest_count - 1];
+        kernel.rest = (row_loop){
+            .work = work, .range = innermost, .vectors = 1, .inside = interior_find(c, work, innermost->index)};
+        kernel.rest.lanes = family_can_vectorize(c, work, innermost->index) ? lanes : 1;
+    }
+    ir_node *points = ranges_points(g, work->ranges.items, rows);
+    launch *l = launch_begin_tasks(c, "reduce", ir_ceildiv(g, points, ir_index(g, each)));
+    kernel.rest.aligns =
+        kernel.rest.lanes > 1 &&
+        family_stream_targets(l, work, kernel.rest.range, family_writes_whole_lines(c, work, lanes, false), false, k);
+    kept_value kept = rest_count == 1 && kernel.rest.lanes > 1 ? kept_find(c, work, rest) : (kept_value){0};
+    if (kept.fold && knob_switch(k, "stage", false, true)) {
+        kept_begin(l, &kept);
+        kernel.rest.prepare = kept_bind;
+        kernel.rest.data = &kept;
+    }
+    l->fold_lanes = lanes;
+    l->fold_vectors = vectors;
+    group_statement *loop = lower_task_loop(l, "row", each, points);
+    scope *s = scope_root(l);
+    scope_bind_flat(s, work->ranges.items, rows, loop->range.index);
+    if (rest_count)
+        lower_step_invariants(s, work, rest, rest_count);
+    lower_nest(s, rest, rest_count ? rest_count - 1 : 0, lower_rest_of_row, &kernel);
+    lower_end_loop(l, loop);
+    launch_end(l);
+}
+
+/* Enough accumulators to hide the latency of the longest fold, if it has that many vectors. */
+static int preferred_vectors(call *c, const ir_nodes *folds, int lanes)
+{
+    int vectors = 1;
+    list_each (node, *folds) {
+        ir_fold fold = ir_fold_of(c->pool, *node);
+        double longest = 0;
+        list_each (range, fold.ranges)
+            longest = fmax(longest, call_estimate_points(c, range, 1));
+        int own = longest < 8 * lanes || fold.op->count > 2 ? 1 : fold.op->seeks != IR_CONST ? 4 : 4 / fold.op->count;
+        const ir_node *last = fold.ranges.items[fold.ranges.count - 1].hi;
+        if (last->op == IR_CONST)
+            own = (int)clamp(last->value.i / lanes, 1, own);
+        vectors = own > vectors ? own : vectors;
+    }
+    return vectors;
+}
+
+static int64_t choose_pieces(call *c, step *work, knobs *k, double rows)
+{
+    ir_nodes folds = step_outer_folds(c, work);
+    if (folds.count != 1)
+        return 1;
+    ir_fold fold = ir_fold_of(c->pool, folds.items[0]);
+    const ir_range *cut = step_split_range(c, &fold);
+    if (!cut)
+        return 1;
+    double wanted = PIECES_FOR_EACH_UNIT * c->target->compute_units;
+    double most = fmin(step_cost(c, work) / 2 / SHORTEST_PIECE, call_estimate_points(c, cut, 1));
+    int64_t pieces = 1;
+    while (2 * rows < wanted && rows * (double)pieces < wanted && (double)pieces * 2 <= most)
+        pieces *= 2;
+    return knob_number(k, "split", 1, pieces, (ir_interval){1, MOST_PIECES});
+}
+
+static void lower_cpu(call *c, step *work, knobs *k)
+{
+    ir_nodes folds = step_nodes_of(c, work, IR_FOLD);
+    int lanes = knob_width(k, family_natural_width(c, work));
+    int64_t block[2];
+    reduce_choose_block(c, work, k, block);
+    bool blocked = block[0] * block[1] > 1;
+    int vectors = (int)knob_number(k, "vectors", 1, blocked ? 1 : preferred_vectors(c, &folds, lanes),
+                                   (ir_interval){1, MOST_VECTORS});
+    int rows = step_row_ranges(c, work);
+    double row_count = call_estimate_points(c, work->ranges.items, rows);
+    int64_t pieces = blocked ? 1 : choose_pieces(c, work, k, row_count);
+    call_explain(c, "  vectors of %d along the folds", lanes);
+    if (pieces > 1) {
+        step *first = step_split_fold(c, work, step_outer_folds(c, work).items[0], pieces);
+        lower_rows(c, first, first->ranges.count, 1, lanes, vectors, k);
+        family_schedule_helper(c, work);
+        return;
+    }
+    double rest = call_estimate_points(c, work->ranges.items + rows, work->ranges.count - rows);
+    int64_t preferred = family_task_points(c, row_count, step_cost(c, work) + 4 * rest + 32);
+    int64_t each = knob_number(k, "points", 1, preferred, (ir_interval){1, 1 << 30});
+    if (blocked)
+        reduce_lower_blocks(c, work, block, each, lanes, vectors);
+    else
+        lower_rows(c, work, rows, each, lanes, vectors, k);
+}
+
+static const char *const keys[] = {"width", "vectors", "split", "points", "stream",
+                                   "reg",   "stage",   "group", "team",   NULL};
+const family reduce_family = {"reduce", keys, {{judge, lower_cpu}, {reduce_gpu_judge, reduce_gpu_lower}}};

@@ -1,0 +1,130 @@
+/* The table of targets. A device takes the row that its kind, vendor and vector width match. */
+#include "target/target.h"
+
+#include "base/arena.h"
+
+#include <string.h>
+
+enum {
+    KIB = 1024,
+    VENDOR_NVIDIA = 0x10de,
+    VENDOR_AMD = 0x1002,
+    VENDOR_INTEL = 0x8086,
+    /* PoCL's threads take this many groups at a time for each thread, or a share of those that remain. */
+    POCL_RUN_PER_THREAD = 32,
+    LONGEST_RUN = 256
+};
+
+#define CPU(name, vector, count, cache, local)                                                                         \
+    .profile = (name), .compute_units = 8, .max_group_size = 4096, .vector_bytes = (vector), .registers = (count),     \
+    .cache_bytes = (cache)*KIB, .local_bytes = (local)*KIB, .parameter_bytes = KIB, .has_f64 = true,                   \
+    .has_int64_atomics = true, .warp_size = 1, .private_bytes = 256 * KIB, .group_run = 1
+
+static const ir_target targets[] = {
+    {CPU("cpu-avx512", 64, 32, 1024, 1024), .product = {128, 128, 128, 8, 32, 1}},
+    {CPU("cpu-avx2", 32, 16, 512, 512), .product = {64, 64, 64, 4, 16, 1}},
+    {CPU("cpu-128", 16, 16, 256, 256), .product = {32, 32, 64, 4, 8, 1}},
+    {.profile = "nvidia-sm90",
+     .is_gpu = true,
+     .vendor_id = VENDOR_NVIDIA,
+     .compute_units = 132,
+     .max_group_size = 1024,
+     .local_bytes = 48 * KIB,
+     .parameter_bytes = 4352,
+     .has_f64 = true,
+     .has_int64_atomics = true,
+     .registers = 255,
+     .warp_size = 32,
+     .private_bytes = 256 * KIB,
+     .has_half8 = true,
+     .has_ampere_ptx = true,
+     .has_native_mma = true,
+     .understates_groups = true,
+     .product = {128, 128, 8, 8, 8, 2}},
+    {.profile = "amd-gfx1030",
+     .is_gpu = true,
+     .vendor_id = VENDOR_AMD,
+     .compute_units = 40,
+     .max_group_size = 256,
+     .local_bytes = 64 * KIB,
+     .parameter_bytes = KIB,
+     .has_f64 = true,
+     .has_int64_atomics = true,
+     .has_sub_groups = true,
+     .registers = 256,
+     .warp_size = 32,
+     .private_bytes = 256 * KIB,
+     .has_half8 = true,
+     .product = {128, 128, 8, 8, 8, 2}},
+    {.profile = "intel-xe",
+     .is_gpu = true,
+     .vendor_id = VENDOR_INTEL,
+     .compute_units = 96,
+     .max_group_size = 256,
+     .local_bytes = 64 * KIB,
+     .parameter_bytes = 2 * KIB,
+     .has_sub_groups = true,
+     .registers = 64,
+     .warp_size = 16,
+     .private_bytes = 128 * KIB,
+     .has_half8 = true,
+     .product = {64, 64, 16, 8, 4, 1}},
+    {.profile = "mobile",
+     .is_gpu = true,
+     .compute_units = 4,
+     .max_group_size = 256,
+     .local_bytes = 32 * KIB,
+     .parameter_bytes = KIB,
+     .registers = 64,
+     .warp_size = 16,
+     .private_bytes = 64 * KIB,
+     .product = {32, 32, 8, 4, 4, 1}},
+};
+
+const ir_target *target_at(int position)
+{
+    return position >= 0 && position < COUNT_OF(targets) ? &targets[position] : NULL;
+}
+
+const ir_target *target_named(const char *profile)
+{
+    for (int k = 0; k < COUNT_OF(targets); k++)
+        if (strcmp(targets[k].profile, profile) == 0)
+            return &targets[k];
+    return NULL;
+}
+
+static const ir_target *closest_row(const ir_target *device)
+{
+    const ir_target *row = NULL;
+    for (int k = 0; k < COUNT_OF(targets); k++) {
+        if (targets[k].is_gpu != device->is_gpu)
+            continue;
+        row = &targets[k]; /* the last of a kind is the most modest */
+        if (device->is_gpu ? row->vendor_id == device->vendor_id : row->vector_bytes <= device->vector_bytes)
+            break;
+    }
+    return row;
+}
+
+void target_complete(ir_target *target, const char *platform_name, const char *device_name)
+{
+    const ir_target *row = closest_row(target);
+    target->profile = row->profile;
+    target->vector_bytes = row->vector_bytes;
+    target->registers = row->registers;
+    target->warp_size = row->warp_size;
+    target->private_bytes = row->private_bytes;
+    target->cache_bytes = row->cache_bytes;
+    target->has_half8 = row->has_half8;
+    target->has_native_mma = row->has_native_mma && target->has_ampere_ptx;
+    target->understates_groups = row->understates_groups;
+    target->product = row->product;
+    target->group_run = 1;
+    bool threaded_pocl = strstr(platform_name, "Portable Computing Language") &&
+                         (strncmp(device_name, "pthread", 7) == 0 || strncmp(device_name, "cpu", 3) == 0);
+    if (threaded_pocl && target->compute_units > 1)
+        target->group_run = target->compute_units < LONGEST_RUN / POCL_RUN_PER_THREAD
+                                ? POCL_RUN_PER_THREAD * target->compute_units
+                                : LONGEST_RUN;
+}

@@ -1,0 +1,10 @@
+library_sources += files(
+  'divided.c',
+  'flatten.c',
+  'folds.c',
+  'fuse.c',
+  'hazards.c',
+  'import.c',
+  'short_axis.c',
+  'updates.c',
+)

@@ -1,0 +1,28 @@
+/* The rewrites that take a kernel's statements to the steps that families schedule. compile/compile.c runs them. */
+#ifndef OCLK_TRANSFORM_TRANSFORM_H
+#define OCLK_TRANSFORM_TRANSFORM_H
+
+#include "ir/step/step.h"
+
+/* The kernel's statements as steps. A body in group IR is the last of them. */
+steps steps_import(call *c);
+/* Turns updates into folds where the target allows, and gives narrow targets a wide copy where it does not. */
+void steps_gather_updates(call *c, steps *block);
+/* Inlines lets, drops needless fills, and merges sibling folds. */
+void steps_fuse(call *c, steps *block);
+/* Copies what a step reads of its own target, unless each point reads only what it writes. */
+void steps_snapshot_targets(call *c, steps *block);
+/* Records the inputs that may be the same view as an output. */
+void steps_find_in_place(call *c, const steps *block);
+/* Before flattening, cuts a fold's range in two where subscripts divide its index by a constant. */
+void step_cut_divided_ranges(call *c, step *work);
+/* Flattens a step's accesses, drops its axes of extent 1, merges contiguous ones, and puts the innermost last. */
+void step_flatten(call *c, step *work, const ir_ranges *repeats);
+/* On a CPU, writes out a flat step's innermost range if that is too short for a vector. */
+void step_unroll_short_axis(call *c, step *work);
+/* Whether flat `roots` use two plain indices only to step through memory, `outer` going on where `inner` ends. */
+bool step_indices_merge(call *c, ir_node *const *roots, int count, const ir_range *outer, const ir_range *inner);
+/* Merges the folds of a step that run over the same ranges into one fold of tuples, and narrows integer ones. */
+void step_merge_folds(call *c, step *work);
+
+#endif

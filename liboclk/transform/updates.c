@@ -1,0 +1,177 @@
+/* Decides which steps may store twice to one element, and turns an update into a plain assignment of a fold where
+ * each element has its own point of the ranges: `y[i] += a[i, j] for j in N` is a row sum, not a scatter. */
+#include "ir/value/index.h"
+#include "transform/transform.h"
+
+#include <string.h>
+
+/* Whether `subscript` takes a different value for each value of `index`, whatever the step's other indices are. */
+static bool tells_apart(call *c, ir_node *subscript, ir_node *index)
+{
+    ir_node *factor;
+    ir_node *rest;
+    return ir_split_linear(c->graph, subscript, index, &factor, &rest) && factor->op == IR_CONST &&
+           factor->value.i != 0 && call_is_uniform(c, rest);
+}
+
+static bool every_store_tells_apart(call *c, const step *work, ir_node *index)
+{
+    list_each (store, work->stores) {
+        bool found = !store->array;
+        for (int axis = 0; !found && axis < store->array->rank; axis++)
+            found = tells_apart(c, store->subscripts[axis], index);
+        if (!found)
+            return false;
+    }
+    return true;
+}
+
+/* Two stores to one array are apart if they have different constants on some axis, as complex parts do. */
+static bool stores_may_meet(const step *work)
+{
+    for (int a = 0; a < work->stores.count; a++) {
+        for (int b = 0; b < a; b++) {
+            const step_store *first = &work->stores.items[a];
+            const step_store *second = &work->stores.items[b];
+            bool apart = !first->array || first->array != second->array;
+            for (int axis = 0; !apart && axis < first->array->rank; axis++)
+                apart = first->subscripts[axis]->op == IR_CONST && second->subscripts[axis]->op == IR_CONST &&
+                        first->subscripts[axis] != second->subscripts[axis];
+            if (!apart)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool targets_vary(call *c, const step *work, const ir_ranges *ranges)
+{
+    list_each (store, work->stores)
+        for (int axis = 0; store->array && axis < store->array->rank; axis++)
+            if (step_varies(c, store->subscripts[axis], ranges->items, ranges->count))
+                return true;
+    return false;
+}
+
+/* Makes an update `target = op(target, fold of the values over `folded`)`. */
+static void fold_update(call *c, step *work, ir_ranges kept, ir_ranges folded)
+{
+    const ir_operator *op = work->update;
+    ir_node **old = arena_array(c->pool, ir_node *, op->count);
+    ir_node **values = arena_array(c->pool, ir_node *, op->count);
+    for (int k = 0; k < op->count; k++) {
+        const step_store *store = &work->stores.items[k];
+        values[k] = store->value;
+        old[k] = op->neutral[k];
+        if (store->array)
+            old[k] = ir_cast(c->graph, op->left[k]->type, step_read(c, store->array, store->subscripts));
+    }
+    if (folded.count) {
+        ir_node *fold = ir_fold_node(c->graph, &(ir_fold){op, folded, work->condition, values});
+        for (int k = 0; k < op->count; k++)
+            values[k] = ir_part(c->graph, fold, k);
+        work->condition = ir_bool(c->graph, true);
+    }
+    ir_node **joined = step_join(c, op, old, values);
+    work->stores.count = 0;
+    for (int k = 0; k < op->count; k++) {
+        step_store store = work->stores.items[k];
+        if (!store.array)
+            continue;
+        store.value = ir_cast(c->graph, store.array->type, joined[k]);
+        work->stores.items[work->stores.count++] = store;
+    }
+    work->ranges = kept;
+    work->update = NULL;
+}
+
+static step *converting_copy(call *c, const step_array *to, const step_array *from, int line)
+{
+    step *copy = step_over_array(c, to, line);
+    step_store *store = &copy->stores.items[0];
+    store->value = ir_cast(c->graph, to->type, step_read(c, from, store->subscripts));
+    return copy;
+}
+
+/* An update gathers in the operator's type and converts once, so a narrower target is updated through a copy. */
+static void push_through_wide_copies(call *c, step *work, steps *block)
+{
+    steps after = {0};
+    for (int k = 0; k < work->stores.count; k++) {
+        const step_array *narrow = work->stores.items[k].array;
+        ir_type type = work->update->left[k]->type;
+        if (!narrow || narrow->type == type)
+            continue;
+        const char *name = arena_format(c->pool, "%s_wide", narrow->name);
+        const step_array *wide = step_array_create(c, name, type, narrow->extents, narrow->rank);
+        list_each (store, work->stores)
+            if (store->array == narrow)
+                store->array = wide;
+        list_push(c->pool, block, converting_copy(c, wide, narrow, work->line));
+        list_push(c->pool, &after, converting_copy(c, narrow, wide, work->line));
+    }
+    list_push(c->pool, block, work);
+    list_each (copy, after)
+        list_push(c->pool, block, *copy);
+}
+
+/* An update's `_` still takes part in its operator, so where points collide it needs storage, beside another part's. */
+static void store_discarded_parts(call *c, step *work, steps *block)
+{
+    const step_store *model = NULL;
+    list_each (store, work->stores)
+        if (store->array && !model)
+            model = store;
+    for (int k = 0; model && k < work->stores.count; k++) {
+        step_store *store = &work->stores.items[k];
+        if (store->array)
+            continue;
+        store->array =
+            step_array_create(c, "discarded", work->update->left[k]->type, model->array->extents, model->array->rank);
+        memcpy(store->subscripts, model->subscripts, sizeof store->subscripts);
+        step *fill = step_over_array(c, store->array, work->line);
+        fill->kind = IR_FILL;
+        fill->stores.items[0].value = work->update->neutral[k];
+        list_push(c->pool, block, fill);
+    }
+}
+
+static void push_assignment(call *c, step *work, steps *block)
+{
+    ir_ranges kept = {0};
+    ir_ranges others = {0};
+    bool separable = !stores_may_meet(work);
+    list_each (range, work->ranges) {
+        bool independent = !step_varies(c, range->lo, others.items, others.count) &&
+                           !step_varies(c, range->hi, others.items, others.count);
+        if (independent && every_store_tells_apart(c, work, range->index))
+            list_push(c->pool, &kept, *range);
+        else
+            list_push(c->pool, &others, *range);
+    }
+    work->may_collide = !separable || others.count;
+    if (work->update && separable && !targets_vary(c, work, &others)) {
+        fold_update(c, work, kept, others);
+        work->may_collide = false;
+    }
+    if (!work->update) {
+        list_push(c->pool, block, work);
+        return;
+    }
+    store_discarded_parts(c, work, block);
+    push_through_wide_copies(c, work, block);
+}
+
+void steps_gather_updates(call *c, steps *block)
+{
+    steps rewritten = {0};
+    list_each (each, *block) {
+        step *work = *each;
+        steps_gather_updates(c, &work->body);
+        if (work->kind == IR_ASSIGN)
+            push_assignment(c, work, &rewritten);
+        else
+            list_push(c->pool, &rewritten, work);
+    }
+    *block = rewritten;
+}
