@@ -1,7 +1,7 @@
 #include "autotune/job.h"
 
+#include "base/deep.h"
 #include "ir/array/bind.h"
-#include "ir/array/steering.h"
 
 #include <inttypes.h>
 
@@ -20,6 +20,19 @@ static void rebase(arena *pool, tune_job *job, int k)
     job->bytes[k] = (size_t)(reach.max + 1 - shift) * oclk_type_size(arg->type);
 }
 
+typedef struct instantiation {
+    arena *pool;
+    tune_job *job;
+} instantiation;
+
+static void instantiate(void *data)
+{
+    arena *pool = ((instantiation *)data)->pool;
+    tune_job *job = ((instantiation *)data)->job;
+    job->kernel = front_instantiate(pool, job->module, job->definition, job->types);
+    job->hash = ir_kernel_hash(pool, job->kernel);
+}
+
 tune_job *job_create(arena *pool, oclk_builder *module, const front_kernel *definition, const oclk_arg *args,
                      size_t count)
 {
@@ -29,8 +42,7 @@ tune_job *job_create(arena *pool, oclk_builder *module, const front_kernel *defi
         arena_fail_with(pool, &error);
     tune_job *job = arena_new(pool, tune_job);
     *job = (tune_job){.module = module, .definition = definition, .types = types, .count = (int)count};
-    job->kernel = front_instantiate(pool, module, definition, types);
-    job->hash = ir_kernel_hash(pool, job->kernel);
+    arena_call_deep(pool, instantiate, &(instantiation){pool, job});
     job->slots = arena_array(pool, ir_value, job->kernel->slot_count);
     job->args = arena_copy(pool, args, count, sizeof *args);
     job->bytes = arena_array(pool, size_t, count);
@@ -50,12 +62,11 @@ bool job_has_role(const tune_job *job, int parameter, ir_role role)
     return array && array->role == role;
 }
 
-const char *job_lacking_data(arena *pool, const tune_job *job)
+const char *job_lacking_data(const tune_job *job)
 {
-    const bool *steers = steering_parameters(pool, job->kernel);
     for (int k = 0; k < job->count; k++) {
         const ir_parameter *parameter = &job->kernel->parameters.items[k];
-        if (steers[k] && job->bytes[k] && !job->data[k] && !job_has_role(job, k, IR_ROLE_OUT) &&
+        if (parameter->steers && job->bytes[k] && !job->data[k] && !job_has_role(job, k, IR_ROLE_OUT) &&
             ir_type_is_integer(parameter->type))
             return parameter->name;
     }

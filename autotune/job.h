@@ -25,7 +25,7 @@ typedef struct tune_job {
 tune_job *job_create(arena *pool, oclk_builder *module, const front_kernel *definition, const oclk_arg *args,
                      size_t count);
 /* The name of an array that has no data and serves as bounds or subscripts, or NULL. */
-const char *job_lacking_data(arena *pool, const tune_job *job);
+const char *job_lacking_data(const tune_job *job);
 bool job_has_role(const tune_job *job, int parameter, ir_role role);
 /* Such as "gemm T=f32 M=4 K=5 N=6". */
 const char *job_title(arena *pool, const tune_job *job);

@@ -1,5 +1,6 @@
 #include "autotune/rig.h"
 
+#include "base/deep.h"
 #include "interpret/generate.h"
 
 #include <math.h>
@@ -76,7 +77,7 @@ oclk_status rig_open(rig *opened, cl_context context, cl_device_id device, const
     if (status)
         return status;
     oclk_error why;
-    status = arena_run(&opened->pool, prepare_reference, opened, &why);
+    status = arena_run_deep(&opened->pool, prepare_reference, opened, &why);
     if (status == OCLK_OK || status == OCLK_ERROR_UNSUPPORTED)
         return OCLK_OK;
     return error_set(error, status, "%s", why.message);

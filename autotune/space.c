@@ -1,5 +1,6 @@
 #include "autotune/space.h"
 
+#include "base/deep.h"
 #include "base/random.h"
 #include "runtime/variant.h"
 
@@ -66,7 +67,7 @@ const point *space_point(const space *settings, const char *setting, oclk_error 
 {
     compilation c = {.settings = settings, .setting = setting};
     oclk_error error;
-    oclk_status status = arena_run(&c.work, compile, &c, &error);
+    oclk_status status = arena_run_deep(&c.work, compile, &c, &error);
     if (!status)
         status = arena_run(settings->pool, keep, &c, &error);
     arena_release(&c.work);

@@ -58,7 +58,7 @@ static const tune_job *make_job(tuning *t)
     for (int k = 0; k < job->count; k++)
         if (job->bytes[k] && t->args[k].buffer && !job_has_role(job, k, IR_ROLE_OUT))
             read_input(t, job, k);
-    const char *lacking = job_lacking_data(&t->pool, job);
+    const char *lacking = job_lacking_data(job);
     if (lacking)
         arena_fail(&t->pool, OCLK_ERROR_ARGUMENT,
                    "argument '%s' serves as bounds or subscripts, so it cannot be made up: give it a buffer", lacking);

@@ -1,5 +1,6 @@
 library_sources += files(
   'arena.c',
+  'deep.c',
   'error.c',
   'names.c',
   'number.c',

@@ -1,5 +1,6 @@
 /* A kernel's signature, and the two ways into elaboration: checking a definition, and instantiating a kernel. */
 #include "front/elaborate.h"
+#include "ir/array/steering.h"
 
 #include <string.h>
 
@@ -227,5 +228,6 @@ const ir_kernel *front_instantiate(arena *pool, const oclk_builder *module, cons
             array->extent_formulas[axis] = ir_formula_create(pool, array->extents[axis]);
     }
     ir_kernel_validate(pool, e.kernel);
+    steering_mark_parameters(pool, e.kernel);
     return e.kernel;
 }

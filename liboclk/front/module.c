@@ -1,4 +1,5 @@
 /* A module's life: parsed or built, checked, shared, released. */
+#include "base/deep.h"
 #include "front/elaborate.h"
 
 #include <oclk/builder.h>
@@ -70,8 +71,6 @@ typedef struct module_step {
     arena scratch;
     const char *source, *file;
     size_t length;
-    const syntax_definition *definition;
-    int expanded;
 } module_step;
 
 static void load_source(void *data)
@@ -86,17 +85,21 @@ static void parse_source(void *data)
     syntax_parse(&step->scratch, step->module);
 }
 
-static void check_definition(void *data)
+static void check_definitions(void *data)
 {
     module_step *step = data;
-    elab_check(&step->scratch, step->module, step->definition, &step->expanded);
+    int expanded = 0;
+    list_each (definition, step->module->definitions) {
+        elab_check(&step->scratch, step->module, *definition, &expanded);
+        arena_release(&step->scratch);
+    }
 }
 
 static void run_step(arena *pool, void (*work)(void *data), module_step *step)
 {
     oclk_error error;
     oclk_error *first = &step->module->error;
-    if (first->status == OCLK_OK && arena_run(pool, work, step, &error) != OCLK_OK && first->status == OCLK_OK)
+    if (first->status == OCLK_OK && arena_run_deep(pool, work, step, &error) != OCLK_OK && first->status == OCLK_OK)
         *first = error;
 }
 
@@ -139,11 +142,8 @@ oclk_status front_finish(oclk_builder *module, oclk_error *error)
             run_step(&step.scratch, replace_by_text, &step);
             read_text(&step);
         }
-        for (int k = 0; k < module->definitions.count; k++) {
-            step.definition = module->definitions.items[k];
-            run_step(&step.scratch, check_definition, &step);
-            arena_release(&step.scratch);
-        }
+        run_step(&step.scratch, check_definitions, &step);
+        arena_release(&step.scratch);
         if (module->error.status == OCLK_OK)
             arena_run(&module->pool, list_kernels, module, &module->error);
         module->finished = true;

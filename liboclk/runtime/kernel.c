@@ -1,5 +1,6 @@
 #include "runtime/kernel.h"
 
+#include "base/deep.h"
 #include "ir/array/bind.h"
 
 #include <stdlib.h>
@@ -134,7 +135,7 @@ static oclk_status add_instance(oclk_kernel *kernel, const ir_type *types, const
     if (!made)
         return error_memory(error);
     memcpy(made->types, types, types_bytes(kernel));
-    oclk_status status = arena_run(&made->pool, instantiate, &(instantiation){kernel, made}, error);
+    oclk_status status = arena_run_deep(&made->pool, instantiate, &(instantiation){kernel, made}, error);
     if (status) {
         arena_release(&made->pool);
         free(made);

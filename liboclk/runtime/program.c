@@ -4,6 +4,7 @@
  * code that this one ran. Elsewhere a program is saved as soon as it is built. */
 #include "runtime/program.h"
 
+#include "base/deep.h"
 #include "emit/emit.h"
 #include "runtime/context.h"
 
@@ -17,8 +18,15 @@ void programs_open(program_table *table)
     *table = (program_table){.lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
-static void save_binary(oclk_context *context, const program *saved)
+typedef struct binary_request {
+    oclk_context *context;
+    const program *saved;
+} binary_request;
+
+static void fetch_and_save_binary(void *data)
 {
+    oclk_context *context = ((binary_request *)data)->context;
+    const program *saved = ((binary_request *)data)->saved;
     /* There is a size for each device of the OpenCL context, and only ours has been built for. */
     size_t sizes[MAX_CONTEXT_DEVICES] = {0};
     size_t answered = 0;
@@ -40,6 +48,12 @@ static void save_binary(oclk_context *context, const program *saved)
         clGetProgramInfo(saved->built, CL_PROGRAM_BINARIES, count * sizeof *binaries, binaries, NULL) == CL_SUCCESS)
         binary_cache_save(&context->binaries, saved->key, binaries[ours], sizes[ours]);
     free(binaries[ours]);
+}
+
+/* A driver may compile when it is asked for a binary. */
+static void save_binary(oclk_context *context, const program *saved)
+{
+    deep_call(fetch_and_save_binary, &(binary_request){context, saved});
 }
 
 static bool has_run(const program *checked)
@@ -155,10 +169,25 @@ static oclk_status make_entries(oclk_context *context, program *made, const laun
     return OCLK_OK;
 }
 
+typedef struct driver_build {
+    const oclk_context *context;
+    const program *made;
+    cl_int code;
+} driver_build;
+
+static void build_in_driver(void *data)
+{
+    driver_build *asked = data;
+    const oclk_context *context = asked->context;
+    const char *options = strstr(asked->made->source, EMIT_SUB_GROUPS) ? context->facts.sub_group_options : NULL;
+    asked->code = clBuildProgram(asked->made->built, 1, &context->device, options ? options : "", NULL, NULL);
+}
+
 static cl_int run_compiler(const oclk_context *context, const program *made)
 {
-    const char *options = strstr(made->source, EMIT_SUB_GROUPS) ? context->facts.sub_group_options : NULL;
-    return clBuildProgram(made->built, 1, &context->device, options ? options : "", NULL, NULL);
+    driver_build asked = {context, made, CL_OUT_OF_HOST_MEMORY};
+    deep_call(build_in_driver, &asked);
+    return asked.code;
 }
 
 static bool load(oclk_context *context, program *loaded, const launch_list *list)

@@ -1,5 +1,7 @@
 #include "runtime/variant.h"
 
+#include "base/deep.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -157,7 +159,7 @@ static oclk_status try_setting(attempt *trying, variant **result, oclk_error *er
                       .origin = trying->origin,
                       .aligned = request->bound->aligned,
                       .target = trying->target};
-    oclk_status status = arena_run(&trying->work, compile, trying, error);
+    oclk_status status = arena_run_deep(&trying->work, compile, trying, error);
     if (!status)
         status = arena_run(&made->pool, keep_list, made, error);
     if (!status)

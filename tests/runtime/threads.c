@@ -69,8 +69,56 @@ static void threads_share_the_operations_of_two_cold_contexts(void **state)
     fixture_release(&other);
 }
 
+typedef struct long_sum_job {
+    fixture *f;
+    const char *source;
+    cl_mem x, y;
+    oclk_status status;
+} long_sum_job;
+
+static void *parse_run_and_tune(void *data)
+{
+    long_sum_job *d = data;
+    fixture *f = d->f;
+    oclk_arg args[] = {floats(d->x, N, 0, 1), floats(d->y, N, 0, 1)};
+    oclk_tune_options briefly = {.struct_size = sizeof briefly, .budget_seconds = 1};
+    oclk_kernel *kernel = NULL;
+    d->status = oclk_kernel_parse(f->context, d->source, NULL, &kernel, &f->error);
+    if (!d->status)
+        d->status = oclk_enqueue(kernel, f->queue, args, 2, 0, NULL, NULL, &f->error);
+    if (!d->status)
+        d->status = oclk_tune(kernel, args, 2, &briefly, NULL, &f->error);
+    clFinish(f->queue);
+    oclk_cache_save_programs(f->context);
+    oclk_kernel_release(kernel);
+    return NULL;
+}
+
+static void a_long_sum_compiles_on_a_small_stack(void **state)
+{
+    enum { TERMS = 1000, STACK_BYTES = 128 << 10 };
+    fixture *f = *state;
+    fixture_reopen(f, (oclk_context_options){0});
+    text source = {.pool = &f->pool};
+    text_add(&source, "kernel k(x: f32[N], out y: f32[N]) { y[i] = x[i]");
+    for (int k = 1; k < TERMS; k++)
+        text_add(&source, " + x[i]");
+    text_add(&source, "; }");
+    long_sum_job d = {f, text_string(&source), fixture_ramp(f, N, 0, 1), fixture_ramp(f, N, 0, 0), OCLK_OK};
+    pthread_attr_t small;
+    pthread_t thread;
+    pthread_attr_init(&small);
+    assert_int_equal(pthread_attr_setstacksize(&small, STACK_BYTES), 0);
+    assert_int_equal(pthread_create(&thread, &small, parse_run_and_tune, &d), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&small);
+    assert_ok(f, d.status);
+    assert_ramp(f, d.y, N, 0, TERMS);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {device_test(threads_share_the_operations_of_two_cold_contexts)};
+    const struct CMUnitTest tests[] = {device_test(threads_share_the_operations_of_two_cold_contexts),
+                                       device_test(a_long_sum_compiles_on_a_small_stack)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

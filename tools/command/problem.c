@@ -2,7 +2,6 @@
 #include "tools/command/problem.h"
 
 #include "ir/array/bind.h"
-#include "ir/array/steering.h"
 #include "tools/command/einsum.h"
 #include "tools/command/files.h"
 #include "tools/command/values.h"
@@ -168,7 +167,6 @@ static void refuse_unknown_names(draft *d)
 static void refuse_missing_inputs(draft *d)
 {
     const problem *p = d->p;
-    const bool *steers = steering_parameters(d->call->pool, p->kernel);
     bool has_file = false;
     for (int k = 0; k < p->count; k++)
         has_file |= d->files[k] != NULL;
@@ -180,7 +178,7 @@ static void refuse_missing_inputs(draft *d)
         if (d->mode == PROBLEM_RUN && has_file)
             command_misuse(d->call, "the input '%s' is missing: once any file is given, nothing is made up; add %s=%s",
                            name, name, value);
-        if (steers[k] && ir_type_is_integer(parameter->type))
+        if (parameter->steers && ir_type_is_integer(parameter->type))
             command_misuse(d->call, "'%s' serves as a bound or a subscript, so it cannot be made up; add %s=%s", name,
                            name, value);
     }

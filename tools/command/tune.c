@@ -118,7 +118,7 @@ static void tune_item(invocation *inner, void *data)
 {
     tuner *t = data;
     const tune_job *job = workload_job(inner, t->item);
-    const char *lacking = job_lacking_data(inner->pool, job);
+    const char *lacking = job_lacking_data(job);
     t->lacks_data = lacking != NULL;
     if (lacking)
         arena_fail(inner->pool, OCLK_ERROR_ARGUMENT,

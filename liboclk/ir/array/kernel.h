@@ -30,6 +30,7 @@ typedef struct ir_parameter {
     ir_type type;          /* as the caller sees it: may be complex */
     const ir_array *array; /* NULL for a scalar */
     ir_node *parts[2];     /* a scalar's slot variable, in its load type; a complex one has two */
+    bool steers;           /* its values reach a subscript, a bound or a dimension */
 } ir_parameter;
 
 /* An associative operator on tuples. `results` are over `left` and `right` alone. */

@@ -81,7 +81,7 @@ static void scan_statements(search *s, const ir_statements *statements)
     }
 }
 
-const bool *steering_parameters(arena *pool, const ir_kernel *kernel)
+void steering_mark_parameters(arena *pool, ir_kernel *kernel)
 {
     search s = {pool, kernel, {.pool = pool}, {.pool = pool}, arena_array(pool, bool, kernel->arrays.count), true};
     list_each (array, kernel->arrays)
@@ -91,11 +91,7 @@ const bool *steering_parameters(arena *pool, const ir_kernel *kernel)
         s.has_grown = false;
         scan_statements(&s, &kernel->body);
     }
-    bool *steers = arena_array(pool, bool, kernel->parameters.count);
-    for (int k = 0; k < kernel->parameters.count; k++) {
-        const ir_parameter *parameter = &kernel->parameters.items[k];
-        steers[k] =
-            parameter->array ? s.arrays[parameter->array->number] : ir_map_get(&s.steers, parameter->parts[0]) != NULL;
-    }
-    return steers;
+    list_each (parameter, kernel->parameters)
+        parameter->steers = parameter->array ? s.arrays[parameter->array->number]
+                                             : kernel->group_text || ir_map_get(&s.steers, parameter->parts[0]);
 }

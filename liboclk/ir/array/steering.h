@@ -4,7 +4,7 @@
 
 #include "ir/array/kernel.h"
 
-/* A flag for each parameter. */
-const bool *steering_parameters(arena *pool, const ir_kernel *kernel);
+/* Sets `steers` in each parameter. */
+void steering_mark_parameters(arena *pool, ir_kernel *kernel);
 
 #endif
