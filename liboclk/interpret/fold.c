@@ -13,32 +13,6 @@ typedef struct scan_line {
     LIST(tally) checkpoints;
 } scan_line;
 
-void reducer_start(const reducer *join, tally *tallies)
-{
-    for (int k = 0; k < join->op->count; k++)
-        tallies[k] = tally_start(join->op->results[k], join->op->neutral[k]->value);
-}
-
-void reducer_add(tape *t, const reducer *join, tally *tallies, const estimate *terms, chance happens, bool in_front)
-{
-    int count = join->op->count;
-    if (join->is_simple) {
-        for (int k = 0; k < count; k++)
-            tally_add(&tallies[k], join->op->results[k], terms[k], happens);
-        return;
-    }
-    instruction **operands = join->scope->variables.items;
-    for (int k = 0; k < count; k++) {
-        operands[k]->result = in_front ? terms[k] : tallies[k].total;
-        operands[count + k]->result = in_front ? tallies[k].total : terms[k];
-    }
-    join->scope->clock++;
-    for (int k = 0; k < count; k++) {
-        estimate after = tape_value(t, join->results[k]);
-        tallies[k].total = estimate_change(join->op->left[k]->type, tallies[k].total, after, happens);
-    }
-}
-
 static estimate reducer_result(const reducer *join, const tally *tallies, int component)
 {
     const tally *gathered = &tallies[component];
@@ -88,7 +62,7 @@ static scan_line *find_line(tape *t, const fold *f)
     arena *pool = t->host->pool;
     if (s->table.count > s->lines.count) {
         scan_line *added = arena_new(pool, scan_line);
-        added->tallies = arena_array(pool, tally, f->join->op->count);
+        added->tallies = arena_array(pool, tally, f->join->tally_count);
         list_push(pool, &s->lines, added);
     }
     scan_line *line = *kept = s->lines.items[s->table.count - 1];
@@ -100,7 +74,7 @@ static scan_line *find_line(tape *t, const fold *f)
 
 static void go_to_nearest_checkpoint(const fold *f, scan_line *line, uint64_t wanted)
 {
-    uint64_t count = (uint64_t)f->join->op->count;
+    uint64_t count = (uint64_t)f->join->tally_count;
     uint64_t passed = (wanted < line->furthest ? wanted : line->furthest) / CHECKPOINT_TERMS;
     if (line->done <= wanted && line->done >= passed * CHECKPOINT_TERMS)
         return;
@@ -134,7 +108,7 @@ static void advance(tape *t, const fold *f, scan_line *line, int64_t lo, int64_t
         }
         add_term(t, f, line->tallies, f->scan->is_reversed);
         line->furthest = line->done;
-        for (int k = 0; k < f->join->op->count && line->done % CHECKPOINT_TERMS == 0; k++)
+        for (int k = 0; k < f->join->tally_count && line->done % CHECKPOINT_TERMS == 0; k++)
             list_push(t->host->pool, &line->checkpoints, line->tallies[k]);
     }
 }

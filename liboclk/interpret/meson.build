@@ -3,6 +3,7 @@ library_sources += files(
   'evaluate.c',
   'fold.c',
   'generate.c',
+  'reducer.c',
   'reference.c',
   'runner.c',
   'sample.c',

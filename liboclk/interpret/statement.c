@@ -50,8 +50,9 @@ static gathering *find_gathering(runner *r, int keyed, int64_t element, int coun
     if (*kept)
         return *kept;
     if (r->gathering_of.count > r->gatherings.count) {
+        int tally_count = r->update->is_simple ? count : r->update->tally_count;
         gathering *added = arena_new(pool, gathering);
-        *added = (gathering){0, count, arena_array(pool, int64_t, count), arena_array(pool, tally, count)};
+        *added = (gathering){0, count, arena_array(pool, int64_t, count), arena_array(pool, tally, tally_count)};
         list_push(pool, &r->gatherings, added);
     }
     return *kept = r->gatherings.items[r->gathering_of.count - 1];

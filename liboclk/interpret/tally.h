@@ -8,7 +8,8 @@
 typedef struct tally {
     estimate total;
     /* Of a float sum: what the total has lost to rounding, and the sum of the terms' magnitudes.
-     * Of a float product: the product of the factors below one in magnitude, and that of the rest. */
+     * Of a float product: the product of the factors below one in magnitude, and that of the rest.
+     * Under a user's operator, `large` is the greatest magnitude that the total has had. */
     double small, large;
     double serial; /* of a float sum: what adding the terms one by one in their own type gives */
     int64_t terms;

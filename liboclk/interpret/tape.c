@@ -61,6 +61,7 @@ static instruction *add_operand(tape *t, instruction *user, ir_node *node, int f
     instruction *operand = tape_add(t, node);
     merge_binders(t, &user->depends_on, operand, first_own);
     user->reads |= operand->reads;
+    user->loops |= operand->loops;
     return operand;
 }
 
@@ -97,6 +98,21 @@ static bool is_built_in(const ir_operator *op, int k)
                         (join->args[1] == op->left[k] && join->args[0] == op->right[k]));
 }
 
+static bool does_float_arithmetic(arena *pool, const ir_operator *op)
+{
+    ir_map seen = {.pool = pool};
+    ir_nodes nodes = {0};
+    for (int k = 0; k < op->count; k++)
+        ir_collect(op->results[k], &seen, &nodes);
+    list_each (node, nodes) {
+        ir_op code = (*node)->op;
+        bool is_arithmetic = code == IR_ADD || code == IR_SUB || code == IR_MUL || code == IR_DIV || code == IR_FMA;
+        if (is_arithmetic && ir_type_is_float((*node)->type))
+            return true;
+    }
+    return false;
+}
+
 const reducer *tape_add_operator(tape *t, const ir_operator *op)
 {
     reducer *join = ir_map_get(&t->reducers, op->left[0]);
@@ -104,7 +120,7 @@ const reducer *tape_add_operator(tape *t, const ir_operator *op)
         return join;
     join = arena_new(t->host->pool, reducer);
     ir_map_put(&t->reducers, op->left[0], join);
-    *join = (reducer){.op = op, .is_simple = true};
+    *join = (reducer){.op = op, .is_simple = true, .tally_count = op->count};
     for (int k = 0; k < op->count; k++)
         join->is_simple &= is_built_in(op, k);
     if (join->is_simple)
@@ -117,6 +133,8 @@ const reducer *tape_add_operator(tape *t, const ir_operator *op)
     t->in_operator = true;
     join->results = add_operands(t, &(instruction){0}, op->results, op->count, 0);
     t->in_operator = was_in_operator;
+    join->rounds = does_float_arithmetic(t->host->pool, op);
+    join->tally_count += join->rounds ? op->count * op->count : 0;
     return join;
 }
 
@@ -161,7 +179,7 @@ static void add_fold(tape *t, instruction *in)
     f->condition = add_operand(t, in, source.condition, first_own);
     f->values = add_operands(t, in, source.values, count, first_own);
     f->terms = arena_array(pool, estimate, count);
-    f->tallies = arena_array(pool, tally, count);
+    f->tallies = arena_array(pool, tally, f->join->tally_count);
     in->parts = arena_array(pool, estimate, count);
     if (f->span_count == 1 && !(f->scan = find_scan(t, f, false, first_own)))
         f->scan = find_scan(t, f, true, first_own);
@@ -189,6 +207,12 @@ static bool is_in_array_ir(const ir_node *node)
     return node->op != IR_STEP && node->op != IR_FETCH && (node->op < IR_LINEAR || node->op > IR_SHUFFLE);
 }
 
+/* A test guards the loop beside it, and one such as `i < N` guards a read, whichever way round they were interned. */
+static bool is_guarded_by(const instruction *operand, const instruction *other)
+{
+    return operand->loops != other->loops ? operand->loops : operand->reads && !other->reads;
+}
+
 instruction *tape_add(tape *t, ir_node *node)
 {
     instruction *in = ir_map_get(&t->instructions, node);
@@ -211,8 +235,8 @@ instruction *tape_add(tape *t, ir_node *node)
         in->reads = true;
         list_push(t->host->pool, &t->reads, in);
     }
-    /* A test such as `i < N` guards the read beside it, whichever way round the operands were interned. */
-    if ((node->op == IR_AND || node->op == IR_OR) && in->args[0]->reads && !in->args[1]->reads) {
+    in->loops |= in->fold || in->loop;
+    if ((node->op == IR_AND || node->op == IR_OR) && is_guarded_by(in->args[0], in->args[1])) {
         instruction *guard = in->args[1];
         in->args[1] = in->args[0];
         in->args[0] = guard;

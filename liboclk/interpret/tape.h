@@ -33,7 +33,7 @@ typedef struct instruction {
     const ir_node *node;
     struct instruction **args;
     binders depends_on; /* in order */
-    bool reads, is_regrouped;
+    bool reads, loops, is_regrouped;
     int64_t strays, strays_before_replay; /* of a read */
     struct fold *fold;
     struct loop *loop;
@@ -50,6 +50,8 @@ typedef struct reducer {
     bool is_simple; /* each component is a built-in operator of its own; the rest of this is then unused */
     binder *scope;  /* the left operands, then the right */
     instruction **results;
+    bool rounds;     /* it does float arithmetic, so that the grouping matters */
+    int tally_count; /* one for each component; if it rounds, as many again for each component's greatest run */
 } reducer;
 
 /* What a scan remembers, so that it never goes over a line's terms again. */
@@ -106,7 +108,7 @@ static inline estimate tape_value(tape *t, instruction *in)
     return in->computed_at == *in->clock ? in->result : tape_compute(t, in);
 }
 
-/* One tally for each of the operator's components. */
+/* `tallies` has join->tally_count of them. */
 void reducer_start(const reducer *join, tally *tallies);
 void reducer_add(tape *t, const reducer *join, tally *tallies, const estimate *terms, chance happens, bool in_front);
 /* Fills in->parts. */

@@ -166,3 +166,38 @@ def test_strays_are_counted_by_line(reference):
         "line 5: 1 read outside 'x' gave 0",
         "line 5: 2 writes outside 'z' dropped",
     ]
+
+
+RECURRENCE = """op affine(a: f32, b: f32; c: f32, d: f32) neutral (1, 0) { return (a * c, b * c + d); }
+kernel recurrence(p: f32[N], q: f32[N], out y: f32[N]) { (_, y[i]) = affine((p[k], q[k]) for k in i + 1); }"""
+
+
+def scanned_in_pairs(p, q):
+    """The recurrence's last element when the terms after the first are joined before it."""
+    a, b = F32(1), F32(0)
+    with np.errstate(all="ignore"):
+        for c, d in zip(p[1:], q[1:], strict=True):
+            a, b = a * c, b * c + d
+        return q[0] * a + b
+
+
+@pytest.mark.parametrize(
+    "p, q, exact",
+    [([1e-30, 1e30, 1e30], [0, 0, 1], [0, 0, 1]), ([1, 1e-25, 1e-25], [1e30, 0, 0], [1e30, 1e5, 1e-20])],
+    ids=["overflow", "underflow"],
+)
+def test_a_run_of_an_operators_terms_may_leave_the_range_of_floats(reference, p, q, exact):
+    p, q, exact = (np.array(each, F32) for each in (p, q, exact))
+    regrouped = np.append(exact[:2], scanned_in_pairs(p, q))
+    assert not np.isclose(regrouped[2], exact[2], atol=0)
+    reference.judge(RECURRENCE, {"y": exact}, p=p, q=q)
+    reference.judge(RECURRENCE, {"y": regrouped}, p=p, q=q)
+    reference.judge(RECURRENCE, {"y": np.array([exact[0], np.nan, exact[2]], F32)}, status=1, p=p, q=q)
+
+
+def test_large_factors_excuse_nothing_where_no_run_overflows(reference):
+    p, q = np.array([1e30, 1e-30] * 50, F32), np.zeros(100, F32)
+    q[1] = 1
+    y = reference.run(RECURRENCE, p=p, q=q)["y"]
+    for spoilt in (np.nan, y[-1] * 1.001):
+        reference.judge(RECURRENCE, {"y": np.append(y[:-1], F32(spoilt))}, status=1, p=p, q=q)

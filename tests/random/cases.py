@@ -3,14 +3,17 @@
 import math
 
 from dice import Dice
-
-from kernels import make_program
+from families import make_program
 
 EXTENTS = [1, 2, 3, 0, 4, 5, 7, 8, 9, 13, 15, 16, 17, 23, 31, 32, 33, 47, 63, 64, 65, 95, 97, 127, 128, 129, 191]
 EXTENTS += [255, 257, 383, 511, 513, 769, 1023, 1025, 2049, 4099, 8191, 16385, 70001, 262147]
 LAYOUTS = ["strided", "padded-rows", "blocks", "padded-blocks", "swizzled-blocks"]
 SENTINELS = 16  # elements before and after each view, at the least
 CALLS = 6
+DEFAULT_WORK = 300_000  # with less, a long fold is cut short like any other
+LONG_EXTENTS = [2**20 + 2**17 + 1, 2**21, 3_000_017, 2**22 + 3, 2**23, 2**24 + 2**22]
+LONG_WORK = 2**24 + 2**22
+GROWTH = 8  # of one size, between the two calls whose work is counted
 
 
 def choose_sizes(dice, program, work):
@@ -25,6 +28,17 @@ def choose_sizes(dice, program, work):
         names = [extent.size for extent in heavy[0] if sizes.get(extent.size, 0) > 1]
         largest = max(names, key=lambda size: sizes[size] ** (dice / size / "weight").between(2, 4))
         ranks[largest] -= 2 if EXTENTS[ranks[largest] - 1] == 0 else 1  # else most deep nests would end up empty
+
+
+def choose_long_sizes(dice, program):
+    """Gives the long size millions of elements, and shrinks the others to fit."""
+    sizes = {size: (dice / size).pick([1, 2, 3, 4, 8, 16, 16, 16, 16, 17]) for size in program.sizes}
+    fitting = [extent for extent in LONG_EXTENTS if extent * math.prod(sizes.values()) <= LONG_WORK]
+    sizes[program.long_size] = dice.pick(fitting[:3] + fitting or LONG_EXTENTS[:1])
+    while max(math.prod(extent.value(sizes) for extent in nest) for nest in program.nests) > LONG_WORK:
+        largest = max((size for size in sizes if size != program.long_size), key=sizes.get)
+        sizes[largest] -= 1
+    return sizes
 
 
 def make_view(dice, extents, is_output):
@@ -46,10 +60,17 @@ def make_view(dice, extents, is_output):
 
 def describe_data(parameter, sizes, flavour):
     if not parameter.bound:
-        return {"data": flavour}
+        return {"data": parameter.data or flavour}
+    bound = parameter.bound.value(sizes)
     least = 0 if parameter.type[0] == "u" else -1
-    most = min(parameter.bound.value(sizes) + 1, {"u8": 255, "i16": 32767}.get(parameter.type, 1 << 30))
-    return {"data": "sorted" if parameter.is_sorted else "between", "least": least, "most": most}
+    most = min(bound + 1, {"u8": 255, "i16": 32767}.get(parameter.type, 1 << 30))
+    spans = {"whole": (bound, bound), "inside": (0, max(bound - 1, 0)), "counting": (1, most)}
+    least, most = spans.get(parameter.data, (least, most))
+    return {
+        "data": parameter.data if parameter.data in ("sorted", "spiked") else "between",
+        "least": least,
+        "most": most,
+    }
 
 
 def overlap(dice, arguments, lengths, parameters):
@@ -59,7 +80,7 @@ def overlap(dice, arguments, lengths, parameters):
         (source, target)
         for read, source in arrays
         for written, target in arrays
-        if read.role == "in" and written.role != "in" and read.type == written.type and not read.bound
+        if read.role == "in" and written.role != "in" and read.type == written.type and not (read.bound or read.data)
     ]
     if not pairs:
         return
@@ -70,9 +91,8 @@ def overlap(dice, arguments, lengths, parameters):
     source["buffer"] = target["buffer"]
 
 
-def make_call(dice, shared, program, work):
+def make_call(dice, shared, program, sizes):
     """The kind of each view comes from dice that all the calls share, so that one program can serve several."""
-    sizes = choose_sizes(dice / "sizes", program, work)
     flavour = dice.pick(["small", "uniform", "uniform"] + ([] if program.needs_finite_data else ["extreme"]))
     arguments, lengths = [], []
     for parameter in program.parameters:
@@ -92,16 +112,41 @@ def make_call(dice, shared, program, work):
     return {"seed": dice.below(1000), "buffers": lengths, "arguments": loose + arguments}
 
 
-def make_case(dice: Dice, family=None, work=300_000, setting=None):
+def make_growth(dice, shared, program, grown):
+    """Two calls that differ in one size, and by how many times the language lets the work grow between them."""
+    degree = max(sum(extent.size == grown for extent in nest) for nest in program.nests)
+    sizes = {size: (dice / size).pick([2, 3, 4]) for size in program.sizes}
+    small, large = ({**sizes, grown: (64 if degree == 1 else 8) * scale} for scale in (1, GROWTH))
+    return {
+        "calls": [make_call(dice / "call", shared, program, each) for each in (small, large)],
+        "size": grown,
+        "promised": GROWTH**degree,
+        "setting": dice.pick(["style=cpu", "style=gpu"]),
+    }
+
+
+def make_calls(dice, program, work):
+    branches = [dice / "call" / k for k in range(CALLS)]
+    if program.long_size and work >= DEFAULT_WORK:
+        return [make_call(branches[0], dice / "overlap", program, choose_long_sizes(branches[0] / "sizes", program))]
+    return [
+        make_call(each, dice / "overlap", program, choose_sizes(each / "sizes", program, work)) for each in branches
+    ]
+
+
+def make_case(dice: Dice, family=None, work=DEFAULT_WORK, setting=None):
     """`walk` is the number of random steps that the worker takes from `setting` through the tuner's space."""
     program = make_program(dice / "kernel", family)
     knobs = dice / "setting"
     overrides = ["style=gpu"] * knobs.chance(0.35) + [f"layout={knobs.pick(LAYOUTS)}"] * knobs.chance(0.25)
+    counted = program.sizes if program.counts_work else []
     return {
         "source": program.text(),
         "may_collide": program.may_collide,
         "setting": ",".join(overrides) if setting is None else setting,
         "walk": knobs.pick([0, 0, 1, 2, 4, 8]) if setting is None else 0,
         "walk_seed": knobs.below(1000),
-        "calls": [make_call(dice / "call" / k, dice / "overlap", program, work) for k in range(CALLS)],
+        "witnesses": program.witnesses,
+        "calls": make_calls(dice, program, work),
+        "growths": [make_growth(dice / "growth" / size, dice / "overlap", program, size) for size in counted],
     }

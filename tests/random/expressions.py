@@ -192,7 +192,9 @@ class Scope:
             forms += [f"{outer} / 4 * 4..({other} / 3 + 1) * 3"]
             return f"{index} in {dice.pick(forms)}"
         extents = [replace(outer.extent, plus=outer.extent.plus + 1)]
-        ends = self.program.parameter(dice, "i32", extents, bound=index.extent, is_sorted=not dice.chance(0.2))
+        ends = self.program.parameter(
+            dice, "i32", extents, bound=index.extent, data=None if dice.chance(0.2) else "sorted"
+        )
         return f"{index} in {ends[[outer]]}..{ends[[f'{outer} + 1']]}"
 
     def gather(self, dice, type, ranges, term):

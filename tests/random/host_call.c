@@ -42,18 +42,56 @@ static ir_value extreme_value(ir_type type, uint64_t *seed)
     return ir_value_cast(IR_U64, type, (ir_value){.u = integers[random_below(seed, COUNT_OF(integers))]});
 }
 
-/* "small" values tie and cancel exactly. "extreme" ones are rare enough to leave most results finite. */
-static ir_value random_value(const json_t *argument, ir_type type, int64_t element, int64_t count, uint64_t *seed)
+/* The kinds of data, in the order of their names. */
+typedef enum data_kind { UNIFORM, SMALL, EXTREME, POSITIVE, LEVEL, BETWEEN, SORTED, SPIKED } data_kind;
+static const char *const kind_names[] = {"uniform", "small",   "extreme", "positive",
+                                         "level",   "between", "sorted",  "spiked"};
+
+typedef struct data_source {
+    data_kind kind;
+    ir_type type;
+    int64_t least, span, count;
+    double level;
+    uint64_t seed;
+} data_source;
+
+static data_source open_source(const json_t *argument, const oclk_arg *view, uint64_t seed)
 {
-    const char *kind = json_string_value(json_object_get(argument, "data"));
-    int64_t least = integer_at(argument, "least"), span = integer_at(argument, "most") - least + 1, integer;
-    if (strcmp(kind, "extreme") == 0 && random_below(seed, 2 + count / 6) == 0)
+    static const double levels[] = {0.1, 0.7, 1.1, 1.0 / 3};
+    int64_t least = integer_at(argument, "least");
+    data_source source = {UNIFORM,
+                          ir_part_type((ir_type)view->type),
+                          least,
+                          integer_at(argument, "most") - least + 1,
+                          element_count(view),
+                          levels[seed % COUNT_OF(levels)],
+                          seed};
+    for (int k = 0; k < (int)COUNT_OF(kind_names); k++)
+        if (strcmp(json_string_value(json_object_get(argument, "data")), kind_names[k]) == 0)
+            source.kind = (data_kind)k;
+    return source;
+}
+
+/* "small" values tie and cancel exactly. "extreme" ones are rare enough to leave most results finite. The rounding
+ * errors of a sum of "positive" values do not hide behind cancellation, and those of "level" ones, which are all equal,
+ * pile up. Some "spiked" integers are the greatest of their type. */
+static ir_value random_value(data_source *source, int64_t element)
+{
+    ir_type type = source->type;
+    uint64_t *seed = &source->seed;
+    data_kind kind = source->kind;
+    int64_t integer;
+    if (kind == EXTREME && random_below(seed, 2 + source->count / 6) == 0)
         return extreme_value(type, seed);
-    if (strcmp(kind, "between") == 0)
-        integer = least + random_below(seed, span);
-    else if (strcmp(kind, "sorted") == 0)
-        integer = least + (element * span + random_below(seed, span)) / count;
-    else if (strcmp(kind, "small") == 0)
+    if (kind == SPIKED && random_below(seed, 4) == 0)
+        return ir_value_cast(IR_F64, type, (ir_value){.f = INFINITY});
+    if (kind == POSITIVE || kind == LEVEL)
+        return ir_value_cast(IR_F64, type, (ir_value){.f = kind == LEVEL ? source->level : random_unit(seed)});
+    if (kind == BETWEEN || kind == SPIKED)
+        integer = source->least + random_below(seed, source->span);
+    else if (kind == SORTED)
+        integer = source->least + (element * source->span + random_below(seed, source->span)) / source->count;
+    else if (kind == SMALL)
         integer = random_below(seed, 7) - (ir_type_is_integer(type) && !ir_type_is_signed(type) ? 0 : 3);
     else if (ir_type_is_float(type))
         return ir_value_cast(IR_F64, type, (ir_value){.f = 2 * random_unit(seed) - 1});
@@ -64,12 +102,10 @@ static ir_value random_value(const json_t *argument, ir_type type, int64_t eleme
 
 static void fill_view(const json_t *argument, const oclk_arg *view, char *buffer, uint64_t seed)
 {
-    ir_type part = ir_part_type((ir_type)view->type);
-    int64_t count = element_count(view);
-    for (int64_t element = 0; element < count; element++)
-        for (size_t at = 0; at < oclk_type_size(view->type); at += (size_t)ir_type_bytes(part))
-            ir_value_store(part, buffer + byte_offset(view, element) + at,
-                           random_value(argument, part, element, count, &seed));
+    data_source source = open_source(argument, view, seed);
+    for (int64_t element = 0; element < source.count; element++)
+        for (size_t at = 0; at < oclk_type_size(view->type); at += (size_t)ir_type_bytes(source.type))
+            ir_value_store(source.type, buffer + byte_offset(view, element) + at, random_value(&source, element));
 }
 
 static oclk_arg read_view(const json_t *argument, ir_type type)
@@ -141,6 +177,21 @@ void **host_call_buffers(arena *pool, const host_call *call, bool after)
         if (call->buffer_of[k] >= 0)
             buffers[k] = after ? call->buffers[call->buffer_of[k]].after : call->buffers[call->buffer_of[k]].before;
     return buffers;
+}
+
+const char *host_call_witness(arena *pool, const host_call *call, const char *name)
+{
+    for (int k = 0; k < call->kernel->parameters.count; k++) {
+        const oclk_arg *view = &call->args[k];
+        if (strcmp(call->kernel->parameters.items[k].name, name) != 0)
+            continue;
+        for (int64_t element = 0; element < element_count(view); element++)
+            if (ir_value_load((ir_type)view->type, call->buffers[call->buffer_of[k]].after + byte_offset(view, element))
+                    .i)
+                return arena_format(pool, "element %lld of %s is not 0, so two reads of a `let` differ",
+                                    (long long)element, name);
+    }
+    return NULL;
 }
 
 const char *host_call_damage(arena *pool, const host_call *call)

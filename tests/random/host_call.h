@@ -25,6 +25,8 @@ typedef struct host_call {
 host_call host_call_create(arena *pool, const ir_kernel *kernel, const json_t *description);
 /* Each parameter's buffer, before or after the call. */
 void **host_call_buffers(arena *pool, const host_call *call, bool after);
+/* Says which element of the integer output `name` is not zero after the call, or is NULL. */
+const char *host_call_witness(arena *pool, const host_call *call, const char *name);
 /* Says which byte outside the outputs has changed, or is NULL. It spoils the outputs in `after`. */
 const char *host_call_damage(arena *pool, const host_call *call);
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from expressions import Scope, apply, define_operator, define_pair_operator, is_float, literal
-from program import ARITHMETIC, LOADS_AS, STORAGE, Extent, Program, Variable
+from program import LOADS_AS, STORAGE, Extent, Variable
 
 
 def extents_of(indices):
@@ -67,9 +67,8 @@ def finish_fold(scope, dice, outer, type, ranges, term, is_last):
         sums = not dice.chance(0.6) and type in ("f32", "f64", "i64", "u64")
         operator = "sum" if sums else define_pair_operator(program, dice / "op", type, must_commute=False)
         # An empty fold may give an infinity, for which such an operator has no neutral element.
-        # The first parts multiply, and some stretch of factors above 1 would overflow.
-        bounded = "fmin(fmax({0}, -{1}), {1})" if program.needs_finite_data and is_float(type) else "{0}"
-        pair = f"({bounded.format(term(dice / 'first', type), 1)}, {bounded.format(term(dice / 'second', type), 1000)})"
+        bounded = "fmin(fmax({}, -1000), 1000)" if program.needs_finite_data and is_float(type) else "{}"
+        pair = f"({bounded.format(term(dice / 'first', type))}, {bounded.format(term(dice / 'second', type))})"
         assign_pair(program, dice / "to", outer, type, f"{operator}({pair} for {', '.join(ranges)})", is_last)
         return
     folded = scope.gather(dice / "fold", type, ranges, term)
@@ -286,7 +285,7 @@ def make_repeat(program, dice, type, is_last):
     program.say("}")
 
 
-FAMILIES = {
+SHAPES = {
     "map": (make_map, 5),
     "permutation": (make_permutation, 1),
     "stencil": (make_stencil, 1),
@@ -300,17 +299,4 @@ FAMILIES = {
     "complex": (make_complex, 1),
     "repeat": (make_repeat, 1),
 }
-GENERATORS = [make for make, weight in FAMILIES.values() for _ in range(weight)]
-
-
-def make_program(dice, family=None):
-    """Ends with a statement of the family, which others may feed."""
-    program, type = Program(), dice.pick(ARITHMETIC)
-    for position in range(dice.pick([0, 0, 0, 0, 0, 1, 1, 2])):
-        branch = dice / position
-        branch.pick(GENERATORS)(program, branch, type, False)
-    make = FAMILIES[family][0] if family else dice.pick(GENERATORS)
-    make(program, dice / "last", type, True)
-    if dice.chance(0.05) and program.sizes:
-        program.say(f"require {program.sizes[0]} >= 0;")
-    return program
+GENERATORS = [make for make, weight in SHAPES.values() for _ in range(weight)]

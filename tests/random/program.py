@@ -56,7 +56,7 @@ class Variable:
     dice: Dice  # for its layout and its values
     role: str = "in"
     bound: Extent | None = None  # its values are subscripts of an axis this long, give or take
-    is_sorted: bool = False
+    data: str | None = None  # a kind that host_call.c knows, in place of the call's own
 
     def __getitem__(self, subscripts):
         if self.role == "let" and not subscripts:
@@ -79,6 +79,9 @@ class Program:
     rounds: list[Index] = field(default_factory=list)  # of the enclosing repeats
     needs_finite_data: bool = False  # or an operator would not be associative
     may_collide: bool = False  # a plain `=` may hit one element twice
+    witnesses: list[str] = field(default_factory=list)  # outputs that are zero on any correct device
+    counts_work: bool = False  # its instructions are counted at two sizes, and compared with `nests`
+    long_size: str | None = None  # runs to millions
     name_counts: dict[str, int] = field(default_factory=dict)
 
     def name(self, prefix):

@@ -5,30 +5,30 @@ from collections import Counter
 import pytest
 from cases import make_case
 from dice import Dice
-from tester import Outcome, Worker, run_seeds, shrink
+from tester import Outcome, Tester, Worker, run_seeds, shrink
 
-from kernels import FAMILIES
+from kernels import SHAPES
 
 
 def assert_all_pass(oclgrind, seeds, **options):
     counts = Counter()
-    with Worker(oclgrind) as worker:
-        for seed, outcome, report in run_seeds(worker, seeds, shrink_seconds=20, **options):
+    with Tester(oclgrind) as tester:
+        for seed, outcome, report in run_seeds(tester, seeds, shrink_seconds=20, **options):
             assert not report, f"seed {seed}: {report}"
             counts += outcome.counts
     assert counts["calls"] >= len(seeds)
     assert counts["values unjudged"] < counts["values compared"] / 2
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", SHAPES)
 def test_on_the_device(family):
-    first = 100 * list(FAMILIES).index(family)
-    assert_all_pass(False, range(first, first + 1 + FAMILIES[family][1] // 2), family=family, work=50_000)
+    first = 100 * list(SHAPES).index(family)
+    assert_all_pass(False, range(first, first + 1 + SHAPES[family][1] // 2), family=family, work=50_000)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", SHAPES)
 def test_under_oclgrind(family):
-    first = 100 * list(FAMILIES).index(family) + 50
+    first = 100 * list(SHAPES).index(family) + 50
     assert_all_pass(True, range(first, first + 4), family=family)
 
 

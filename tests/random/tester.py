@@ -11,13 +11,13 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cases import make_case
 from dice import Dice
-
-from kernels import FAMILIES
+from families import FAMILIES
+from work import COUNTER, count_in, excess_growth
 
 BUILD = Path(os.environ.get("OCLK_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
 SILENCE_SECONDS = 180
@@ -30,16 +30,19 @@ OCLGRIND_WORK = 1500
 class Outcome:
     kind: str = ""  # of failure; empty if there was none
     message: str = ""
-    call: int = 0  # the last one started, and its complete setting
+    call: int | None = 0  # the last one started, or None while work is counted; and its complete setting
     setting: str | None = None
     counts: Counter = field(default_factory=Counter)
+    instructions: int = 0  # that the device ran, if the worker counts them
 
 
 class Worker:
     """The process that runs cases. A crash or a hang costs one case, and the next starts a new process."""
 
-    def __init__(self, oclgrind=False):
-        self.oclgrind, self.process, self.resources = oclgrind, None, contextlib.ExitStack()
+    def __init__(self, prefix=(), patience=SILENCE_SECONDS):
+        """`prefix` is a command to run it under."""
+        self.prefix, self.patience, self.oclgrind = prefix, patience, prefix == OCLGRIND
+        self.process, self.resources = None, contextlib.ExitStack()
 
     def __enter__(self):
         return self
@@ -49,8 +52,7 @@ class Worker:
 
     def start(self):
         self.log = self.resources.enter_context(tempfile.TemporaryFile("a+"))  # noqa: SIM115
-        prefix = OCLGRIND if self.oclgrind else []
-        command = [*prefix, BUILD / "tests" / "random_worker"]
+        command = [*self.prefix, BUILD / "tests" / "random_worker"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.log, "bufsize": 0}
         self.process = self.resources.enter_context(subprocess.Popen(command, **pipes))
 
@@ -67,11 +69,13 @@ class Worker:
         return text
 
     def next_event(self, may_collide):
-        if not select.select([self.process.stdout], [], [], SILENCE_SECONDS)[0]:
-            return {"failure": "hang", "message": f"no answer in {SILENCE_SECONDS} s"}
+        if not select.select([self.process.stdout], [], [], self.patience)[0]:
+            return {"failure": "hang", "message": f"no answer in {self.patience} s"}
         line = self.process.stdout.readline()
         if not line:
             return {"failure": "crash", "message": f"status {self.process.wait()}\n{self.complaints()[:3000]}"}
+        if not line.startswith(b"{"):
+            return {"instructions": count_in(line.decode())}
         event = json.loads(line)
         # Oclgrind reports on standard error and carries on. So do compilers, whose warnings end up there.
         complaints = self.complaints() if "counts" in event else ""
@@ -91,6 +95,7 @@ class Worker:
         while "done" not in (event := self.next_event(case.get("may_collide"))):
             outcome.call, outcome.setting = event.get("call", outcome.call), event.get("setting", outcome.setting)
             outcome.counts.update(event.get("counts", {}))
+            outcome.instructions += event.get("instructions", 0)
             if "failure" in event:
                 outcome.kind, outcome.message = event["failure"], event["message"]
                 self.stop()  # after a fault, its memory cannot be trusted
@@ -98,8 +103,46 @@ class Worker:
         return outcome
 
 
+class Tester:
+    """Runs a case's calls on the device. If the case asks, it then counts the work of others under Oclgrind."""
+
+    __test__ = False
+
+    def __init__(self, oclgrind=False, patience=SILENCE_SECONDS):
+        self.worker, self.counter = Worker(OCLGRIND if oclgrind else (), patience), Worker(COUNTER, patience)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.worker.stop()
+        self.counter.stop()
+
+    def count_work(self, case, growth):
+        work = []
+        for call in growth["calls"]:
+            outcome = self.counter.run({**case, "calls": [call], "setting": growth["setting"], "walk": 0})
+            if outcome.kind or not outcome.counts["calls"]:
+                return replace(outcome, call=None)
+            work.append(outcome.instructions)
+        excess = excess_growth(*work, growth["promised"])
+        message = excess and f"when {growth['size']} grew, {excess}"
+        return Outcome("work" if excess else "", message, None, outcome.setting, Counter({"growths counted": 1}))
+
+    def run(self, case):
+        outcome = self.worker.run(case)
+        for growth in case.get("growths", []):
+            if not outcome.kind:
+                counted = self.count_work(case, growth)
+                outcome = replace(counted, counts=outcome.counts + counted.counts)
+        return outcome
+
+
 def only_call(case, position):
-    return {**case, "calls": [case["calls"][position]]}
+    """With no position, only the calls whose work is counted."""
+    if position is None:
+        return {**case, "calls": []}
+    return {**case, "calls": [case["calls"][position]], "growths": []}
 
 
 def simplifications(log):
@@ -119,7 +162,8 @@ def shrink(make, seed, run, first, seconds):
         # Later calls take the first one's setting, so a walk has to be replaced by where it ended.
         if case["walk"] and first.setting is not None:
             case.update(setting=first.setting, walk=0)
-        return only_call(case, first.call), dice.log
+        # A simpler case may be of a family that has fewer calls.
+        return only_call(case, first.call and min(first.call, len(case["calls"]) - 1)), dice.log
 
     deadline, forced, outcome = time.monotonic() + seconds, {}, first
     best, log = build(forced)
@@ -140,22 +184,22 @@ def shrink(make, seed, run, first, seconds):
 
 def describe(case, outcome):
     lines = [f"{outcome.kind}: {outcome.message}", case["source"].rstrip(), f"setting: {outcome.setting}"]
-    for each in case["calls"][0]["arguments"]:
+    for each in case["calls"][0]["arguments"] if case["calls"] else []:
         lines.append(f"  {each['name']}: " + " ".join(f"{key}={each[key]}" for key in each if key != "name"))
     return "\n".join([*lines, "To replay it, give this to tester.py --replay as a file:", json.dumps(case)])
 
 
-def run_seeds(worker, seeds, shrink_seconds=60, **options):
+def run_seeds(tester, seeds, shrink_seconds=60, **options):
     """Yields each seed with its outcome, and for a failure its report. The options are make_case()'s."""
-    if worker.oclgrind:
+    if tester.worker.oclgrind:
         options.setdefault("work", OCLGRIND_WORK)
 
     def make(dice):
         return make_case(dice, **options)
 
     for seed in seeds:
-        outcome = worker.run(make(Dice(seed)))
-        report = describe(*shrink(make, seed, worker.run, outcome, shrink_seconds)) if outcome.kind else ""
+        outcome = tester.run(make(Dice(seed)))
+        report = describe(*shrink(make, seed, tester.run, outcome, shrink_seconds)) if outcome.kind else ""
         yield seed, outcome, report
 
 
@@ -163,27 +207,30 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="the first; each kernel takes the next")
     parser.add_argument("--count", type=int, default=100, help="of kernels")
-    parser.add_argument("--family", choices=FAMILIES, help="of each kernel's last statement (default: any)")
+    parser.add_argument("--family", choices=FAMILIES, help="of the kernels (default: any)")
     parser.add_argument("--setting", help="overrides to use in place of random settings")
     parser.add_argument("--work", type=int, help="the most points in a loop nest (default: 300000)")
     parser.add_argument("--oclgrind", action="store_true", help="look for races and bad addresses, at small sizes")
     parser.add_argument("--shrink", type=float, default=60, metavar="SECONDS", help="to spend on each failure")
+    parser.add_argument(
+        "--patience", type=float, default=SILENCE_SECONDS, metavar="SECONDS", help="before a call counts as hung"
+    )
     parser.add_argument("--replay", type=Path, metavar="FILE", help="run the one case in this file")
     return parser.parse_args()
 
 
 def main():
     options = parse_options()
-    with Worker(options.oclgrind) as worker:
+    with Tester(options.oclgrind, options.patience) as tester:
         if options.replay:
             case = json.loads(options.replay.read_text())
-            outcome = worker.run(case)
+            outcome = tester.run(case)
             print(describe(case, outcome) if outcome.kind else f"passed: {dict(outcome.counts)}")
             return bool(outcome.kind)
         chosen = {key: vars(options)[key] for key in ("family", "setting", "work") if vars(options)[key] is not None}
         counts = Counter(kernels=0, failures=0)
         seeds = range(options.seed, options.seed + options.count)
-        for seed, outcome, report in run_seeds(worker, seeds, options.shrink, **chosen):
+        for seed, outcome, report in run_seeds(tester, seeds, options.shrink, **chosen):
             counts.update(outcome.counts, kernels=1, failures=bool(report))
             if report:
                 print(f"seed {seed}: {report}\n", flush=True)

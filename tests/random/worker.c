@@ -135,6 +135,19 @@ static bool run_on_device(trial *t, const host_call *host)
     return true;
 }
 
+/* The interpreter's bounds follow each value alone, so they cannot say that two values are the same. A witness does. */
+static void check_witnesses(trial *t, const host_call *host)
+{
+    const json_t *names = json_object_get(t->description, "witnesses");
+    for (size_t k = 0; k < json_array_size(names); k++) {
+        const char *problem = host_call_witness(t->call->pool, host, json_string_value(json_array_get(names, k)));
+        if (problem) {
+            t->failure_kind = "two values";
+            arena_fail(t->call->pool, OCLK_ERROR_INTERNAL, "%s", problem);
+        }
+    }
+}
+
 static reference_verdict judge(trial *t, const host_call *host)
 {
     arena *pool = t->call->pool;
@@ -164,6 +177,7 @@ static void run_call(trial *t, int position, const json_t *description)
         say(t->call, json_pack("{s{si}}", "counts", "calls left out", 1));
         return;
     }
+    check_witnesses(t, &host);
     reference_verdict verdict = judge(t, &host);
     say(t->call, json_pack("{s{si sI sI}}", "counts", "calls", 1, "values compared", (json_int_t)verdict.compared,
                            "values unjudged", (json_int_t)verdict.unjudged));

@@ -1,0 +1,41 @@
+"""The families of random kernels, and how often each comes up.
+
+Most are a statement of one shape from kernels.py, after up to two others that may feed it. The rest are whole kernels
+that each go after one promise of the language.
+"""
+
+from guarded import make_guarded
+from linear import make_linear
+from long_folds import make_long
+from program import ARITHMETIC, Program
+from shared import make_shared
+
+from kernels import GENERATORS, SHAPES
+
+
+def ending_with(make):
+    def make_kernel(program, dice):
+        type = dice.pick(ARITHMETIC)
+        for position in range(dice.pick([0, 0, 0, 0, 0, 1, 1, 2])):
+            branch = dice / position
+            branch.pick(GENERATORS)(program, branch, type, False)
+        make(program, dice / "last", type, True)
+        if dice.chance(0.05) and program.sizes:
+            program.say(f"require {program.sizes[0]} >= 0;")
+
+    return make_kernel
+
+
+FAMILIES = {name: (ending_with(make), weight) for name, (make, weight) in SHAPES.items()} | {
+    "shared": (make_shared, 3),
+    "guarded": (make_guarded, 3),
+    "linear": (make_linear, 2),
+    "long": (make_long, 1),
+}
+WEIGHTED = [name for name, (_, weight) in FAMILIES.items() for _ in range(weight)]
+
+
+def make_program(dice, family=None):
+    program = Program()
+    FAMILIES[family or (dice / "family").pick(WEIGHTED)][0](program, dice)
+    return program
