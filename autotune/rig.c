@@ -37,7 +37,8 @@ static void prepare_reference(void *data)
     rig *r = data;
     double steps = fmin(r->reference_seconds * interpreter_steps_per_second, 1e15);
     reference_options options = {.sample_steps = (int64_t)fmax(fmin(steps / 4, 25e6), 1e6),
-                                 .step_limit = (int64_t)fmax(steps, 2e7)};
+                                 .step_limit = (int64_t)fmax(steps, 2e7),
+                                 .device = context_target(r->context)};
     r->expected = reference_create(&r->pool, &(interpret_call){r->job->kernel, r->job->slots, r->inputs}, &options);
 }
 

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Compiles the standard kernels' default settings for two GPUs, with no GPU, and checks the machine code.
+"""Compiles the standard kernels' default settings for three GPUs, with no GPU, and checks the machine code.
 
-It needs clang and libclc. NVIDIA's registers and spills come from ptxas, and are skipped where that is missing.
+It needs clang and libclc. NVIDIA's registers and spills come from ptxas, and all of Intel's checks from its ocloc.
+Each is skipped where its program is missing.
 The exit status is 1 if a check fails.
 """
 
@@ -73,15 +74,22 @@ AMD = Target(
     wide_load=r"global_load_dwordx4",
     division=r"v_rcp|v_div|s_swappc",
 )
+INTEL = "intel-xe"
+INTEL_CHIP = "dg2"  # Arc A
+INTEL_LANES = 16  # as the table of targets assumes
 
 
 @dataclass(frozen=True)
 class Case:
     name: str
-    target: Target
+    target: Target | None  # None for Intel, whose assembly is not read
     words: list[str]
     is_gemm: bool = False
     uses_mma: bool = False
+
+    @property
+    def target_name(self) -> str:
+        return self.target.name if self.target else INTEL
 
 
 @dataclass
@@ -182,16 +190,37 @@ def gemm_faults(target: Target, loop: list[str], explanation: str) -> list[str]:
     return [fault for fault, holds in checks.items() if not holds]
 
 
+def inspect_for_intel(case: Case, ocloc: str, folder: Path) -> tuple[list[list[object]], list[str]]:
+    """The binary describes each of its kernels in YAML, which leaves out the sizes that are 0."""
+    source = folder / "kernel.cl"
+    source.write_text(run(OCLK, "emit", *case.words, "--target", INTEL))
+    run(ocloc, "compile", "-file", source, "-device", INTEL_CHIP, "-output", folder / "kernel", "-output_no_suffix")
+    described = (folder / "kernel.bin").read_text("latin-1").partition("\nkernels:")[2].partition("kernels_misc")[0]
+    rows: list[list[object]] = []
+    faults = []
+    for part in described.split("\n  - name:")[1:]:
+        name, sizes = part.split()[0], {key: int(size) for key, size in re.findall(r"(\w+):\s+(\d+)\n", part)}
+        lanes, spills, scratch = sizes["simd_size"], sizes.get("spill_size", 0), sizes.get("private_size", 0)
+        usage = Usage(sizes["grf_count"], spills, scratch, sizes.get("slm_size", 0))
+        rows.append([case.name, INTEL, f"{name} x{lanes}", *vars(usage).values(), *[None] * 5])
+        if spills or scratch:
+            faults.append(f"{name} has {spills} bytes of spills and {scratch} of scratch")
+        if case.is_gemm and lanes != INTEL_LANES:
+            faults.append(f"{name} has {lanes} lanes")
+    return rows, faults if rows else ["it has no entry point"]
+
+
 @dataclass(frozen=True)
 class Tools:
     clang: str
     libraries: Path
     ptxas: str | None
+    ocloc: str | None
 
-    def assemble(self, case: Case, folder: Path) -> tuple[str, str | None]:
+    def assemble(self, case: Case, target: Target, folder: Path) -> tuple[str, str | None]:
         source, assembly = folder / "kernel.cl", folder / "kernel.s"
-        source.write_text(run(OCLK, "emit", *case.words, "--target", case.target.name))
-        link = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(self.libraries / case.target.library)]
+        source.write_text(run(OCLK, "emit", *case.words, "--target", target.name))
+        link = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(self.libraries / target.library)]
         run(
             self.clang,
             "-x",
@@ -199,13 +228,13 @@ class Tools:
             "-cl-std=CL1.2",
             "-O3",
             "-S",
-            *case.target.flags.split(),
+            *target.flags.split(),
             *link,
             source,
             "-o",
             assembly,
         )
-        if case.target is not NVIDIA or not self.ptxas:
+        if target is not NVIDIA or not self.ptxas:
             return assembly.read_text(), None
         return assembly.read_text(), run(self.ptxas, "-v", "-arch=sm_90", assembly, "-o", folder / "kernel.cubin")
 
@@ -213,7 +242,9 @@ class Tools:
         """A row of the table for each launch, and what is wrong."""
         target = case.target
         with tempfile.TemporaryDirectory() as folder:
-            assembly, report = self.assemble(case, Path(folder))
+            if not target:
+                return inspect_for_intel(case, self.ocloc or "ocloc", Path(folder))
+            assembly, report = self.assemble(case, target, Path(folder))
         rows: list[list[object]] = []
         faults = []
         for name, code in re.findall(target.entry, assembly, re.MULTILINE | re.DOTALL):
@@ -237,12 +268,15 @@ def find_tools() -> Tools:
     libraries = [each for each in map(Path, ("/usr/lib/clc", "/usr/share/clc")) if (each / NVIDIA.library).exists()]
     if not clang or not libraries or not OCLK.exists():
         sys.exit(f"tools/offline.py needs {OCLK}, clang and libclc: build, and run 'tools/setup test'")
-    return Tools(clang, libraries[0], shutil.which("ptxas") or shutil.which("ptxas", path="/usr/local/cuda/bin"))
+    ptxas = shutil.which("ptxas") or shutil.which("ptxas", path="/usr/local/cuda/bin")
+    return Tools(clang, libraries[0], ptxas, shutil.which("ocloc"))
 
 
-def list_cases(product: Path) -> list[Case]:
+def list_cases(product: Path, tools: Tools) -> list[Case]:
     cases = []
-    for target in (NVIDIA, AMD):
+    if tools.ocloc:
+        cases.append(Case("gemm unaligned", None, ["gemm", "M=1000", "N=1001", "K=1003"], is_gemm=True))
+    for target in (NVIDIA, AMD, None) if tools.ocloc else (NVIDIA, AMD):
         for a, b in ("CC", "CF", "FC", "FF"):
             words = ["gemm", *LARGE, f"a.order={a}", f"b.order={b}"]
             cases.append(Case("gemm " + (a + b).translate(str.maketrans("CF", "NT")), target, words, is_gemm=True))
@@ -277,7 +311,9 @@ def print_table(rows: list[list[object]]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="TEXT", help="only the kernels whose names contain one of these")
-    names = parser.parse_args().names
+    parser.add_argument("--target", default="", metavar="TEXT", help="only the targets whose names contain this")
+    arguments = parser.parse_args()
+    names = arguments.names
     tools = find_tools()
 
     def attempt(case: Case) -> tuple[list[list[object]], list[str]]:
@@ -289,15 +325,21 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         product = Path(folder) / "product.oclk"
         product.write_text(PRODUCT)
-        cases = [case for case in list_cases(product) if not names or any(name in case.name for name in names)]
+        cases = [
+            case
+            for case in list_cases(product, tools)
+            if arguments.target in case.target_name and (not names or any(name in case.name for name in names))
+        ]
         if not cases:
-            parser.error("no kernel has such a name")
+            parser.error("no kernel and target have such names")
         results = list(pool.map(attempt, cases))
     print_table([row for rows, _ in results for row in rows])
     if not tools.ptxas:
         print("There is no ptxas, so NVIDIA's code was not assembled, and its registers and spills were not checked.")
+    if not tools.ocloc:
+        print("There is no ocloc, so nothing was compiled for Intel.")
     faults = [
-        f"{case.name} on {case.target.name}: {fault}"
+        f"{case.name} on {case.target_name}: {fault}"
         for case, (_, own) in zip(cases, results, strict=True)
         for fault in own
     ]

@@ -37,27 +37,68 @@ static void add_native_half(c_helper *helper, bool widens)
     helper->variants[1] = (c_variant){C_AVX2, (widens ? widen : narrow)[lanes]};
 }
 
+/* The formats that are converted by arithmetic on their bits. */
+typedef struct small_float {
+    int bits, fraction_bits, bias;
+    unsigned first_special; /* the least magnitude that is not finite, which is also what an overflow gives */
+    unsigned nan;
+} small_float;
+
+static const small_float small_floats[IR_TYPE_COUNT] = {
+    [IR_F16] = {16, 10, 15, 0x7c00, 0x7e00}, [IR_F8E4M3] = {8, 3, 7, 0x7f, 0x7f}, [IR_F8E5M2] = {8, 2, 15, 0x7c, 0x7e}};
+
+enum { F32_FRACTION_BITS = 23, F32_BIAS = 127 };
+
+static const char *widening_body(arena *pool, small_float from)
+{
+    int shift = F32_FRACTION_BITS - from.fraction_bits, sign = 1 << (from.bits - 1);
+    return arena_format(pool,
+                        "const int$N bits = @int(x), size = bits & %#x;\n"
+                        "const int$N normal = size >= %#x ? size << %d | 0x7f800000 : (size << %d) + (%d << 23);\n"
+                        "const int$N plain = size < %d ? as_int$N(@float(size) * 0x1p%df) : normal;\n"
+                        "return as_float$N(plain | (bits & %#x) << %d);",
+                        sign - 1, from.first_special, shift, shift, F32_BIAS - from.bias, 1 << from.fraction_bits,
+                        1 - from.bias - from.fraction_bits, sign, 32 - from.bits);
+}
+
+/* Declares `small`: the magnitude `size` as a number of least subnormals, rounded to the nearest even. */
+static const char *subnormal_rounding(const c_program *program, small_float to)
+{
+    int power = 1 - to.bias - to.fraction_bits + F32_FRACTION_BITS;
+    /* Adding a power of two whose last place is the least subnormal does it, if addition rounds that way. */
+    if (!program->target->rounds_to_zero)
+        return arena_format(program->pool, "const $U small = as_$U(as_$T(size) + 0x1p%df) - as_uint(0x1p%df);", power,
+                            power);
+    return arena_format(program->pool,
+                        "const $U digits = (size & 0x7fffffu) | 0x800000u, shift = min(%du - (size >> 23), ($U)(31));\n"
+                        "const $U small = (digits + (($U)(1) << shift >> 1) - 1u + (digits >> shift & 1u)) >> shift;",
+                        F32_BIAS + power);
+}
+
+static const char *narrowing_body(const c_program *program, small_float to)
+{
+    int shift = F32_FRACTION_BITS - to.fraction_bits, rebias = F32_BIAS - to.bias;
+    return arena_format(program->pool,
+                        "const $U size = as_$U(x) & 0x7fffffffu;\n"
+                        "const $U normal = (size - (%du << 23) + %#xu + (size >> %d & 1u)) >> %d;\n"
+                        "%s\n"
+                        "const $U rounded = size < %du << 23 ? small : min(normal, ($U)(%#xu));\n"
+                        "return @%s((x != x ? ($U)(%#xu) : rounded) | (as_$U(x) >> %d & %#xu));",
+                        rebias, (1 << (shift - 1)) - 1, shift, shift, subnormal_rounding(program, to), rebias + 1,
+                        to.first_special, to.bits == 8 ? "uchar" : "ushort", to.nan, 32 - to.bits, 1 << (to.bits - 1));
+}
+
 static const char *widen_float(c_program *program, ir_type from, int lanes)
 {
     c_helper helper = conversion(from, IR_F32, lanes, program);
-    if (from == IR_F16) {
+    if (from == IR_F16 && !program->target->emulates_halves) {
         helper.body = "union { $T all; ushort lanes[sizeof x / 2]; } bits = {x};\n"
                       "return vload_half$N(0, (const __private half *)bits.lanes);";
         add_native_half(&helper, true);
     } else if (from == IR_BF16) {
         helper.body = "return as_float$N(@uint(x) << 16);";
     } else {
-        bool e4m3 = from == IR_F8E4M3;
-        helper.body = "const int$N bits = @int(x), size = bits & 0x7f;\n"
-                      "const int$N normal = $0 ? $1 : (size << $2) + $3;\n"
-                      "const int$N plain = size < $4 ? as_int$N(@float(size) * $5) : normal;\n"
-                      "return as_float$N(plain | (bits & 0x80) << 24);";
-        helper.words[0] = e4m3 ? "size == 0x7f" : "size >= 0x7c";
-        helper.words[1] = e4m3 ? "size | 0x7fc00000" : "size << 21 | 0x7f800000";
-        helper.words[2] = e4m3 ? "20" : "21";
-        helper.words[3] = e4m3 ? "(120 << 23)" : "(112 << 23)";
-        helper.words[4] = e4m3 ? "8" : "4";
-        helper.words[5] = e4m3 ? "0x1p-9f" : "0x1p-16f";
+        helper.body = widening_body(program->pool, small_floats[from]);
     }
     return c_use(program, &helper);
 }
@@ -65,7 +106,7 @@ static const char *widen_float(c_program *program, ir_type from, int lanes)
 static const char *narrow_float(c_program *program, ir_type to, int lanes)
 {
     c_helper helper = conversion(IR_F32, to, lanes, program);
-    if (to == IR_F16) {
+    if (to == IR_F16 && !program->target->emulates_halves) {
         helper.body = "union { ushort$N all; ushort lanes[sizeof x / 4]; } bits;\n"
                       "vstore_half$N_rte(x, 0, (__private half *)bits.lanes);\n"
                       "return bits.all;";
@@ -74,18 +115,7 @@ static const char *narrow_float(c_program *program, ir_type to, int lanes)
         helper.body = "const $U bits = as_$U(x);\n"
                       "return @ushort((x != x ? bits | 0x400000u : bits + 0x7fffu + (bits >> 16 & 1u)) >> 16);";
     } else {
-        /* Adding a power of two whose last place is the least subnormal rounds a small value. */
-        bool e4m3 = to == IR_F8E4M3;
-        helper.body = "const $U size = as_$U(x) & 0x7fffffffu;\n"
-                      "const $U normal = (size - ($0u << 23) + (1u << ($1 - 1)) - 1u + (size >> $1 & 1u)) >> $1;\n"
-                      "const $U small = as_$U(as_$T(size) + $2) - as_uint($2);\n"
-                      "const $U rounded = size < ($0u + 1u) << 23 ? small : min(normal, ($U)($3));\n"
-                      "return @uchar((x != x ? ($U)($4) : rounded) | (as_$U(x) >> 24 & 0x80u));";
-        helper.words[0] = e4m3 ? "120" : "112";
-        helper.words[1] = e4m3 ? "20" : "21";
-        helper.words[2] = e4m3 ? "0x1p14f" : "0x1p7f";
-        helper.words[3] = e4m3 ? "0x7fu" : "0x7cu";
-        helper.words[4] = e4m3 ? "0x7fu" : "0x7eu";
+        helper.body = narrowing_body(program, small_floats[to]);
     }
     return c_use(program, &helper);
 }

@@ -3,6 +3,7 @@
 
 #include "emit/writer.h"
 #include "ir/group/walk.h"
+#include "ir/launch/list.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -267,6 +268,18 @@ static const char *vector_hint(const c_writer *w)
     return arena_format(w->pool, ", vec_type_hint(float%d)", lanes);
 }
 
+/* See LAUNCH_MOST_ITEMS. A launch whose group id has 32 bits has only one slice. */
+static const char *group_number(const c_writer *w)
+{
+    bool is_narrow = w->kernel->narrow_indices;
+    list_each (variable, w->kernel->wide_indices)
+        is_narrow &= *variable != w->kernel->group_id;
+    if (is_narrow)
+        return "get_group_id(0)";
+    return arena_format(w->pool, "(get_global_offset(0) * %dUL + get_group_id(0))",
+                        LAUNCH_MOST_ITEMS / w->kernel->group_size);
+}
+
 static void write_kernel(text *out, c_program *program, const group_kernel *kernel)
 {
     arena *pool = program->pool;
@@ -288,7 +301,7 @@ static void write_kernel(text *out, c_program *program, const group_kernel *kern
         declare_buffer(&w, buffer, &parameters);
     list_each (parameter, kernel->parameters)
         declare_scalar(&w, *parameter, &parameters);
-    define_from(&w, c_node_of(&w, kernel->group_id), (c_value){"get_group_id(0)", C_PRIMARY, {IR_U64, 1}});
+    define_from(&w, c_node_of(&w, kernel->group_id), (c_value){group_number(&w), C_PRIMARY, {IR_U64, 1}});
     define_from(&w, c_node_of(&w, kernel->local_id), (c_value){"get_local_id(0)", C_PRIMARY, {IR_U64, 1}});
     list_each (used, w.buffers)
         if (used->buffer->start)

@@ -204,7 +204,7 @@ static const char cpu_prelude[] =
 static const char sub_group_prelude[] = "#if defined(cl_khr_subgroups) && __OPENCL_C_VERSION__ >= 200\n"
                                         "#pragma OPENCL EXTENSION cl_khr_subgroups : enable\n"
                                         "#define " EMIT_SUB_GROUPS "\n"
-                                        "#elif defined(cl_intel_subgroups)\n"
+                                        "#elif defined(__opencl_c_subgroups) || defined(cl_intel_subgroups)\n"
                                         "#define " EMIT_SUB_GROUPS "\n"
                                         "#endif\n";
 

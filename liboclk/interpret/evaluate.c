@@ -105,7 +105,8 @@ static estimate compute_operation(tape *t, instruction *in)
         return args[0];
     for (int k = 1; k < node->arg_count; k++)
         args[k] = tape_value(t, in->args[k]);
-    return estimate_apply(node, args, in->is_regrouped);
+    estimate result = estimate_apply(node, args, in->is_regrouped);
+    return embedded_apply(t->host->device, node, args, in->is_regrouped, result);
 }
 
 estimate tape_compute(tape *t, instruction *in)

@@ -13,10 +13,13 @@ typedef struct scan_line {
     LIST(tally) checkpoints;
 } scan_line;
 
-static estimate reducer_result(const reducer *join, const tally *tallies, int component)
+static estimate reducer_result(const tape *t, const reducer *join, const tally *tallies, int component)
 {
     const tally *gathered = &tallies[component];
-    return join->is_simple ? tally_result(gathered, join->op->results[component], false) : gathered->total;
+    if (!join->is_simple)
+        return gathered->total;
+    const ir_node *pair = join->op->results[component];
+    return embedded_tally(t->host->device, gathered, pair, false, tally_result(gathered, pair, false));
 }
 
 static void add_term(tape *t, const fold *f, tally *tallies, bool in_front)
@@ -127,7 +130,7 @@ void fold_compute(tape *t, instruction *in)
         is_certain = gather(t, f, 0);
     }
     for (int k = 0; k < f->join->op->count; k++) {
-        in->parts[k] = reducer_result(f->join, line ? line->tallies : f->tallies, k);
+        in->parts[k] = reducer_result(t, f->join, line ? line->tallies : f->tallies, k);
         if (!is_certain)
             in->parts[k].error = INFINITY;
     }

@@ -4,6 +4,7 @@
 #define OCLK_INTERPRET_INTERPRET_H
 
 #include "ir/array/kernel.h"
+#include "target/target.h"
 
 typedef struct interpret_call {
     const ir_kernel *kernel;
@@ -27,8 +28,9 @@ interpret_strays interpret_run(arena *pool, const interpret_call *call);
 /* Work is counted in steps, one for each operation; a core takes some tens of millions a second. Zeros are defaults. */
 typedef struct reference_options {
     uint64_t seed;
-    int64_t sample_steps; /* an output that needs more is sampled, where its elements can be computed one by one */
-    int64_t step_limit;   /* fail with OCLK_ERROR_UNSUPPORTED rather than work more than this; none by default */
+    int64_t sample_steps;    /* an output that needs more is sampled, where its elements can be computed one by one */
+    int64_t step_limit;      /* fail with OCLK_ERROR_UNSUPPORTED rather than work more than this; none by default */
+    const ir_target *device; /* whose arithmetic is allowed for; by default that of OpenCL's full profile */
 } reference_options;
 
 /* What a call should give. It can judge any number of results, and does not need the inputs again. It does read the

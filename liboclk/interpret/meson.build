@@ -1,4 +1,5 @@
 library_sources += files(
+  'embedded.c',
   'estimate.c',
   'evaluate.c',
   'fold.c',

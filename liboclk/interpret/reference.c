@@ -100,6 +100,7 @@ const reference *reference_create(arena *pool, const interpret_call *call, const
     reference *expected = arena_new(pool, reference);
     expected->samples = arena_array(pool, const sample *, call->kernel->arrays.count);
     const runner *top = machine_open(&expected->host, pool, call);
+    expected->host.device = chosen.device;
     if (chosen.step_limit)
         expected->host.step_limit = chosen.step_limit;
     for (int position = 0; position < top->body.count; position++) {

@@ -189,8 +189,12 @@ static void finish_gathering(runner *r, const gathering *done)
             continue;
         const ir_node *join = r->update->op->results[component];
         estimate total = r->update->is_simple ? tally_result(done->tallies, join, true) : done->tallies[k].total;
-        storage_write(array, done->elements[k], estimate_cast(join->type, array->array->type, total), CHANCE_CERTAIN,
-                      r->stamp);
+        const ir_target *device = r->code->host->device;
+        if (r->update->is_simple)
+            total = embedded_tally(device, done->tallies, join, true, total);
+        ir_type type = array->array->type;
+        estimate stored = embedded_cast(device, join->type, type, total, estimate_cast(join->type, type, total));
+        storage_write(array, done->elements[k], stored, CHANCE_CERTAIN, r->stamp);
     }
 }
 

@@ -3,6 +3,7 @@
 #ifndef OCLK_INTERPRET_TAPE_H
 #define OCLK_INTERPRET_TAPE_H
 
+#include "interpret/embedded.h"
 #include "interpret/storage.h"
 #include "interpret/table.h"
 #include "interpret/tally.h"
@@ -11,6 +12,7 @@
 typedef struct machine {
     arena *pool;
     const ir_kernel *kernel;
+    const ir_target *device; /* or NULL */
     ir_value *slots;
     storage *arrays; /* by number */
     int64_t steps, step_limit;

@@ -174,7 +174,10 @@ static void bound_arguments(narrowing *n)
         ir_map_put(&n->exact, *parameter, *parameter);
         set_bound(n, *parameter, host_magnitude(n, ir_substitute(n->g, *parameter, &resolved)));
     }
-    set_bound(n, kernel->group_id, host_magnitude(n, n->l->groups));
+    ir_node *groups = host_magnitude(n, n->l->groups);
+    set_bound(n, kernel->group_id, groups);
+    if (groups) /* so that the launch has one slice: see LAUNCH_MOST_ITEMS */
+        list_push(n->g->pool, &n->needed, ir_mul(n->g, groups, number(n, kernel->group_size)));
     if (kernel->local_id->op == IR_VAR)
         set_bound(n, kernel->local_id, number(n, kernel->group_size));
 }

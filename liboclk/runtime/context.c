@@ -103,6 +103,9 @@ static oclk_status attach(oclk_context *context, oclk_error *error)
         status = device_describe(context->device, &context->facts, error);
     if (status)
         return status;
+    if (context->facts.lack)
+        return error_set(error, OCLK_ERROR_UNSUPPORTED, "oclk needs %s, which %s (%s) does not have",
+                         context->facts.lack, context->facts.name, context->facts.platform_name);
     cl_int code = clRetainContext(context->opencl);
     return code == CL_SUCCESS ? OCLK_OK : error_set_opencl(error, code, "retaining the context");
 }

@@ -8,6 +8,14 @@
 
 enum { MAX_PLATFORMS = 64, MAX_DEVICES = 256, PLATFORM_NOT_FOUND = -1001, NVIDIA_CAPABILITY_MAJOR = 0x4000 };
 
+/* From OpenCL 3.0, which the headers hide. Both questions give an array of named_version. */
+enum { DEVICE_C_VERSIONS = 0x1066, DEVICE_C_FEATURES = 0x106f, MAJOR_VERSION_SHIFT = 22, FEATURE_NAME_SIZE = 64 };
+
+typedef struct named_version {
+    cl_uint version;
+    char name[FEATURE_NAME_SIZE];
+} named_version;
+
 /* Remembers the first failure, so that a run of questions is checked once. */
 typedef struct inquiry {
     cl_device_id device;
@@ -28,7 +36,7 @@ static size_t ask(inquiry *asking, cl_uint what, size_t size, void *answer)
 static void *ask_any_size(inquiry *asking, cl_uint what)
 {
     size_t size = ask(asking, what, 0, NULL);
-    void *answer = calloc(1, size + sizeof(size_t));
+    void *answer = calloc(1, size + sizeof(named_version));
     if (!answer)
         asking->code = CL_OUT_OF_HOST_MEMORY;
     else if (size)
@@ -106,16 +114,79 @@ static bool has_word(const char *words, const char *word)
     return false;
 }
 
-/* Intel's extension works in OpenCL C 1.2, and the standard one only from 2.0. NULL if neither does. */
-static const char *ask_sub_group_options(inquiry *asking, const char *extensions)
+/* Ten times the first "MAJOR.MINOR" in the answer. A driver that gives none is presumed to have 1.2. */
+static int ask_version(inquiry *asking, cl_uint what)
+{
+    char answer[DEVICE_NAME_SIZE];
+    ask_name(asking, what, answer);
+    const char *digits = strpbrk(answer, "0123456789");
+    if (!digits || digits[1] != '.' || digits[2] < '0' || digits[2] > '9')
+        return 12;
+    return 10 * (digits[0] - '0') + (digits[2] - '0');
+}
+
+/* What a device's compiler takes. */
+typedef struct language_facts {
+    int version;
+    bool has_2, has_3; /* OpenCL C 2.0 and 3.0 */
+    bool has_sub_group_feature, has_int64_feature;
+} language_facts;
+
+/* An OpenCL 3.0 device may name OpenCL C 1.2 as its version, and list the later ones apart. */
+static language_facts ask_language(inquiry *asking)
+{
+    int device_version = ask_version(asking, CL_DEVICE_VERSION);
+    if (device_version < 12)
+        return (language_facts){.version = device_version};
+    language_facts language = {.version = ask_version(asking, CL_DEVICE_OPENCL_C_VERSION)};
+    language.has_2 = language.version / 10 == 2;
+    language.has_3 = language.version >= 30;
+    if (device_version < 30 || asking->code != CL_SUCCESS)
+        return language;
+    named_version *versions = ask_any_size(asking, DEVICE_C_VERSIONS);
+    for (const named_version *each = versions; each && each->name[0]; each++) {
+        language.has_2 |= each->version >> MAJOR_VERSION_SHIFT == 2;
+        language.has_3 |= each->version >> MAJOR_VERSION_SHIFT == 3;
+    }
+    free(versions);
+    named_version *features = ask_any_size(asking, DEVICE_C_FEATURES);
+    for (const named_version *each = features; each && each->name[0]; each++) {
+        language.has_sub_group_feature |= strncmp(each->name, "__opencl_c_subgroups", FEATURE_NAME_SIZE) == 0;
+        language.has_int64_feature |= strncmp(each->name, "__opencl_c_int64", FEATURE_NAME_SIZE) == 0;
+    }
+    free(features);
+    /* A layer over an older driver may claim 3.0 and not know these questions. */
+    if (asking->code == CL_INVALID_VALUE)
+        asking->code = CL_SUCCESS;
+    return language;
+}
+
+/* Intel's extension works in OpenCL C 1.2, the standard one from 2.0, and the feature in 3.0. NULL if none does. */
+static const char *sub_group_options(const language_facts *language, const char *extensions)
 {
     if (has_word(extensions, "cl_intel_subgroups"))
         return "";
-    char version[DEVICE_NAME_SIZE];
-    ask_name(asking, CL_DEVICE_OPENCL_C_VERSION, version);
-    if (!has_word(extensions, "cl_khr_subgroups"))
+    bool has_extension = has_word(extensions, "cl_khr_subgroups");
+    if (has_extension && language->has_2)
+        return "-cl-std=CL2.0";
+    return language->has_3 && (has_extension || language->has_sub_group_feature) ? "-cl-std=CL3.0" : NULL;
+}
+
+/* The full profile promises all that is asked about here. */
+static const char *ask_embedded_profile(inquiry *asking, ir_target *target, bool has_int64)
+{
+    char profile[DEVICE_NAME_SIZE];
+    ask_name(asking, CL_DEVICE_PROFILE, profile);
+    target->is_embedded = strcmp(profile, "EMBEDDED_PROFILE") == 0;
+    if (!target->is_embedded)
         return NULL;
-    return strstr(version, "OpenCL C 2.") ? "-cl-std=CL2.0" : strstr(version, "OpenCL C 3.") ? "-cl-std=CL3.0" : NULL;
+    uint64_t floats = ask_long(asking, CL_DEVICE_SINGLE_FP_CONFIG);
+    target->rounds_to_zero = !(floats & CL_FP_ROUND_TO_NEAREST);
+    if (!ask_int(asking, CL_DEVICE_COMPILER_AVAILABLE))
+        return "a compiler";
+    if (!has_int64)
+        return "64-bit integers";
+    return floats & CL_FP_INF_NAN ? NULL : "infinities and NaNs";
 }
 
 static void ask_target(inquiry *asking, device_facts *facts)
@@ -134,8 +205,11 @@ static void ask_target(inquiry *asking, device_facts *facts)
     target->has_int64_atomics = has_word(extensions, "cl_khr_int64_base_atomics");
     target->has_ampere_ptx =
         has_word(extensions, "cl_nv_device_attribute_query") && ask_int(asking, NVIDIA_CAPABILITY_MAJOR) >= 8;
-    facts->sub_group_options = ask_sub_group_options(asking, extensions);
+    language_facts language = ask_language(asking);
+    facts->sub_group_options = sub_group_options(&language, extensions);
     target->has_sub_groups = facts->sub_group_options != NULL;
+    bool has_int64 = language.has_int64_feature || has_word(extensions, "cles_khr_int64");
+    facts->lack = language.version < 12 ? "OpenCL C 1.2" : ask_embedded_profile(asking, target, has_int64);
     free(extensions);
 }
 
@@ -218,11 +292,16 @@ static bool contains_in_either_case(const char *name, const char *part)
     return false;
 }
 
+static bool is_usable(cl_device_id device)
+{
+    device_facts facts;
+    return device_describe(device, &facts, NULL) == OCLK_OK && !facts.lack;
+}
+
 static bool is_chosen(const char *choice, size_t position, size_t count, cl_device_id device, const device_facts *facts)
 {
     if (!*choice) {
-        inquiry asking = {.device = device};
-        return ask_long(&asking, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
+        return (ask_long(&(inquiry){.device = device}, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) && is_usable(device);
     }
     /* Three digits or more, past the end of the list, are a model number such as 4090. */
     size_t digits = strspn(choice, "0123456789");
@@ -261,6 +340,10 @@ oclk_status device_choose(const char *choice, cl_device_id *device, oclk_error *
     }
     if (*choice)
         return error_set(error, none.status, "%s", none.message);
-    *device = devices[0];
+    /* If none can be used, making a context on the first says why. */
+    size_t first = 0;
+    while (count > 1 && first < count && first < MAX_DEVICES && !is_usable(devices[first]))
+        first++;
+    *device = devices[first < count && first < MAX_DEVICES ? first : 0];
     return OCLK_OK;
 }

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* A launch with more would run for days, and its commands alone could exhaust the host's memory. */
+enum { MOST_SLICES = 1 << 20 };
+
 oclk_status chain_begin(command_chain *chain, const oclk_context *context, cl_command_queue queue, cl_uint wait_count,
                         const cl_event *wait_list, bool wants_event, oclk_error *error)
 {
@@ -144,23 +147,18 @@ static cl_int set_arguments(const player *playing, const launch_step *step, cons
     return CL_SUCCESS;
 }
 
-/* With the program's lock held. */
-static cl_int enqueue_launch(const player *playing, const launch_step *step, const ir_value *values, bool is_last)
+static cl_int enqueue_slice(const player *playing, const launch_step *step, size_t slice, size_t groups, bool is_last)
 {
     command_chain *chain = playing->chain;
     program *code = playing->played->code;
     program_entry *entry = &code->entries[step->entry];
     size_t group_size = (size_t)step->group_size;
-    size_t items;
-    if (__builtin_mul_overflow(values[step->scalars.count].i, group_size, &items))
-        return CL_INVALID_GLOBAL_WORK_SIZE;
+    size_t items = groups * group_size;
     bool is_first = code->unsaved && !entry->first_launch;
     bool needs_event = is_first || !chain->in_order || (is_last && chain->wants_event);
     cl_event event = NULL;
-    cl_int outcome = set_arguments(playing, step, values, entry);
-    if (outcome == CL_SUCCESS)
-        outcome = clEnqueueNDRangeKernel(chain->queue, entry->kernel, 1, NULL, &items, &group_size, chain->wait_count,
-                                         chain->wait_list, needs_event ? &event : NULL);
+    cl_int outcome = clEnqueueNDRangeKernel(chain->queue, entry->kernel, 1, slice ? &slice : NULL, &items, &group_size,
+                                            chain->wait_count, chain->wait_list, needs_event ? &event : NULL);
     if (outcome != CL_SUCCESS)
         return outcome;
     if (is_first && clRetainEvent(event) == CL_SUCCESS)
@@ -168,6 +166,19 @@ static cl_int enqueue_launch(const player *playing, const launch_step *step, con
     chain_advance(chain, event);
     chain->has_launched = true;
     return CL_SUCCESS;
+}
+
+/* With the program's lock held. See LAUNCH_MOST_ITEMS. */
+static cl_int enqueue_launch(const player *playing, const launch_step *step, const ir_value *values, bool is_last)
+{
+    int64_t left = values[step->scalars.count].i;
+    int64_t most = LAUNCH_MOST_ITEMS / step->group_size;
+    if (left / MOST_SLICES > most)
+        return CL_INVALID_GLOBAL_WORK_SIZE;
+    cl_int code = set_arguments(playing, step, values, &playing->played->code->entries[step->entry]);
+    for (size_t slice = 0; left > 0 && code == CL_SUCCESS; slice++, left -= most)
+        code = enqueue_slice(playing, step, slice, (size_t)(left < most ? left : most), is_last && left <= most);
+    return code;
 }
 
 static oclk_status launch(const player *playing, script_step *prepared, bool is_last)

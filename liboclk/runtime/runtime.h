@@ -15,6 +15,7 @@ typedef struct device_facts {
     uint64_t memory_bytes, largest_buffer_bytes;
     ir_target target;
     const char *sub_group_options; /* for the build of a program that uses them */
+    const char *lack;              /* something that oclk needs and the device does not have; else NULL */
 } device_facts;
 
 oclk_status device_describe(cl_device_id device, device_facts *facts, oclk_error *error);

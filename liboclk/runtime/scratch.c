@@ -34,15 +34,27 @@ void scratch_close(scratch_pool *pool)
     pthread_mutex_destroy(&pool->lock);
 }
 
+static bool follows_in_order(const struct scratch_spare *spare, cl_command_queue ordered_queue)
+{
+    return ordered_queue && spare->ordered_queue == ordered_queue;
+}
+
 /* A queue's address is used for another only after all its commands are done, so comparing addresses is safe. */
 static bool is_free_for(const struct scratch_spare *spare, cl_command_queue ordered_queue)
 {
-    if (ordered_queue && spare->ordered_queue == ordered_queue)
+    if (follows_in_order(spare, ordered_queue))
         return true;
     cl_int state;
     return clGetEventInfo(spare->last_use, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL) ==
                CL_SUCCESS &&
            state == CL_COMPLETE;
+}
+
+/* An event's status is no synchronisation point: the last user's writes might still land after the next user's. A wait
+ * is one, and returns at once since the event is complete. */
+static bool synchronise(const struct scratch_spare *spare, cl_command_queue ordered_queue)
+{
+    return follows_in_order(spare, ordered_queue) || clWaitForEvents(1, &spare->last_use) == CL_SUCCESS;
 }
 
 static scratch_lease take_spare(scratch_pool *pool, size_t bytes, cl_command_queue ordered_queue)
@@ -58,7 +70,7 @@ static scratch_lease take_spare(scratch_pool *pool, size_t bytes, cl_command_que
         else
             outgrown = k;
     }
-    if (best >= 0)
+    if (best >= 0 && synchronise(&pool->spares[best], ordered_queue))
         return remove_spare(pool, best);
     /* The new buffer will serve its calls too. */
     if (outgrown >= 0)

@@ -146,7 +146,7 @@ static oclk_status build(attempt *trying, oclk_error *error)
 }
 
 /* `error` is not NULL. */
-static oclk_status try_setting(attempt *trying, variant **result, oclk_error *error)
+static oclk_status try_once(attempt *trying, variant **result, oclk_error *error)
 {
     const variant_request *request = trying->request;
     trying->refused = trying->built = false;
@@ -174,6 +174,18 @@ static oclk_status try_setting(attempt *trying, variant **result, oclk_error *er
     else
         *result = made;
     return status;
+}
+
+/* OpenCL promises nothing about inline PTX, so a program that fails to build is tried again in plain OpenCL C. */
+static oclk_status try_setting(attempt *trying, variant **result, oclk_error *error)
+{
+    oclk_status status = try_once(trying, result, error);
+    if (!status || !trying->target.has_ampere_ptx || error->opencl_code != CL_BUILD_PROGRAM_FAILURE)
+        return status;
+    attempt plain = *trying;
+    plain.target.has_ampere_ptx = plain.target.has_native_mma = false;
+    oclk_error unreported;
+    return try_once(&plain, result, &unreported) ? status : OCLK_OK;
 }
 
 static void step_down(attempt *trying)

@@ -1,4 +1,5 @@
-/* The table of targets. A device takes the row that its kind, vendor and vector width match. */
+/* The table of targets. A device takes the row that its kind, vendor and vector width match. That describes hardware.
+ * Several drivers may serve one chip, so a driver's quirks go by the platform's name. */
 #include "target/target.h"
 
 #include "base/arena.h"
@@ -68,7 +69,8 @@ static const ir_target targets[] = {
      .warp_size = 16,
      .private_bytes = 128 * KIB,
      .has_half8 = true,
-     .product = {64, 64, 16, 8, 4, 1}},
+     /* With 8x4 results an item, Intel's compiler often halves the lanes for Arc, and spills in a convolution. */
+     .product = {64, 64, 16, 4, 4, 1}},
     {.profile = "mobile",
      .is_gpu = true,
      .compute_units = 4,
@@ -107,6 +109,23 @@ static const ir_target *closest_row(const ir_target *device)
     return row;
 }
 
+static void add_driver_quirks(ir_target *target, const ir_target *row, const char *platform, const char *device)
+{
+    /* PoCL reports a CUDA device's true compute capability, but compiles for an older one. */
+    bool is_nvidia = strstr(platform, "NVIDIA") != NULL;
+    target->has_ampere_ptx &= is_nvidia;
+    target->has_native_mma = row->has_native_mma && target->has_ampere_ptx;
+    target->understates_groups = row->understates_groups && is_nvidia;
+    target->emulates_halves = target->is_embedded || strstr(platform, "clvk");
+    target->group_run = 1;
+    bool threaded_pocl = strstr(platform, "Portable Computing Language") &&
+                         (strncmp(device, "pthread", 7) == 0 || strncmp(device, "cpu", 3) == 0);
+    if (threaded_pocl && target->compute_units > 1)
+        target->group_run = target->compute_units < LONGEST_RUN / POCL_RUN_PER_THREAD
+                                ? POCL_RUN_PER_THREAD * target->compute_units
+                                : LONGEST_RUN;
+}
+
 void target_complete(ir_target *target, const char *platform_name, const char *device_name)
 {
     const ir_target *row = closest_row(target);
@@ -117,14 +136,6 @@ void target_complete(ir_target *target, const char *platform_name, const char *d
     target->private_bytes = row->private_bytes;
     target->cache_bytes = row->cache_bytes;
     target->has_half8 = row->has_half8;
-    target->has_native_mma = row->has_native_mma && target->has_ampere_ptx;
-    target->understates_groups = row->understates_groups;
     target->product = row->product;
-    target->group_run = 1;
-    bool threaded_pocl = strstr(platform_name, "Portable Computing Language") &&
-                         (strncmp(device_name, "pthread", 7) == 0 || strncmp(device_name, "cpu", 3) == 0);
-    if (threaded_pocl && target->compute_units > 1)
-        target->group_run = target->compute_units < LONGEST_RUN / POCL_RUN_PER_THREAD
-                                ? POCL_RUN_PER_THREAD * target->compute_units
-                                : LONGEST_RUN;
+    add_driver_quirks(target, row, platform_name, device_name);
 }

@@ -22,6 +22,8 @@ typedef struct ir_target {
     int max_group_size;
     int vector_bytes;    /* of one vector register; 0 where lanes are work-items, as on GPUs */
     bool has_ampere_ptx; /* takes NVIDIA's inline assembly for compute capability 8.0 */
+    bool is_embedded;    /* has OpenCL's embedded profile, whose functions are less exact */
+    bool rounds_to_zero; /* in f32 arithmetic, which only that profile allows */
     int64_t local_bytes;
     int64_t parameter_bytes;
 
@@ -35,10 +37,11 @@ typedef struct ir_target {
     bool has_half8;          /* writes vectors of eight 16-bit floats */
     bool has_native_mma;     /* `mma.sync`; presumed, until the run-time's self-check says otherwise */
     bool understates_groups; /* the driver gives every kernel the same limit, and runs any size that it requires */
+    bool emulates_halves;    /* vload_half() and vstore_half() would flush subnormals, or refuse private memory */
     target_product product;
 } ir_target;
 
-/* Fills the second half of `target` from the first. */
+/* Fills the second half of `target` from the first, and takes back what the driver claims but cannot do. */
 void target_complete(ir_target *target, const char *platform_name, const char *device_name);
 /* A built-in description, such as "nvidia-sm90"; NULL if there is none. */
 const ir_target *target_named(const char *profile);

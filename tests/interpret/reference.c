@@ -24,7 +24,7 @@ static void run(invocation *call)
         if (problem_is_output(p, k) && (judges || !buffers[k]))
             buffers[k] = judges ? load_result(call, p, k) : arena_alloc(call->pool, p->arrays[k].bytes, 1);
     if (judges) {
-        results_check(call, p, buffers);
+        results_check(call, p, buffers, NULL);
         return;
     }
     interpret_run(call->pool, &(interpret_call){p->kernel, p->slots, buffers});

@@ -152,7 +152,8 @@ static reference_verdict judge(trial *t, const host_call *host)
 {
     arena *pool = t->call->pool;
     interpret_call same = {host->kernel, host->slots, host_call_buffers(pool, host, false)};
-    const reference *expected = reference_create(pool, &same, NULL);
+    const reference *expected =
+        reference_create(pool, &same, &(reference_options){.device = context_target(t->context)});
     reference_verdict verdict = reference_compare(expected, host_call_buffers(pool, host, true));
     const char *damage = host_call_damage(pool, host);
     if (verdict.wrong || damage) {

@@ -5,7 +5,7 @@ runtime_fixture = declare_dependency(
 
 unit_tests += {'overlap': files('overlap.c'), 'search': files('search.c')}
 
-foreach name : ['arguments', 'binaries', 'devices', 'fold_traps', 'gemm_traps', 'plans', 'settings', 'threads']
+foreach name : ['arguments', 'binaries', 'contexts', 'devices', 'fold_traps', 'gemm_traps', 'plans', 'settings', 'threads']
   test(name, executable('test_' + name, name + '.c', dependencies: runtime_fixture), timeout: 600)
 endforeach
 
@@ -18,5 +18,7 @@ if host_machine.system() == 'linux'
   )
   test('faults', executable('test_faults', 'faults.c', dependencies: failing), timeout: 600)
   executable('endurance', 'endurance.c', dependencies: failing, build_by_default: false)
-  shared_module('bad_driver', 'bad_driver.c', dependencies: [opencl, dl], override_options: 'b_sanitize=none')
+  foreach name : ['bad_driver', 'other_driver']
+    shared_module(name, name + '.c', dependencies: [opencl, dl], override_options: 'b_sanitize=none')
+  endforeach
 endif

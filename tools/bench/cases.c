@@ -127,7 +127,8 @@ contender bench_contender(session *s, double work)
 const reference *bench_reference(bench *b, const problem *p)
 {
     arena *pool = b->call->pool;
-    return reference_create(pool, &(interpret_call){p->kernel, p->slots, problem_buffers(pool, p)}, NULL);
+    reference_options options = {.device = context_target(b->context)};
+    return reference_create(pool, &(interpret_call){p->kernel, p->slots, problem_buffers(pool, p)}, &options);
 }
 
 void bench_check(bench *b, const reference *expected, const char *who, void *const *results)

@@ -13,6 +13,8 @@ static void print_device(size_t index, const device_facts *facts, bool is_defaul
     printf("   %s, %d compute units, %" PRIu64 " MiB, %" PRId64 " KiB local, groups up to %d, %s, profile %s\n",
            target->is_gpu ? "GPU" : "CPU", target->compute_units, facts->memory_bytes >> 20, target->local_bytes >> 10,
            target->max_group_size, target->has_f64 ? "f64" : "no f64", target->profile);
+    if (facts->lack)
+        printf("   cannot be used: oclk needs %s\n", facts->lack);
 }
 
 static void list_devices(invocation *call)

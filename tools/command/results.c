@@ -23,10 +23,10 @@ static void report_strays(const reference *expected, bool is_sampled)
     }
 }
 
-void results_check(invocation *call, const problem *p, void *const *results)
+void results_check(invocation *call, const problem *p, void *const *results, const ir_target *device)
 {
     interpret_call same = {p->kernel, p->slots, problem_buffers(call->pool, p)};
-    const reference *expected = reference_create(call->pool, &same, NULL);
+    const reference *expected = reference_create(call->pool, &same, &(reference_options){.device = device});
     reference_verdict verdict = reference_compare(expected, results);
     report_strays(expected, verdict.compared < verdict.elements);
     if (verdict.wrong)

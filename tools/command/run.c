@@ -1,4 +1,5 @@
 /* `oclk run`: one call, checked and saved. */
+#include "runtime/runtime.h"
 #include "tools/command/results.h"
 #include "tools/command/session.h"
 #include "tools/command/subcommands.h"
@@ -13,10 +14,11 @@ static void run(invocation *call)
     session_plan(s, command_option(call, "setting"));
     session_call(s);
     void **results = session_download(s);
+    ir_target device = *context_target(s->context);
     session_close(s);
     results_print(p, results);
     if (command_option(call, "check"))
-        results_check(call, p, results);
+        results_check(call, p, results, &device);
     if (folder)
         results_save(call, p, results, folder);
 }

@@ -25,6 +25,10 @@ typedef struct launch_scalar {
     const ir_formula *value;
 } launch_scalar;
 
+/* The most work-items in one OpenCL launch: ROCm refuses 2^32, and NVIDIA's grids have fewer than 2^31 groups. A step
+ * with more runs as slices of LAUNCH_MOST_ITEMS / group_size groups, each with its number as the global offset. */
+enum { LAUNCH_MOST_ITEMS = INT32_MAX };
+
 typedef LIST(struct launch_step) launch_steps;
 
 typedef struct launch_step {
