@@ -1,6 +1,6 @@
 /* Timing on a noisy machine. Racers take turns, so that whatever slows one slows the others. */
 #include "autotune/rig.h"
-#include "base/clock.h"
+#include "base/os.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "autotune/search.h"
 
 #include "autotune/explore.h"
-#include "base/clock.h"
+#include "base/os.h"
 
 #include <inttypes.h>
 #include <math.h>

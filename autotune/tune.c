@@ -1,7 +1,7 @@
 /* oclk_tune(): the search, in the caller's process. */
 #include "autotune/rig.h"
 #include "autotune/store.h"
-#include "base/clock.h"
+#include "base/os.h"
 #include "runtime/kernel.h"
 
 #include <math.h>

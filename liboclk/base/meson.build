@@ -4,5 +4,6 @@ library_sources += files(
   'error.c',
   'names.c',
   'number.c',
+  host_machine.system() == 'windows' ? 'os_windows.c' : 'os_posix.c',
   'text.c',
 )

@@ -1,13 +1,9 @@
 #include "runtime/binary_cache.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { KEY_DIGITS = 32, NAME_SIZE = 80, LARGEST_BINARY = 1 << 30 };
 
@@ -33,20 +29,20 @@ static void name_folder(char folder[PATH_SIZE], const char *cache_dir)
 
 void binary_cache_open(binary_cache *cache, const char *cache_dir, uint64_t limit_bytes)
 {
-    *cache = (binary_cache){.limit_bytes = limit_bytes, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *cache = (binary_cache){.limit_bytes = limit_bytes, .lock = OS_MUTEX_INITIALIZER};
     name_folder(cache->folder, cache_dir);
 }
 
 void binary_cache_close(binary_cache *cache)
 {
-    pthread_mutex_destroy(&cache->lock);
+    os_mutex_destroy(&cache->lock);
 }
 
 void binary_cache_ship(binary_cache *cache, const char *cache_dir)
 {
-    pthread_mutex_lock(&cache->lock);
+    os_mutex_lock(&cache->lock);
     name_folder(cache->shipped_folder, cache_dir);
-    pthread_mutex_unlock(&cache->lock);
+    os_mutex_unlock(&cache->lock);
 }
 
 digest binary_key(const char *source, const device_facts *facts)
@@ -86,12 +82,12 @@ unsigned char *binary_cache_load(binary_cache *cache, digest key, size_t *size)
     unsigned char *binary = name_file(path, cache->folder, key) ? load_file(path, key, size) : NULL;
     if (binary) {
         /* The time of last change serves as the time of last use. */
-        utimensat(AT_FDCWD, path, NULL, 0);
+        os_touch(path);
         return binary;
     }
-    pthread_mutex_lock(&cache->lock);
+    os_mutex_lock(&cache->lock);
     bool named = name_file(path, cache->shipped_folder, key);
-    pthread_mutex_unlock(&cache->lock);
+    os_mutex_unlock(&cache->lock);
     return named ? load_file(path, key, size) : NULL;
 }
 
@@ -115,12 +111,13 @@ void binary_cache_save(binary_cache *cache, digest key, const unsigned char *bin
 typedef struct cached_file {
     char name[NAME_SIZE];
     uint64_t bytes;
-    struct timespec used;
+    int64_t used;
 } cached_file;
 
 typedef struct folder_listing {
     arena pool;
-    DIR *folder;
+    const char *path;
+    os_folder *folder;
     LIST(cached_file) files;
 } folder_listing;
 
@@ -134,29 +131,27 @@ static bool is_ours(const char *name)
 static void list_files(void *data)
 {
     folder_listing *listing = data;
-    for (struct dirent *entry; (entry = readdir(listing->folder));) {
-        struct stat about;
-        if (!is_ours(entry->d_name) || fstatat(dirfd(listing->folder), entry->d_name, &about, 0) != 0)
+    for (const char *name; (name = os_folder_next(listing->folder));) {
+        char path[PATH_SIZE];
+        os_facts facts;
+        if (!is_ours(name) || !path_format(path, "%s/%s", listing->path, name) || os_describe(path, &facts) != 0)
             continue;
-        cached_file file = {.bytes = (uint64_t)about.st_size, .used = about.st_mtim};
-        memcpy(file.name, entry->d_name, strlen(entry->d_name));
+        cached_file file = {.bytes = facts.bytes, .used = facts.modified};
+        memcpy(file.name, name, strlen(name));
         list_push(&listing->pool, &listing->files, file);
     }
 }
 
 static int newest_first(const void *left, const void *right)
 {
-    const struct timespec *a = &((const cached_file *)left)->used;
-    const struct timespec *b = &((const cached_file *)right)->used;
-    if (a->tv_sec != b->tv_sec)
-        return a->tv_sec < b->tv_sec ? 1 : -1;
-    return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
+    int64_t a = ((const cached_file *)left)->used, b = ((const cached_file *)right)->used;
+    return (a < b) - (a > b);
 }
 
 binary_usage binary_cache_trim(const binary_cache *cache, uint64_t limit_bytes)
 {
     binary_usage kept = {0};
-    folder_listing listing = {.folder = opendir(cache->folder)};
+    folder_listing listing = {.path = cache->folder, .folder = os_folder_open(cache->folder)};
     if (!listing.folder)
         return kept;
     if (arena_run(&listing.pool, list_files, &listing, NULL) == OCLK_OK && listing.files.count) {
@@ -165,11 +160,12 @@ binary_usage binary_cache_trim(const binary_cache *cache, uint64_t limit_bytes)
         list_each (file, listing.files) {
             seen += file->bytes;
             bool wanted = limit_bytes && seen <= limit_bytes;
-            if (wanted || unlinkat(dirfd(listing.folder), file->name, 0) != 0)
+            char path[PATH_SIZE];
+            if (wanted || !path_format(path, "%s/%s", cache->folder, file->name) || os_remove(path) != 0)
                 kept = (binary_usage){kept.files + 1, kept.bytes + file->bytes};
         }
     }
     arena_release(&listing.pool);
-    closedir(listing.folder);
+    os_folder_close(listing.folder);
     return kept;
 }

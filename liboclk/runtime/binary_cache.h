@@ -2,10 +2,10 @@
 #ifndef OCLK_RUNTIME_BINARY_CACHE_H
 #define OCLK_RUNTIME_BINARY_CACHE_H
 
+#include "base/os.h"
 #include "runtime/file.h"
 #include "runtime/runtime.h"
 
-#include <pthread.h>
 #include <xxhash.h>
 
 typedef XXH128_hash_t digest;
@@ -13,7 +13,7 @@ typedef XXH128_hash_t digest;
 typedef struct binary_cache {
     char folder[PATH_SIZE]; /* empty if there is none */
     uint64_t limit_bytes;
-    pthread_mutex_t lock;           /* guards what follows */
+    os_mutex lock;                  /* guards what follows */
     char shipped_folder[PATH_SIZE]; /* read when the first has no such file, and never written */
 } binary_cache;
 

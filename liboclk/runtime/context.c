@@ -32,31 +32,23 @@ oclk_status options_read(void *options, size_t size, const void *given, const ch
     return OCLK_OK;
 }
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-static const char *option_or_variable(const oclk_context_options *options, const char *option, const char *name)
+/* The result may be in `room`. */
+static const char *option_or_variable(const oclk_context_options *options, const char *option, const char *name,
+                                      char room[PATH_SIZE])
 {
     if (option && *option)
         return option;
-    return options->flags & OCLK_NO_ENVIRONMENT ? NULL : variable(name);
+    return options->flags & OCLK_NO_ENVIRONMENT ? NULL : os_variable(name, room);
 }
 
 void cache_dir_choose(const oclk_context_options *options, char path[PATH_SIZE])
 {
-    const char *chosen = option_or_variable(options, options->cache_dir, "OCLK_CACHE_DIR");
-    const char *xdg = variable("XDG_CACHE_HOME");
-    const char *home = variable("HOME");
-    path[0] = '\0';
+    char room[PATH_SIZE];
+    const char *chosen = option_or_variable(options, options->cache_dir, "OCLK_CACHE_DIR", room);
     if (chosen)
         path_format(path, "%s", chosen);
-    else if (xdg && xdg[0] == '/')
-        path_format(path, "%s/oclk", xdg);
-    else if (home)
-        path_format(path, "%s/.cache/oclk", home);
+    else
+        os_cache_folder(path);
 }
 
 static oclk_status check_membership(cl_context opencl, cl_device_id device, oclk_error *error)
@@ -84,9 +76,10 @@ static oclk_status check_membership(cl_context opencl, cl_device_id device, oclk
 
 static void apply_options(oclk_context *context, const oclk_context_options *options)
 {
-    const char *validate = option_or_variable(options, NULL, "OCLK_VALIDATE");
+    char room[PATH_SIZE];
+    const char *validate = option_or_variable(options, NULL, "OCLK_VALIDATE", room);
     context->validate = (options->flags & OCLK_VALIDATE) || (validate && strcmp(validate, "0") != 0);
-    const char *record_file = option_or_variable(options, options->record_file, "OCLK_RECORD");
+    const char *record_file = option_or_variable(options, options->record_file, "OCLK_RECORD", room);
     path_format(context->record_file, "%s", record_file ? record_file : "");
     cache_dir_choose(options, context->cache_dir);
 

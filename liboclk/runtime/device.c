@@ -315,8 +315,9 @@ oclk_status oclk_device_find(const char *choice, cl_device_id *device, oclk_erro
     if (!device)
         return error_null(error, "device");
     *device = NULL;
+    char room[PATH_SIZE];
     if (!choice || !*choice)
-        choice = getenv("OCLK_DEVICE");
+        choice = os_variable("OCLK_DEVICE", room);
     return device_choose(choice ? choice : "", device, error);
 }
 

@@ -1,14 +1,11 @@
 #include "runtime/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
+
+enum { MOST_ATTEMPTS = 100, MARKER_POLL_MILLISECONDS = 5, MARKER_LIFE_SECONDS = 30 };
 
 bool path_format(char path[PATH_SIZE], const char *format, ...)
 {
@@ -22,31 +19,61 @@ bool path_format(char path[PATH_SIZE], const char *format, ...)
     return false;
 }
 
+const char *path_name(const char *path)
+{
+    for (const char *separator; (separator = strpbrk(path, OS_SEPARATORS));)
+        path = separator + 1;
+    return path;
+}
+
 oclk_status error_set_file(oclk_error *error, int cause, const char *action, const char *path)
 {
     char words[200];
-    if (strerror_r(cause, words, sizeof words) != 0)
-        snprintf(words, sizeof words, "error %d", cause);
+    os_describe_error(cause, words, sizeof words);
     return error_set(error, cause == ENOMEM ? OCLK_ERROR_MEMORY : OCLK_ERROR_FILE, "cannot %s %s: %s", action, path,
                      words);
 }
 
+bool file_exists(const char *path)
+{
+    os_facts facts;
+    return os_describe(path, &facts) == 0;
+}
+
+bool file_is_folder(const char *path)
+{
+    os_facts facts;
+    return os_describe(path, &facts) == 0 && facts.kind == OS_FOLDER;
+}
+
+/* From the end, so that a drive or a server's share needs no parsing: it exists. */
+static int make_parents(char *path, bool is_private)
+{
+    size_t length = (size_t)(path_name(path) - path);
+    if (length <= 1)
+        return 0;
+    char separator = path[length - 1];
+    path[length - 1] = '\0';
+    int cause = 0;
+    if (!file_is_folder(path) && !(cause = make_parents(path, is_private)))
+        cause = os_make_folder(path, is_private);
+    if (cause == EEXIST)
+        cause = file_is_folder(path) ? 0 : ENOTDIR;
+    path[length - 1] = separator;
+    return cause;
+}
+
 int file_make_parents(const char *path)
 {
-    char folder[PATH_SIZE];
-    if (!path_format(folder, "%s", path))
-        return ENAMETOOLONG;
-    for (char *slash = strchr(folder + (folder[0] == '/'), '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (access(folder, F_OK) != 0 && mkdir(folder, 0777) != 0 && errno != EEXIST)
-            return errno;
-        *slash = '/';
-    }
-    return 0;
+    char copy[PATH_SIZE];
+    os_cache_folder(copy);
+    size_t length = strlen(copy);
+    bool is_private = length && strncmp(path, copy, length) == 0 && strspn(path + length, OS_SEPARATORS);
+    return path_format(copy, "%s", path) ? make_parents(copy, is_private) : ENAMETOOLONG;
 }
 
 /* The size is only a hint, since pipes have none. */
-static int read_all(int descriptor, size_t hint, size_t limit, char **bytes, size_t *length)
+static int read_all(os_file file, size_t hint, size_t limit, char **bytes, size_t *length)
 {
     for (size_t capacity = hint + 2;; capacity *= 2) {
         char *grown = realloc(*bytes, capacity);
@@ -54,14 +81,13 @@ static int read_all(int descriptor, size_t hint, size_t limit, char **bytes, siz
             return ENOMEM;
         *bytes = grown;
         while (*length < capacity - 1) {
-            ssize_t count = read(descriptor, grown + *length, capacity - 1 - *length);
-            if (count < 0 && errno != EINTR)
-                return errno;
-            if (count == 0) {
+            size_t count;
+            int cause = os_read(file, grown + *length, capacity - 1 - *length, &count);
+            if (cause || count == 0) {
                 grown[*length] = '\0';
-                return 0;
+                return cause;
             }
-            *length += count > 0 ? (size_t)count : 0;
+            *length += count;
         }
         if (*length > limit)
             return EFBIG;
@@ -72,18 +98,14 @@ int file_read(const char *path, size_t limit, char **bytes, size_t *length)
 {
     *bytes = NULL;
     *length = 0;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return errno;
-    struct stat about;
-    int cause;
-    if (fstat(descriptor, &about) != 0)
-        cause = errno;
-    else if ((uint64_t)about.st_size > limit)
-        cause = EFBIG;
-    else
-        cause = read_all(descriptor, (size_t)about.st_size, limit, bytes, length);
-    close(descriptor);
+    os_file file;
+    int cause = os_open(path, OS_READ, &file);
+    if (cause)
+        return cause;
+    os_facts facts;
+    os_describe(path, &facts);
+    cause = facts.bytes > limit ? EFBIG : read_all(file, (size_t)facts.bytes, limit, bytes, length);
+    os_close(file);
     if (cause) {
         free(*bytes);
         *bytes = NULL;
@@ -91,93 +113,109 @@ int file_read(const char *path, size_t limit, char **bytes, size_t *length)
     return cause;
 }
 
-static int write_and_close(int descriptor, const char *bytes, size_t length, bool durable)
+static int write_and_close(os_file file, const char *bytes, size_t length, bool durable)
 {
-    int cause = 0;
-    while (length && !cause) {
-        ssize_t count = write(descriptor, bytes, length);
-        if (count >= 0) {
-            bytes += count;
-            length -= (size_t)count;
-        } else if (errno != EINTR) {
-            cause = errno;
-        }
+    int cause = os_write(file, bytes, length);
+    if (!cause && durable)
+        cause = os_sync(file);
+    int closing = os_close(file);
+    return cause ? cause : closing;
+}
+
+/* Machines that share a folder may share process ids too. */
+int file_open_temporary(const char *path, char temporary[PATH_SIZE], os_file *file)
+{
+    int cause = EEXIST;
+    for (int attempt = 0; attempt < MOST_ATTEMPTS && cause == EEXIST; attempt++) {
+        long long moment = (long long)(seconds_now() * 1e9) % 1000000000 + attempt;
+        cause = path_format(temporary, "%s.%ld-%lld.tmp", path, os_process_id(), moment)
+                    ? os_open(temporary, OS_CREATE, file)
+                    : ENAMETOOLONG;
     }
-    if (!cause && durable && fsync(descriptor) != 0 && errno != EINVAL)
-        cause = errno;
-    if (close(descriptor) != 0 && !cause)
-        cause = errno;
     return cause;
 }
 
-/* Not mkstemp(), whose files only their owner can read. Machines that share a folder may share process ids too. */
-static int open_temporary(const char *path, char temporary[PATH_SIZE])
-{
-    for (int attempt = 0; attempt < 100; attempt++) {
-        struct timespec now;
-        clock_gettime(CLOCK_REALTIME, &now);
-        if (!path_format(temporary, "%s.%ld-%ld.tmp", path, (long)getpid(), now.tv_nsec + attempt)) {
-            errno = ENAMETOOLONG;
-            return -1;
-        }
-        int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor >= 0 || errno != EEXIST)
-            return descriptor;
-    }
-    return -1;
-}
-
-static int write_and_rename(int descriptor, const char *temporary, const char *path, const void *bytes, size_t length,
+static int write_and_rename(os_file file, const char *temporary, const char *path, const void *bytes, size_t length,
                             bool durable)
 {
-    if (descriptor < 0)
-        return errno;
-    int cause = write_and_close(descriptor, bytes, length, durable);
-    if (!cause && rename(temporary, path) != 0)
-        cause = errno;
+    int cause = write_and_close(file, bytes, length, durable);
+    if (!cause)
+        cause = os_rename(temporary, path, durable);
     if (cause)
-        unlink(temporary);
+        os_remove(temporary);
     return cause;
 }
 
 int file_replace(const char *path, const void *bytes, size_t length, bool durable)
 {
     char temporary[PATH_SIZE];
-    int descriptor = open_temporary(path, temporary);
-    return write_and_rename(descriptor, temporary, path, bytes, length, durable);
+    os_file file;
+    int cause = file_open_temporary(path, temporary, &file);
+    return cause ? cause : write_and_rename(file, temporary, path, bytes, length, durable);
 }
 
-int file_replace_locked(const char *path, const void *bytes, size_t length)
+int file_replace_locked(const file_lock *lock, const char *path, const void *bytes, size_t length)
 {
+    /* A marker can be taken from a writer that is only slow, and two writers must never share a temporary file. */
+    if (lock->marker[0])
+        return file_replace(path, bytes, length, true);
     char temporary[PATH_SIZE];
     if (!path_format(temporary, "%s.tmp", path))
         return ENAMETOOLONG;
-    unlink(temporary);
-    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    return write_and_rename(descriptor, temporary, path, bytes, length, true);
+    os_remove(temporary);
+    os_file file;
+    int cause = os_open(temporary, OS_CREATE, &file);
+    return cause ? cause : write_and_rename(file, temporary, path, bytes, length, true);
 }
 
 int file_append(const char *path, const void *bytes, size_t length)
 {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    return descriptor < 0 ? errno : write_and_close(descriptor, bytes, length, false);
+    os_file file;
+    int cause = os_open(path, OS_APPEND, &file);
+    return cause ? cause : write_and_close(file, bytes, length, false);
 }
 
-int file_lock(const char *path, int *descriptor)
+/* The file server's clock may differ from this machine's, so the time is read from another file, just touched. */
+static bool is_abandoned(const char *marker, const char *neighbour)
 {
-    char lock_path[PATH_SIZE];
-    if (!path_format(lock_path, "%s.lock", path))
+    os_facts held, now;
+    os_touch(neighbour);
+    return os_describe(neighbour, &now) == 0 && os_describe(marker, &held) == 0 &&
+           llabs(now.modified / 1000000000 - held.modified / 1000000000) > MARKER_LIFE_SECONDS;
+}
+
+/* Creating a file that must be new is atomic even on file systems that have no locks. */
+static int take_marker(const char *lock_path, file_lock *lock)
+{
+    if (!path_format(lock->marker, "%s.held", lock_path))
         return ENAMETOOLONG;
-    *descriptor = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (*descriptor < 0)
-        return errno;
-    /* flock() and not fcntl(), whose locks do not keep out other threads. */
-    while (flock(*descriptor, LOCK_EX) != 0) {
-        int cause = errno;
-        if (cause != EINTR) {
-            close(*descriptor);
+    for (;;) {
+        int cause = os_open(lock->marker, OS_CREATE, &lock->file);
+        if (cause != EEXIST)
             return cause;
-        }
+        if (!is_abandoned(lock->marker, lock_path))
+            os_sleep(MARKER_POLL_MILLISECONDS);
+        else if ((cause = os_remove(lock->marker)) && cause != ENOENT)
+            return cause;
     }
-    return 0;
+}
+
+int file_lock_take(const char *path, file_lock *lock)
+{
+    lock->marker[0] = '\0';
+    char lock_path[PATH_SIZE];
+    int cause = path_format(lock_path, "%s.lock", path) ? os_open(lock_path, OS_LOCK, &lock->file) : ENAMETOOLONG;
+    if (cause)
+        return cause;
+    cause = os_lock(lock->file);
+    if (cause)
+        os_close(lock->file);
+    return cause == ENOSYS ? take_marker(lock_path, lock) : cause;
+}
+
+void file_lock_release(file_lock *lock)
+{
+    os_close(lock->file);
+    if (lock->marker[0])
+        os_remove(lock->marker);
 }

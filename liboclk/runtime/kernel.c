@@ -36,8 +36,8 @@ oclk_status oclk_kernel_from_builder(oclk_context *context, struct oclk_builder 
                             .context = context,
                             .module = builder,
                             .definition = definition,
-                            .making = PTHREAD_MUTEX_INITIALIZER,
-                            .lock = PTHREAD_MUTEX_INITIALIZER};
+                            .making = OS_MUTEX_INITIALIZER,
+                            .lock = OS_MUTEX_INITIALIZER};
     context_retain(context);
     front_retain(builder);
     *result = kernel;
@@ -83,8 +83,8 @@ void oclk_kernel_release(oclk_kernel *kernel)
     }
     front_release(kernel->module);
     context_drop(kernel->context);
-    pthread_mutex_destroy(&kernel->making);
-    pthread_mutex_destroy(&kernel->lock);
+    os_mutex_destroy(&kernel->making);
+    os_mutex_destroy(&kernel->lock);
     free(kernel);
 }
 
@@ -158,11 +158,11 @@ oclk_status kernel_bind(oclk_kernel *kernel, call *bound, const oclk_arg *args, 
         return status;
     *typed = find_instance(kernel, types);
     if (!*typed) {
-        pthread_mutex_lock(&kernel->making);
+        os_mutex_lock(&kernel->making);
         *typed = find_instance(kernel, types);
         if (!*typed)
             status = add_instance(kernel, types, typed, error);
-        pthread_mutex_unlock(&kernel->making);
+        os_mutex_unlock(&kernel->making);
     }
     return status ? status : call_bind(bound, kernel->context, (*typed)->kernel, args, planning, error);
 }
@@ -198,7 +198,7 @@ static bool serves(variant *each, digest key, call *bound)
 
 static variant *find_variant(oclk_kernel *kernel, digest key, call *bound)
 {
-    pthread_mutex_lock(&kernel->lock);
+    os_mutex_lock(&kernel->lock);
     variant *found = *bucket_of(kernel, key);
     while (found && !serves(found, key, bound))
         found = found->next;
@@ -206,7 +206,7 @@ static variant *find_variant(oclk_kernel *kernel, digest key, call *bound)
         found->references++;
         found->last_used = ++kernel->clock;
     }
-    pthread_mutex_unlock(&kernel->lock);
+    os_mutex_unlock(&kernel->lock);
     return found;
 }
 
@@ -228,7 +228,7 @@ static variant *unlink_least_used(oclk_kernel *kernel)
 /* At the front of its bucket, where it hides a variant that the device refused. */
 static void add_variant(oclk_kernel *kernel, digest key, variant *added)
 {
-    pthread_mutex_lock(&kernel->lock);
+    os_mutex_lock(&kernel->lock);
     variant *evicted = kernel->variant_count >= VARIANTS_KEPT ? unlink_least_used(kernel) : NULL;
     added->key = key;
     added->references++;
@@ -236,7 +236,7 @@ static void add_variant(oclk_kernel *kernel, digest key, variant *added)
     added->next = *bucket_of(kernel, key);
     *bucket_of(kernel, key) = added;
     kernel->variant_count++;
-    pthread_mutex_unlock(&kernel->lock);
+    os_mutex_unlock(&kernel->lock);
     variant_release(kernel->context, evicted);
 }
 
@@ -276,8 +276,8 @@ oclk_status kernel_variant(oclk_kernel *kernel, const instance *typed, call *bou
         return OCLK_OK;
     variant_release(kernel->context, *result);
     *result = NULL;
-    pthread_mutex_lock(&kernel->making);
+    os_mutex_lock(&kernel->making);
     oclk_status status = make_variant(kernel, key, &request, result, error);
-    pthread_mutex_unlock(&kernel->making);
+    os_mutex_unlock(&kernel->making);
     return status;
 }

@@ -15,10 +15,10 @@ struct oclk_kernel {
     bool is_standard;
 
     /* Held while an instance or a variant is made, so that threads that want the same one wait for the first. */
-    pthread_mutex_t making;
+    os_mutex making;
     _Atomic(instance *) instances; /* only added to */
 
-    pthread_mutex_t lock; /* guards what follows, and is never held for long */
+    os_mutex lock; /* guards what follows, and is never held for long */
     variant *buckets[VARIANT_BUCKETS];
     int variant_count;
     uint64_t clock;

@@ -4,6 +4,7 @@ library_sources += files(
   'call.c',
   'context.c',
   'device.c',
+  'device_model.c',
   'einsum.c',
   'file.c',
   'host.c',

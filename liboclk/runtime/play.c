@@ -184,12 +184,12 @@ static cl_int enqueue_launch(const player *playing, const launch_step *step, con
 static oclk_status launch(const player *playing, script_step *prepared, bool is_last)
 {
     const launch_step *step = prepared->step;
-    pthread_mutex_t *lock = &playing->played->code->lock;
-    pthread_mutex_lock(lock);
+    os_mutex *lock = &playing->played->code->lock;
+    os_mutex_lock(lock);
     const ir_value *values = memo_run(&prepared->values, playing->bound->slots);
     int64_t groups = values[step->scalars.count].i;
     cl_int code = groups > 0 ? enqueue_launch(playing, step, values, is_last) : CL_SUCCESS;
-    pthread_mutex_unlock(lock);
+    os_mutex_unlock(lock);
     if (code == CL_SUCCESS)
         return OCLK_OK;
     variant *played = playing->played;

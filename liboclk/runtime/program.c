@@ -15,7 +15,7 @@ enum { IDLE_PROGRAMS_KEPT = 32, MAX_CONTEXT_DEVICES = 256 };
 
 void programs_open(program_table *table)
 {
-    *table = (program_table){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *table = (program_table){.lock = OS_MUTEX_INITIALIZER};
 }
 
 typedef struct binary_request {
@@ -82,12 +82,12 @@ static void forget_first_launches(program *changed)
 
 static void save_if_due(oclk_context *context, program *saved)
 {
-    pthread_mutex_lock(&saved->lock);
+    os_mutex_lock(&saved->lock);
     if (saved->unsaved && has_run(saved)) {
         save_binary(context, saved);
         forget_first_launches(saved);
     }
-    pthread_mutex_unlock(&saved->lock);
+    os_mutex_unlock(&saved->lock);
 }
 
 static void unbuild(program *emptied)
@@ -110,7 +110,7 @@ static void destroy(oclk_context *context, program *destroyed)
 {
     save_if_due(context, destroyed);
     unbuild(destroyed);
-    pthread_mutex_destroy(&destroyed->lock);
+    os_mutex_destroy(&destroyed->lock);
     free(destroyed);
 }
 
@@ -120,15 +120,15 @@ void programs_close(oclk_context *context)
         next = each->next;
         destroy(context, each);
     }
-    pthread_mutex_destroy(&context->programs.lock);
+    os_mutex_destroy(&context->programs.lock);
 }
 
 void programs_save(oclk_context *context)
 {
-    pthread_mutex_lock(&context->programs.lock);
+    os_mutex_lock(&context->programs.lock);
     for (program *each = context->programs.first; each; each = each->next)
         save_if_due(context, each);
-    pthread_mutex_unlock(&context->programs.lock);
+    os_mutex_unlock(&context->programs.lock);
 }
 
 static int count_scalars(const launch_steps *steps, int entry)
@@ -246,19 +246,19 @@ static oclk_status build(oclk_context *context, program *made, const launch_list
 
 static program *find_or_add(program_table *table, digest key, const char *source)
 {
-    pthread_mutex_lock(&table->lock);
+    os_mutex_lock(&table->lock);
     program *found = table->first;
     while (found && !XXH128_isEqual(found->key, key))
         found = found->next;
     size_t size = strlen(source) + 1;
     if (!found && (found = malloc(sizeof *found + size))) {
-        *found = (program){.next = table->first, .key = key, .lock = PTHREAD_MUTEX_INITIALIZER};
+        *found = (program){.next = table->first, .key = key, .lock = OS_MUTEX_INITIALIZER};
         memcpy(found->source, source, size);
         table->first = found;
     }
     if (found)
         found->users++;
-    pthread_mutex_unlock(&table->lock);
+    os_mutex_unlock(&table->lock);
     return found;
 }
 
@@ -267,11 +267,11 @@ oclk_status program_acquire(oclk_context *context, const launch_list *list, prog
     program *found = find_or_add(&context->programs, binary_key(list->source, &context->facts), list->source);
     if (!found)
         return error_memory(error);
-    pthread_mutex_lock(&found->lock);
+    os_mutex_lock(&found->lock);
     oclk_status status = found->built || load(context, found, list) ? OCLK_OK : build(context, found, list, error);
     if (status)
         unbuild(found);
-    pthread_mutex_unlock(&found->lock);
+    os_mutex_unlock(&found->lock);
     if (status)
         program_release(context, found);
     else
@@ -304,9 +304,9 @@ void program_release(oclk_context *context, program *released)
 {
     if (!released)
         return;
-    pthread_mutex_lock(&context->programs.lock);
+    os_mutex_lock(&context->programs.lock);
     program *evicted = --released->users == 0 ? make_room(&context->programs, released) : NULL;
-    pthread_mutex_unlock(&context->programs.lock);
+    os_mutex_unlock(&context->programs.lock);
     if (evicted)
         destroy(context, evicted);
 }

@@ -20,7 +20,7 @@ typedef struct program {
     digest key;
 
     /* Held while building, and from setting a kernel's arguments until it is enqueued. */
-    pthread_mutex_t lock;
+    os_mutex lock;
     cl_program built;
     program_entry *entries;
     int entry_count;
@@ -29,7 +29,7 @@ typedef struct program {
 } program;
 
 typedef struct program_table {
-    pthread_mutex_t lock;
+    os_mutex lock;
     program *first; /* the most recently released first */
 } program_table;
 

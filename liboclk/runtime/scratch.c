@@ -9,7 +9,7 @@ enum { MEMORY_SHARE = 8 };
 
 void scratch_open(scratch_pool *pool)
 {
-    *pool = (scratch_pool){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *pool = (scratch_pool){.lock = OS_MUTEX_INITIALIZER};
 }
 
 static scratch_lease remove_spare(scratch_pool *pool, int position)
@@ -31,7 +31,7 @@ void scratch_close(scratch_pool *pool)
 {
     while (pool->count)
         discard_spare(pool, 0);
-    pthread_mutex_destroy(&pool->lock);
+    os_mutex_destroy(&pool->lock);
 }
 
 static bool follows_in_order(const struct scratch_spare *spare, cl_command_queue ordered_queue)
@@ -81,9 +81,9 @@ static scratch_lease take_spare(scratch_pool *pool, size_t bytes, cl_command_que
 oclk_status scratch_take(oclk_context *context, size_t bytes, cl_command_queue ordered_queue, scratch_lease *lease,
                          oclk_error *error)
 {
-    pthread_mutex_lock(&context->scratch.lock);
+    os_mutex_lock(&context->scratch.lock);
     *lease = take_spare(&context->scratch, bytes, ordered_queue);
-    pthread_mutex_unlock(&context->scratch.lock);
+    os_mutex_unlock(&context->scratch.lock);
     if (lease->buffer)
         return OCLK_OK;
     lease->bytes = bytes;
@@ -106,11 +106,11 @@ void scratch_return(oclk_context *context, scratch_lease *lease, cl_command_queu
     scratch_pool *pool = &context->scratch;
     uint64_t share = context->facts.memory_bytes / MEMORY_SHARE;
     if (last_use && lease->bytes <= share && clRetainEvent(last_use) == CL_SUCCESS) {
-        pthread_mutex_lock(&pool->lock);
+        os_mutex_lock(&pool->lock);
         while (pool->count == SCRATCH_BUFFERS_KEPT || spare_bytes(pool) + lease->bytes > share)
             discard_spare(pool, 0);
         pool->spares[pool->count++] = (struct scratch_spare){*lease, ordered_queue, last_use};
-        pthread_mutex_unlock(&pool->lock);
+        os_mutex_unlock(&pool->lock);
     } else {
         clReleaseMemObject(lease->buffer);
     }

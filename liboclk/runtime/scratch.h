@@ -4,8 +4,8 @@
 #ifndef OCLK_RUNTIME_SCRATCH_H
 #define OCLK_RUNTIME_SCRATCH_H
 
+#include "base/os.h"
 #include <oclk/oclk.h>
-#include <pthread.h>
 
 enum { SCRATCH_BUFFERS_KEPT = 8 };
 
@@ -16,7 +16,7 @@ typedef struct scratch_lease {
 } scratch_lease;
 
 typedef struct scratch_pool {
-    pthread_mutex_t lock;
+    os_mutex lock;
     struct scratch_spare {
         scratch_lease lease;
         cl_command_queue ordered_queue; /* only compared; NULL after an out-of-order queue */

@@ -80,11 +80,11 @@ static bool all_hold(script *ready, memo *conditions, int count, const call *bou
 {
     bool holds = true;
     if (count) {
-        pthread_mutex_lock(&ready->lock);
+        os_mutex_lock(&ready->lock);
         const ir_value *values = memo_run(conditions, bound->slots);
         for (int k = 0; k < count; k++)
             holds &= values[k].i != 0;
-        pthread_mutex_unlock(&ready->lock);
+        os_mutex_unlock(&ready->lock);
     }
     return holds;
 }
@@ -132,8 +132,8 @@ oclk_status script_lay_out_scratch(script *ready, call *bound, const oclk_contex
     *bytes = 0;
     if (!ready->list->scratch.count)
         return OCLK_OK;
-    pthread_mutex_lock(&ready->lock);
+    os_mutex_lock(&ready->lock);
     oclk_status status = lay_out(ready, bound, context, bytes, error);
-    pthread_mutex_unlock(&ready->lock);
+    os_mutex_unlock(&ready->lock);
     return status;
 }

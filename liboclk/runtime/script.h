@@ -15,11 +15,11 @@ typedef struct script {
     const launch_list *list;
     script_step *steps;
     bool *scratch_varies; /* from round to round */
-    pthread_mutex_t lock; /* guards what follows */
+    os_mutex lock;        /* guards what follows */
     memo guards, setbacks, scratch;
 } script;
 
-/* Fails through `pool`. Start from {.lock = PTHREAD_MUTEX_INITIALIZER}. */
+/* Fails through `pool`. Start from {.lock = OS_MUTEX_INITIALIZER}. */
 void script_prepare(script *made, arena *pool, const launch_list *list);
 /* The call has room for the list's slots. */
 bool script_serves(script *ready, const call *bound);

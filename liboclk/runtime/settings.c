@@ -88,7 +88,7 @@ static oclk_status add_locked(setting_store *store, const json_t *entries, oclk_
 
 static void lock_and_read(setting_store *store)
 {
-    pthread_mutex_lock(&store->lock);
+    os_mutex_lock(&store->lock);
     if (store->has_read_file || !store->path[0])
         return;
     json_t *root = NULL;
@@ -101,14 +101,14 @@ static void lock_and_read(setting_store *store)
 
 void settings_open(setting_store *store, const char *cache_dir, const device_facts *facts)
 {
-    *store = (setting_store){.facts = facts, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *store = (setting_store){.facts = facts, .lock = OS_MUTEX_INITIALIZER};
     settings_file_path(store->path, cache_dir, facts->platform_name, facts->name);
 }
 
 void settings_close(setting_store *store)
 {
     arena_release(&store->pool);
-    pthread_mutex_destroy(&store->lock);
+    os_mutex_destroy(&store->lock);
 }
 
 oclk_status settings_add(setting_store *store, const json_t *entries, oclk_error *error)
@@ -116,7 +116,7 @@ oclk_status settings_add(setting_store *store, const json_t *entries, oclk_error
     lock_and_read(store);
     oclk_status status = add_locked(store, entries, error);
     store->generation++;
-    pthread_mutex_unlock(&store->lock);
+    os_mutex_unlock(&store->lock);
     return status;
 }
 
@@ -126,7 +126,7 @@ oclk_status settings_check(setting_store *store, oclk_error *error)
     oclk_status status = store->trouble.status;
     if (status && error)
         *error = store->trouble;
-    pthread_mutex_unlock(&store->lock);
+    os_mutex_unlock(&store->lock);
     return status;
 }
 
@@ -215,7 +215,7 @@ int settings_nearest(setting_store *store, uint64_t kernel, const call_shape *sh
         rank(&nearest, exact->setting, -1);
     if (nearest.count < nearest.capacity)
         rank_neighbours(store, kernel, shape, &nearest);
-    pthread_mutex_unlock(&store->lock);
+    os_mutex_unlock(&store->lock);
     memcpy(settings, nearest.settings, (size_t)nearest.count * sizeof *settings);
     return nearest.count;
 }
@@ -225,6 +225,6 @@ const char *settings_tried(setting_store *store, uint64_t kernel, const call_sha
     lock_and_read(store);
     const stored_setting *exact = find_exact(store, kernel, shape);
     const char *tried = exact ? exact->tried : NULL;
-    pthread_mutex_unlock(&store->lock);
+    os_mutex_unlock(&store->lock);
     return tried;
 }

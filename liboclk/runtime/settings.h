@@ -3,10 +3,10 @@
 #ifndef OCLK_RUNTIME_SETTINGS_H
 #define OCLK_RUNTIME_SETTINGS_H
 
+#include "base/os.h"
 #include "runtime/settings_file.h"
 #include "runtime/shape.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 /* How many of the nearest tuned settings a call tries before it takes the defaults. */
@@ -17,7 +17,7 @@ typedef struct setting_store {
     const device_facts *facts;
     atomic_int generation;
 
-    pthread_mutex_t lock;
+    os_mutex lock;
     bool has_read_file;
     oclk_error trouble; /* why the file was not used; OCLK_OK if it was, or is not there */
     arena pool;

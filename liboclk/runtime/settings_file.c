@@ -1,13 +1,13 @@
 #include "runtime/settings_file.h"
 
 #include "runtime/context.h"
+#include "runtime/device_model.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { LARGEST_FILE = 256 << 20, SLUG_SIZE = 81, KERNEL_DIGITS = 16, MAX_KEPT_COPIES = 1000 };
 
@@ -67,7 +67,8 @@ static void make_slug(char slug[SLUG_SIZE], const char *name)
 
 void settings_file_path(char path[PATH_SIZE], const char *cache_dir, const char *platform, const char *device)
 {
-    char slug[SLUG_SIZE];
+    char slug[SLUG_SIZE], room[DEVICE_NAME_SIZE];
+    device = device_model(device, room);
     make_slug(slug, device);
     uint64_t hash = XXH3_64bits_withSeed(device, strlen(device), XXH3_64bits(platform, strlen(platform)));
     path[0] = '\0';
@@ -89,8 +90,9 @@ json_t *json_integers(const int64_t *values, int count)
 
 json_t *settings_file_new(const char *platform, const char *device)
 {
-    return json_pack("{s:i, s:s, s:s, s:[]}", "format", SETTINGS_FORMAT, "platform", platform, "device", device,
-                     "entries");
+    char room[DEVICE_NAME_SIZE];
+    return json_pack("{s:i, s:s, s:s, s:[]}", "format", SETTINGS_FORMAT, "platform", platform, "device",
+                     device_model(device, room), "entries");
 }
 
 static const char *field(const json_t *root, const char *key)
@@ -101,7 +103,9 @@ static const char *field(const json_t *root, const char *key)
 static oclk_status check_device(const json_t *root, const char *name, const char *platform, const char *device,
                                 oclk_error *error)
 {
-    if (strcmp(field(root, "platform"), platform) == 0 && strcmp(field(root, "device"), device) == 0)
+    char rooms[2][DEVICE_NAME_SIZE];
+    if (strcmp(field(root, "platform"), platform) == 0 &&
+        strcmp(device_model(field(root, "device"), rooms[0]), device_model(device, rooms[1])) == 0)
         return OCLK_OK;
     return error_set(error, OCLK_ERROR_FILE, "%s holds settings for another device: %s (%s), and not %s (%s)", name,
                      field(root, "device"), field(root, "platform"), device, platform);
@@ -158,8 +162,8 @@ oclk_status settings_file_parse(const char *bytes, size_t length, const char *na
     return status;
 }
 
-oclk_status settings_file_read(const char *path, const device_facts *facts, bool optional, json_t **root,
-                               oclk_error *error)
+static oclk_status read_one(const char *path, const device_facts *facts, bool optional, json_t **root,
+                            oclk_error *error)
 {
     *root = NULL;
     char *bytes;
@@ -299,6 +303,111 @@ static bool merge_roots(json_t *root, const json_t *incoming, bool overrule, mer
     return fine;
 }
 
+/* Version 1.0 named a file after the device's whole name, so a model whose name has versions in it may have several
+ * such files beside its own. They are read with it, and never written. */
+typedef struct older_files {
+    const char *own_path;
+    const device_facts *facts;
+    os_folder *folder;    /* NULL if there can be none */
+    char stem[SLUG_SIZE]; /* with which their names start */
+    char path[PATH_SIZE]; /* of the one that was found last */
+} older_files;
+
+static void older_open(older_files *older, const char *path, const device_facts *facts)
+{
+    *older = (older_files){path, facts, .folder = NULL};
+    char room[DEVICE_NAME_SIZE];
+    if (device_model(facts->name, room) != room)
+        return;
+    room[strcspn(room, "(")] = '\0';
+    make_slug(older->stem, room);
+    if (path_format(older->path, "%.*s.", (int)(path_name(path) - path), path))
+        older->folder = os_folder_open(older->path);
+}
+
+/* `*root` is NULL after the last. Files that cannot be read, or are another device's, are passed over. */
+static oclk_status older_next(older_files *older, json_t **root)
+{
+    const char *own = older->own_path;
+    *root = NULL;
+    for (const char *name; !*root && older->folder && (name = os_folder_next(older->folder));) {
+        const char *suffix = strrchr(name, '.');
+        if (strncmp(name, older->stem, strlen(older->stem)) == 0 && suffix && strcmp(suffix, ".json") == 0 &&
+            strcmp(name, path_name(own)) != 0 &&
+            path_format(older->path, "%.*s%s", (int)(path_name(own) - own), own, name) &&
+            read_one(older->path, older->facts, true, root, NULL) == OCLK_ERROR_MEMORY)
+            return OCLK_ERROR_MEMORY;
+    }
+    return OCLK_OK;
+}
+
+static void older_close(older_files *older)
+{
+    if (older->folder)
+        os_folder_close(older->folder);
+}
+
+/* Replaces `*root`, which may be NULL, by the older files' entries with its own over them. False if memory runs out. */
+static bool add_older_entries(const char *path, const device_facts *facts, json_t **root)
+{
+    older_files older;
+    older_open(&older, path, facts);
+    merge_report unused = {0};
+    json_t *all = NULL, *next;
+    bool fine = true;
+    while (fine && (fine = older_next(&older, &next) == OCLK_OK) && next) {
+        all = all ? all : settings_file_new(facts->platform_name, facts->name);
+        fine = all && merge_roots(all, next, false, &unused);
+        json_decref(next);
+    }
+    older_close(&older);
+    if (all) {
+        fine = fine && (!*root || merge_roots(all, *root, true, &unused));
+        json_decref(*root);
+        *root = all;
+    }
+    return fine;
+}
+
+oclk_status settings_file_read(const char *path, const device_facts *facts, bool in_cache, json_t **root,
+                               oclk_error *error)
+{
+    oclk_status status = read_one(path, facts, in_cache, root, error);
+    if (status || !in_cache || add_older_entries(path, facts, root))
+        return status;
+    json_decref(*root);
+    *root = NULL;
+    return error_memory(error);
+}
+
+static oclk_status remove_one(const char *path, oclk_error *error)
+{
+    os_facts facts;
+    file_lock held;
+    int cause = os_describe(path, &facts);
+    if (!cause && !(cause = file_lock_take(path, &held))) {
+        cause = os_remove(path);
+        file_lock_release(&held);
+    }
+    return cause && cause != ENOENT ? error_set_file(error, cause, "remove", path) : OCLK_OK;
+}
+
+oclk_status settings_file_remove(const char *path, const device_facts *facts, oclk_error *error)
+{
+    older_files older;
+    older_open(&older, path, facts);
+    oclk_status status = remove_one(path, error);
+    for (json_t *root; !status;) {
+        status = older_next(&older, &root) ? error_memory(error) : OCLK_OK;
+        if (!root)
+            break;
+        json_decref(root);
+        status = remove_one(older.path, error);
+    }
+    older_close(&older);
+    return status;
+}
+
 static oclk_status keep_copy(const char *path, const char *bytes, size_t length, char copy[PATH_SIZE],
                              oclk_error *error)
 {
@@ -306,7 +415,7 @@ static oclk_status keep_copy(const char *path, const char *bytes, size_t length,
     for (int number = 1; number <= MAX_KEPT_COPIES && cause == EEXIST; number++) {
         if (!path_format(copy, "%s.kept-%d", path, number))
             cause = ENAMETOOLONG;
-        else if (access(copy, F_OK) != 0)
+        else if (!file_exists(copy))
             cause = file_replace(copy, bytes, length, true);
     }
     return cause ? error_set_file(error, cause, "keep a copy of", path) : OCLK_OK;
@@ -354,13 +463,14 @@ static oclk_status read_for_merge(const char *path, const json_t *incoming, json
     return status;
 }
 
-static oclk_status lock(const char *path, int *descriptor, oclk_error *error)
+static oclk_status lock(const char *path, file_lock *held, oclk_error *error)
 {
     if (!*path)
-        return error_set(error, OCLK_ERROR_FILE, "there is no folder for the cache: set OCLK_CACHE_DIR or HOME");
+        return error_set(error, OCLK_ERROR_FILE,
+                         "there is no folder for the cache: set OCLK_CACHE_DIR or " OS_HOME_VARIABLE);
     int cause = file_make_parents(path);
     if (!cause)
-        cause = file_lock(path, descriptor);
+        cause = file_lock_take(path, held);
     return cause ? error_set_file(error, cause, "write", path) : OCLK_OK;
 }
 
@@ -368,8 +478,8 @@ oclk_status settings_file_merge(const char *path, const json_t *incoming, bool o
                                 oclk_error *error)
 {
     *report = (merge_report){0};
-    int descriptor = -1;
-    oclk_status status = lock(path, &descriptor, error);
+    file_lock held;
+    oclk_status status = lock(path, &held, error);
     if (status)
         return status;
     json_t *root = NULL;
@@ -378,28 +488,28 @@ oclk_status settings_file_merge(const char *path, const json_t *incoming, bool o
     if (!status && merge_roots(root, incoming, overrule, report))
         printed = settings_file_print(root);
     if (printed) {
-        int cause = file_replace_locked(path, printed, strlen(printed));
+        int cause = file_replace_locked(&held, path, printed, strlen(printed));
         status = cause ? error_set_file(error, cause, "write", path) : OCLK_OK;
     } else if (!status) {
         status = error_memory(error);
     }
     free(printed);
     json_decref(root);
-    close(descriptor);
+    file_lock_release(&held);
     return status;
 }
 
 oclk_status settings_file_probe(const char *path, oclk_error *error)
 {
-    int descriptor = -1;
-    oclk_status status = lock(path, &descriptor, error);
+    file_lock held;
+    oclk_status status = lock(path, &held, error);
     if (status)
         return status;
     char probe[PATH_SIZE];
     char block[4096] = {0};
     int cause = path_format(probe, "%s.probe", path) ? file_replace(probe, block, sizeof block, false) : ENAMETOOLONG;
     if (!cause)
-        unlink(probe);
-    close(descriptor);
+        os_remove(probe);
+    file_lock_release(&held);
     return cause ? error_set_file(error, cause, "write", path) : OCLK_OK;
 }

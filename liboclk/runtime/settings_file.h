@@ -25,16 +25,17 @@ typedef struct setting_entry {
 bool setting_entry_read(const json_t *json, setting_entry *entry);
 uint64_t size_classes_add(uint64_t hash, int64_t size);
 
-/* Empty if `cache_dir` is. */
+/* Empty if `cache_dir` is. Here and below, a device stands for its device_model(). */
 void settings_file_path(char path[PATH_SIZE], const char *cache_dir, const char *platform, const char *device);
 /* A file with no entries; NULL if memory runs out. */
 json_t *settings_file_new(const char *platform, const char *device);
 
-/* Both check the format and, unless `facts` is NULL, that the file is for that device. The caller releases `*root`,
- * which is NULL for a missing file if that is `optional`. `name` is for messages. */
+/* Both check the format and, unless `facts` is NULL, that the file is for that device. The caller releases `*root`.
+ * `name` is for messages. A path that is `in_cache` comes from settings_file_path() for `facts`: then the entries
+ * stored under the model's older names are added, and `*root` is NULL if there is no file at all. */
 oclk_status settings_file_parse(const char *bytes, size_t length, const char *name, const device_facts *facts,
                                 json_t **root, oclk_error *error);
-oclk_status settings_file_read(const char *path, const device_facts *facts, bool optional, json_t **root,
+oclk_status settings_file_read(const char *path, const device_facts *facts, bool in_cache, json_t **root,
                                oclk_error *error);
 /* With one entry on each line. The caller frees the result, which is NULL if memory runs out. */
 char *settings_file_print(const json_t *root);
@@ -48,6 +49,8 @@ typedef struct merge_report {
  * or with `overrule` the incoming one. Whatever this version does not understand is kept. */
 oclk_status settings_file_merge(const char *path, const json_t *incoming, bool overrule, merge_report *report,
                                 oclk_error *error);
+/* Removes the device's file in a cache, and those under its model's older names. */
+oclk_status settings_file_remove(const char *path, const device_facts *facts, oclk_error *error);
 /* Fails if a merge into `path` could not be written. Changes no setting. */
 oclk_status settings_file_probe(const char *path, oclk_error *error);
 

@@ -6,14 +6,14 @@
 
 void shelf_open(kernel_shelf *shelf)
 {
-    *shelf = (kernel_shelf){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *shelf = (kernel_shelf){.lock = OS_MUTEX_INITIALIZER};
 }
 
 void shelf_close(kernel_shelf *shelf)
 {
     while (shelf->count)
         oclk_kernel_release(shelf->places[--shelf->count].kernel);
-    pthread_mutex_destroy(&shelf->lock);
+    os_mutex_destroy(&shelf->lock);
 }
 
 /* Making a kernel only parses it, so the lock is held meanwhile, and threads that start together share one. */
@@ -23,7 +23,7 @@ oclk_status shelf_find(oclk_context *context, digest key, kernel_maker *make, co
     kernel_shelf *shelf = &context->shelf;
     oclk_kernel *evicted = NULL;
     oclk_status status = OCLK_OK;
-    pthread_mutex_lock(&shelf->lock);
+    os_mutex_lock(&shelf->lock);
     int at = 0;
     while (at < shelf->count && !XXH128_isEqual(shelf->places[at].key, key))
         at++;
@@ -40,7 +40,7 @@ oclk_status shelf_find(oclk_context *context, digest key, kernel_maker *make, co
         shelf->places[0] = (struct shelf_place){key, *result};
         kernel_retain(*result);
     }
-    pthread_mutex_unlock(&shelf->lock);
+    os_mutex_unlock(&shelf->lock);
     oclk_kernel_release(evicted);
     return status;
 }

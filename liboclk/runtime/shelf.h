@@ -3,15 +3,14 @@
 #ifndef OCLK_RUNTIME_SHELF_H
 #define OCLK_RUNTIME_SHELF_H
 
+#include "base/os.h"
 #include "runtime/binary_cache.h"
 #include "runtime/runtime.h"
-
-#include <pthread.h>
 
 enum { SHELF_PLACES = 256 };
 
 typedef struct kernel_shelf {
-    pthread_mutex_t lock;
+    os_mutex lock;
     struct shelf_place {
         digest key;
         oclk_kernel *kernel;

@@ -2,7 +2,6 @@
 #include "runtime/context.h"
 
 #include <oclk/tune.h>
-#include <sys/stat.h>
 
 static oclk_status adopt(oclk_context *context, json_t *root, oclk_error *error)
 {
@@ -15,8 +14,7 @@ oclk_status oclk_cache_load(oclk_context *context, const char *path, oclk_error 
 {
     if (!context || !path)
         return error_null(error, context ? "path" : "context");
-    struct stat about;
-    bool is_folder = stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+    bool is_folder = file_is_folder(path);
     char inside[PATH_SIZE];
     settings_file_path(inside, path, context->facts.platform_name, context->facts.name);
     json_t *root;

@@ -29,7 +29,7 @@ void variant_release(oclk_context *context, variant *released)
     if (!released || --released->references > 0)
         return;
     program_release(context, released->code);
-    pthread_mutex_destroy(&released->ready.lock);
+    os_mutex_destroy(&released->ready.lock);
     arena_release(&released->pool);
     free(released);
 }
@@ -155,7 +155,7 @@ static oclk_status try_once(attempt *trying, variant **result, oclk_error *error
     if (!made)
         return error_memory(error);
     *made = (variant){.references = 1,
-                      .ready.lock = PTHREAD_MUTEX_INITIALIZER,
+                      .ready.lock = OS_MUTEX_INITIALIZER,
                       .origin = trying->origin,
                       .aligned = request->bound->aligned,
                       .target = trying->target};

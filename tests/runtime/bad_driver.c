@@ -4,7 +4,8 @@
  *                     is then made in the current folder
  * no-devices          every platform is empty
  * kill-N              SIGKILL at the Nth step of writing files, half-way through the bytes if that is a write
- * full                writes of JSON fail for lack of space */
+ * full                writes of JSON fail for lack of space
+ * no-locks            flock() is not implemented */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for RTLD_NEXT */
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -15,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
@@ -91,6 +93,14 @@ int fsync(int descriptor)
 {
     step();
     return REAL(fsync)(descriptor);
+}
+
+int flock(int descriptor, int operation)
+{
+    if (!fault("no-locks"))
+        return REAL(flock)(descriptor, operation);
+    errno = ENOSYS;
+    return -1;
 }
 
 int rename(const char *from, const char *to)

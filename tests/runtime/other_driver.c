@@ -18,11 +18,11 @@ typedef struct driver {
     const char *platform, *profile, *version, *c_version, *extensions;
     const char *feature; /* of OpenCL C 3.0 */
     cl_uint vendor;
-    cl_device_fp_config floats;
     bool has_no_compiler;
+    bool publishes_late; /* a command's writes are not visible until something has waited for it */
+    cl_device_fp_config floats;
     size_t group_limit;          /* of every kernel */
     uint64_t item_limit;         /* of a launch */
-    bool publishes_late;         /* a command's writes are not visible until something has waited for it */
     const char *unbuildable;     /* no source that has this builds */
     const char *options;         /* no source that uses sub-groups builds without these */
     const char *prefix, *suffix; /* of every source */

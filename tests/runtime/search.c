@@ -1,7 +1,7 @@
 /* The search, on the real space of a matrix product but with a judge that makes up times, so nothing depends on the
  * clock: each search is ended by its count of candidates. */
 #include "autotune/search.h"
-#include "base/clock.h"
+#include "base/os.h"
 #include "kernels/standard.h"
 
 #include <setjmp.h>

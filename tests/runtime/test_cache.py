@@ -1,6 +1,7 @@
 """The setting cache as a file, and `oclk cache`."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -107,10 +108,13 @@ def test_a_devices_name_never_becomes_a_path(oclk, cache):
     assert entries(oclk) == []
 
 
-def test_many_writers_lose_nothing(oclk):
+@pytest.mark.parametrize("trouble", ["none", "no-locks"])
+def test_many_writers_lose_nothing(oclk, trouble):
     root = for_this_device(oclk)
     shards = [[write(oclk, f"{k}-{j}", root, [entry(100 * k + j)]) for j in range(20)] for k in range(8)]
-    processes = [start(oclk, "cache", "import", *names, stdout=subprocess.DEVNULL) for names in shards]
+    processes = [
+        start(oclk, "cache", "import", *names, env=fault(trouble), stdout=subprocess.DEVNULL) for names in shards
+    ]
     assert [process.wait() for process in processes] == [0] * 8
     assert len(entries(oclk)) == 160
 
@@ -124,8 +128,34 @@ def test_a_kill_at_any_step_leaves_the_old_file_or_the_new(oclk):
         path.write_text(json.dumps({**root, "entries": [entry(1)]}))
         status = start(oclk, "cache", "import", "new", env=fault(f"kill-{len(outcomes) + 1}")).wait()
         outcomes.append((status, len(json.loads(path.read_text())["entries"])))
-    assert outcomes == [(-9, 1)] * 4 + [(-9, 2), (0, 2)]
+    # After the rename comes one more step: the folder's sync.
+    assert outcomes == [(-9, 1)] * 4 + [(-9, 2)] * 2 + [(0, 2)]
     assert not list(path.parent.glob("*.tmp"))
+
+
+def test_tuning_needs_no_locks_and_outlives_a_killed_writer(oclk):
+    marker = Path(f"{cache_file(oclk)}.lock.held")
+    marker.touch()
+    os.utime(marker, (0, marker.stat().st_mtime - 60))
+    oclk("tune", oclk.kernel(TWICE), "N=1000", *BRIEF, env=fault("no-locks"))
+    assert len(entries(oclk)) == 1
+    assert not marker.exists()
+
+
+@pytest.mark.parametrize(
+    ("variable", "folders", "mode"),
+    [
+        ("HOME", ".cache/oclk/settings", 0o700),
+        ("XDG_CACHE_HOME", "oclk/settings", 0o700),
+        ("OCLK_CACHE_DIR", "settings", 0o755),
+    ],
+)
+def test_only_the_users_own_cache_is_private(oclk, variable, folders, mode):
+    name = write(oclk, "a", for_this_device(oclk), [entry(1)])
+    top = oclk.folder / "top"
+    oclk("cache", "import", name, env={"OCLK_CACHE_DIR": "", "XDG_CACHE_HOME": "", variable: str(top)}, umask=0o022)
+    assert (top / folders).is_dir()
+    assert {path.stat().st_mode & 0o777 for path in [top, *top.rglob("*")] if path.is_dir()} == {mode}
 
 
 def test_list_and_clear(oclk, cache):

@@ -2,12 +2,14 @@
 
 import json
 import platform
+import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 from programs import BUILD
-from test_tune import BRIEF, TWICE, cache
+from test_tune import BRIEF, TWICE, cache, entries
 
 __all__ = ["cache"]
 
@@ -36,6 +38,56 @@ def test_a_program_whose_ptx_is_refused_is_built_without_it(oclk, driver, settin
     driver("nvidia-without-ptx")
     done = oclk("run", oclk.kernel(EXTREMES), "M=40", "N=3000", *setting, "--check")
     assert done.stderr.count("refused a build") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        (
+            "AMD Radeon Graphics (radeonsi, renoir, LLVM 17.0.6, DRM 3.57, 6.8.0-45-generic)",
+            "AMD Radeon Graphics (renoir)",
+        ),
+        ("AMD Radeon Graphics (radeonsi, renoir, ACO, DRM 3.61, 6.14.0 (a, b))", "AMD Radeon Graphics (renoir)"),
+        ("AMD Radeon (TM) RX 480 (polaris10, LLVM 15.0.6, DRM 3.49, 6.1", "AMD Radeon (TM) RX 480 (polaris10)"),
+        ("AMD NAVI21 (LLVM 15.0.6, DRM 3.49, 6.1.0)", "AMD NAVI21"),
+        ("llvmpipe (LLVM 15.0.6, 256 bits)", "llvmpipe (256 bits)"),
+        ("Mesa Intel(R) UHD Graphics (CML GT2)", "Mesa Intel(R) UHD Graphics (CML GT2)"),
+    ],
+)
+def test_a_model_is_a_name_without_its_versions(oclk, driver, name, model):
+    driver("rusticl")
+    assert json.loads(oclk("cache", "export", env={"OCLK_TEST_DEVICE_NAME": name}).stdout)["device"] == model
+
+
+def test_settings_survive_an_update_of_the_system(oclk, driver, cache, monkeypatch):
+    """radeonsi-1.0/ is as version 1.0 wrote it, for two chips with one name. Never change it to make this pass."""
+    driver("rusticl")
+    old = Path(__file__).with_name("radeonsi-1.0")
+    shutil.copytree(old, cache / "settings")
+    [stored] = [root for path in old.iterdir() if "renoir" in (root := json.loads(path.read_text()))["device"]]
+
+    def update(name):
+        monkeypatch.setenv("OCLK_TEST_DEVICE_NAME", name)
+
+    def origin(size):
+        return json.loads(oclk("bench", oclk.kernel(TWICE), f"N={size}", "--json").stdout)["origin"]
+
+    update(stored["device"])
+    assert (origin(1000), origin(100000)) == ("tuned", "default")
+    update("AMD Radeon Graphics (radeonsi, renoir, LLVM 19.1.7, DRM 3.59, 6.11.0-17-generic)")
+    assert entries(oclk) == stored["entries"]
+    oclk("tune", "kernel.oclk", "N=100000", *BRIEF)
+    update("AMD Radeon Graphics (radeonsi, renoir, ACO, DRM 3.61, 6.14.0-24-generic)")
+    assert (origin(1000), origin(100000)) == ("tuned", "tuned")
+    oclk("tune", "kernel.oclk", "N=1000", *BRIEF)
+    assert len(entries(oclk)) == 2
+    assert stored["entries"][0] not in entries(oclk)
+
+    oclk("cache", "clear", "settings")
+    assert entries(oclk) == []
+    assert ["phoenix" in path.name for path in (cache / "settings").glob("*.json")] == [True]
+    oclk("cache", "import", "-", input=json.dumps(stored))
+    assert origin(1000) == "tuned"
 
 
 def test_a_launch_of_2_to_the_32_items_runs(oclk, driver):

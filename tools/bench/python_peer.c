@@ -3,15 +3,12 @@
 #include "tools/command/channel.h"
 
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 typedef struct python_peer {
     arena *pool;
     const char *package;
     size_t result_bytes;
-    pid_t process;
-    int channel;
+    os_child child;
 } python_peer;
 
 static void demand(const python_peer *peer, bool was_heard)
@@ -22,7 +19,7 @@ static void demand(const python_peer *peer, bool was_heard)
 
 static void ask(const python_peer *peer, char request, void *answer, size_t bytes)
 {
-    demand(peer, channel_send(peer->channel, &request, 1) && channel_receive(peer->channel, answer, bytes));
+    demand(peer, channel_send(peer->child.channel, &request, 1) && channel_receive(peer->child.channel, answer, bytes));
 }
 
 static double run_python(void *self)
@@ -43,9 +40,7 @@ void *python_result(const contender *peer)
 
 static void stop(void *data)
 {
-    const python_peer *peer = data;
-    close(peer->channel);
-    waitpid(peer->process, NULL, 0);
+    os_stop(&((python_peer *)data)->child, NULL, 0);
 }
 
 static void send_inputs(const python_peer *peer, const problem *p)
@@ -53,8 +48,8 @@ static void send_inputs(const python_peer *peer, const problem *p)
     for (const npy_array *array = p->arrays; array < p->arrays + p->count - 1; array++) {
         size_t size;
         const char *header = npy_header(peer->pool, array, &size);
-        demand(peer,
-               channel_send(peer->channel, header, size) && channel_send(peer->channel, array->data, array->bytes));
+        demand(peer, channel_send(peer->child.channel, header, size) &&
+                         channel_send(peer->child.channel, array->data, array->bytes));
     }
 }
 
@@ -67,9 +62,9 @@ contender python_contender(bench *b, const problem *p, const char *package, cons
     python_peer *peer = arena_new(pool, python_peer);
     *peer = (python_peer){pool, package, .result_bytes = p->arrays[p->count - 1].bytes};
     char is_installed = 0;
-    if (channel_spawn(python, words, &peer->process, &peer->channel) == 0) {
+    if (os_spawn(words, false, &peer->child) == 0) {
         command_defer(b->call, stop, peer);
-        demand(peer, channel_receive(peer->channel, &is_installed, 1));
+        demand(peer, channel_receive(peer->child.channel, &is_installed, 1));
     }
     if (!is_installed) {
         bench_note(b, "%s has no %s (on Debian: python3-%s); PYTHON names another", python, package, package);

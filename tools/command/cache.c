@@ -3,20 +3,18 @@
 #include "tools/command/session.h"
 #include "tools/command/subcommands.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static const char *cache_folder(invocation *call)
 {
     char *folder = arena_alloc(call->pool, PATH_SIZE, 1);
     cache_dir_choose(&(oclk_context_options){0}, folder);
     if (!*folder)
-        arena_fail(call->pool, OCLK_ERROR_FILE, "there is no folder for the cache: set OCLK_CACHE_DIR or HOME");
+        arena_fail(call->pool, OCLK_ERROR_FILE,
+                   "there is no folder for the cache: set OCLK_CACHE_DIR or " OS_HOME_VARIABLE);
     return folder;
 }
 
@@ -113,11 +111,11 @@ static void export(invocation *call)
         arena_fail(call->pool, OCLK_ERROR_MEMORY, "the host is out of memory");
     command_defer(call, free, printed);
     const char *target = call->words.count > 1 ? call->words.items[1] : "-";
-    struct stat about;
+    os_facts facts;
     int cause = 0;
     if (strcmp(target, "-") == 0)
         fputs(printed, stdout);
-    else if (stat(target, &about) == 0 && !S_ISREG(about.st_mode))
+    else if (os_describe(target, &facts) == 0 && facts.kind != OS_REGULAR)
         cause = file_append(target, printed, strlen(printed));
     else
         cause = file_replace(target, printed, strlen(printed), true);
@@ -149,7 +147,7 @@ static void import(invocation *call)
         command_misuse(call, "import needs the files to merge");
     json_t **roots = arena_array(call->pool, json_t *, call->words.count);
     for (int k = 1; k < call->words.count; k++) {
-        const char *name = strcmp(call->words.items[k], "-") == 0 ? "/dev/stdin" : call->words.items[k];
+        const char *name = strcmp(call->words.items[k], "-") == 0 ? OS_STANDARD_INPUT : call->words.items[k];
         command_try(call, settings_file_read(name, NULL, false, &roots[k], &call->error));
         command_keep_json(call, roots[k]);
     }
@@ -160,14 +158,7 @@ static void import(invocation *call)
 static void clear_settings(invocation *call)
 {
     const device_file *file = find_file(call);
-    int descriptor = -1;
-    int cause = access(file->path, F_OK) == 0 ? file_lock(file->path, &descriptor) : errno;
-    if (!cause) {
-        cause = unlink(file->path) == 0 ? 0 : errno;
-        close(descriptor);
-    }
-    if (cause && cause != ENOENT)
-        command_try(call, error_set_file(&call->error, cause, "remove", file->path));
+    command_try(call, settings_file_remove(file->path, &file->facts, &call->error));
     printf("cleared the settings of %s\n", file->facts.name);
 }
 

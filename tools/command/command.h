@@ -4,7 +4,7 @@
 #define OCLK_TOOLS_COMMAND_H
 
 #include "base/arena.h"
-#include "base/clock.h"
+#include "base/os.h"
 
 enum { EXIT_USAGE = 2 };
 

@@ -2,7 +2,6 @@
 #include "tools/command/subcommands.h"
 
 #include <oclk/oclk.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,8 +39,7 @@ static int run_subcommand(const char *program, const char *name, char **words, i
 
 int main(int argc, char **argv)
 {
-    /* Past a limit on file size a write should fail, so that it can be undone and reported. */
-    signal(SIGXFSZ, SIG_IGN);
+    os_start_program(&argc, &argv);
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

@@ -6,7 +6,6 @@
 #include "tools/command/files.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 /* Past the parser's own limit, so that the message is the parser's. */
 enum { MOST_SOURCE_BYTES = 64 << 20 };
@@ -24,14 +23,14 @@ kernel_source source_adopt(invocation *call, kernel_source source)
 
 static bool is_file(const char *path)
 {
-    struct stat facts;
-    return stat(path, &facts) == 0 && !S_ISDIR(facts.st_mode);
+    os_facts facts;
+    return os_describe(path, &facts) == 0 && facts.kind != OS_FOLDER;
 }
 
 static void parse_file(invocation *call, const char *argument, kernel_source *source)
 {
     const char *colon = strrchr(argument, ':'), *path = argument;
-    if (colon && !strchr(colon, '/') && !is_file(argument)) {
+    if (colon && !strpbrk(colon, OS_SEPARATORS) && !is_file(argument)) {
         path = arena_format(call->pool, "%.*s", (int)(colon - argument), argument);
         source->name = colon + 1;
     }
@@ -45,7 +44,7 @@ kernel_source source_open(invocation *call, const char *argument)
     if (einsum_subscripts(argument))
         return einsum_open(call, einsum_subscripts(argument), (assignments){0});
     kernel_source source = {0};
-    if (standard_kernel_named(argument) || !(strpbrk(argument, "./:") || is_file(argument))) {
+    if (standard_kernel_named(argument) || !(strpbrk(argument, ".:" OS_SEPARATORS) || is_file(argument))) {
         source.name = argument;
         command_try(call, standard_kernel_parse(argument, &source.module, &call->error));
     } else {

@@ -32,14 +32,6 @@ static void cancel(int signal_number)
     is_cancelled = 1;
 }
 
-/* After the device is open, since some drivers install handlers of their own. A second signal acts as usual. */
-static void catch_signals(void)
-{
-    struct sigaction action = {.sa_handler = cancel, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
-
 static int note_progress(const oclk_tune_progress *progress, void *meter)
 {
     meter_note(meter, progress);
@@ -51,7 +43,7 @@ static search_result search_job(invocation *call, const tuner *t, const tune_job
     progress_meter *meter = arena_new(call->pool, progress_meter);
     *meter = meter_begin(title, t->job_start, t->job_budget);
     worker *helper = arena_new(call->pool, worker);
-    *helper = (worker){call, job, REFERENCE_SHARE * t->job_budget, &is_cancelled, meter_redraw, meter, .process = 0};
+    *helper = (worker){call, job, REFERENCE_SHARE * t->job_budget, &is_cancelled, meter_redraw, meter, .child = {0}};
     search_request request = {.settings = {call->pool, job, context_target(t->context)},
                               .referee = worker_judge(helper),
                               .start = t->job_start,
@@ -95,7 +87,7 @@ static void open_device(invocation *call, tuner *t)
 {
     t->context = session_open_context(call);
     command_try(call, settings_file_probe(t->context->settings.path, &call->error));
-    catch_signals();
+    os_catch_interrupt(cancel); /* after the device is open, since some drivers install handlers of their own */
 }
 
 static void tune_one(invocation *call, tuner *t)

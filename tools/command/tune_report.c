@@ -1,22 +1,18 @@
 #include "tools/command/tune_report.h"
 
-#include "base/clock.h"
+#include "base/os.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { BAR_WIDTH = 20 };
 
 progress_meter meter_begin(const char *title, double start, double budget)
 {
-    const char *terminal = getenv("TERM");
     fprintf(stderr, "tuning %s for %.3g s\n", title, budget);
-    return (progress_meter){.is_terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0),
-                            .start = start,
-                            .budget = budget};
+    return (progress_meter){.is_terminal = os_error_is_terminal(), .start = start, .budget = budget};
 }
 
 void meter_end(void *meter)

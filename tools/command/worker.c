@@ -1,11 +1,7 @@
 /* The command's end of the worker. */
 #include "tools/command/worker.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { POLL_MILLISECONDS = 200 };
 
@@ -14,21 +10,13 @@ static const double start_patience = 120;
 
 static bool send_string(const worker *helper, const char *string)
 {
-    return channel_send_text(helper->channel, string ? string : "", string ? strlen(string) : 0);
+    return channel_send_text(helper->child.channel, string ? string : "", string ? strlen(string) : 0);
 }
 
-/* It has nothing to save, so it is simply killed. Returns its wait status, which tells if it had died already. */
-static int stop(worker *helper)
+/* It has nothing to save, so it is simply killed. */
+static void stop(worker *helper)
 {
-    int status = 0;
-    if (!helper->process)
-        return status;
-    kill(helper->process, SIGKILL);
-    close(helper->channel);
-    while (waitpid(helper->process, &status, 0) < 0 && errno == EINTR)
-        continue;
-    helper->process = 0;
-    return status;
+    os_stop(&helper->child, NULL, 0);
 }
 
 static void release_worker(void *helper)
@@ -39,27 +27,23 @@ static void release_worker(void *helper)
 static void spawn(worker *helper)
 {
     const char *words[] = {helper->call->program, WORKER_COMMAND, NULL};
-    const char *program = access("/proc/self/exe", X_OK) == 0 ? "/proc/self/exe" : helper->call->program;
-    int cause = channel_spawn(program, words, &helper->process, &helper->channel);
+    int cause = os_spawn(words, true, &helper->child);
     if (cause)
-        arena_fail(helper->call->pool, OCLK_ERROR_FILE, "cannot start a worker from %s: %s", program, strerror(cause));
+        arena_fail(helper->call->pool, OCLK_ERROR_FILE, "cannot start a worker from %s: %s", words[0], strerror(cause));
 }
 
 static trial_outcome report_loss(worker *helper, oclk_error *why)
 {
-    int status = stop(helper);
-    if (WIFSIGNALED(status))
-        error_set(why, OCLK_ERROR_OPENCL, "signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
-    else
-        error_set(why, OCLK_ERROR_OPENCL, "exit status %d", WEXITSTATUS(status));
+    char ending[100];
+    os_stop(&helper->child, ending, sizeof ending);
+    error_set(why, OCLK_ERROR_OPENCL, "%s", ending);
     return TRIAL_CRASHED;
 }
 
 static trial_outcome await_reply(worker *helper, double patience, timing *times, oclk_error *why)
 {
     double start = seconds_now();
-    struct pollfd channel = {.fd = helper->channel, .events = POLLIN};
-    while (*helper->is_cancelled || poll(&channel, 1, POLL_MILLISECONDS) <= 0) {
+    while (*helper->is_cancelled || !os_await(&helper->child, POLL_MILLISECONDS)) {
         if (*helper->is_cancelled || seconds_now() - start > patience) {
             stop(helper);
             error_set(why, OCLK_ERROR_OPENCL, "no answer in %d seconds", (int)(seconds_now() - start));
@@ -68,8 +52,8 @@ static trial_outcome await_reply(worker *helper, double patience, timing *times,
         helper->waiting(helper->waiting_data);
     }
     worker_reply reply;
-    if (!channel_receive(helper->channel, &reply, sizeof reply) ||
-        !(helper->reply_text = channel_receive_text(helper->call->pool, helper->channel, NULL)))
+    if (!channel_receive(helper->child.channel, &reply, sizeof reply) ||
+        !(helper->reply_text = channel_receive_text(helper->call->pool, helper->child.channel, NULL)))
         return report_loss(helper, why);
     *why = reply.why;
     memcpy(times, reply.times, sizeof reply.times);
@@ -87,18 +71,18 @@ static bool send_job(const worker *helper)
     text source = {.pool = helper->call->pool};
     front_print(&source, job->module);
     worker_greeting greeting = {job->count, helper->reference_seconds};
-    bool sent = channel_send(helper->channel, &greeting, sizeof greeting) &&
+    bool sent = channel_send(helper->child.channel, &greeting, sizeof greeting) &&
                 send_string(helper, command_option(helper->call, "device")) &&
                 send_string(helper, job->definition->name) && send_string(helper, text_string(&source));
     for (int k = 0; sent && k < job->count; k++)
-        sent = channel_send(helper->channel, &job->args[k], sizeof job->args[k]) &&
-               channel_send_text(helper->channel, job->data[k], job->data[k] ? job->bytes[k] : 0);
+        sent = channel_send(helper->child.channel, &job->args[k], sizeof job->args[k]) &&
+               channel_send_text(helper->child.channel, job->data[k], job->data[k] ? job->bytes[k] : 0);
     return sent;
 }
 
 static trial_outcome start(worker *helper, oclk_error *why)
 {
-    if (helper->process)
+    if (helper->child.process)
         return TRIAL_FINE;
     spawn(helper);
     timing unused[MAX_RACERS];
@@ -116,7 +100,7 @@ static trial_outcome ask(worker *helper, worker_request request, const char *con
     trial_outcome outcome = start(helper, why);
     if (outcome != TRIAL_FINE)
         return outcome;
-    bool sent = channel_send(helper->channel, &request, sizeof request);
+    bool sent = channel_send(helper->child.channel, &request, sizeof request);
     for (int k = 0; sent && k < request.setting_count; k++)
         sent = send_string(helper, settings[k]);
     timing all_times[MAX_RACERS];

@@ -18,8 +18,7 @@ typedef struct worker {
     void (*waiting)(void *data); /* called a few times a second while it works */
     void *waiting_data;
 
-    pid_t process; /* 0 if there is none */
-    int channel;
+    os_child child;
     const char *reply_text;
 } worker;
 

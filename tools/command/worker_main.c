@@ -5,10 +5,9 @@
 #include "tools/command/worker.h"
 
 #include <string.h>
-#include <sys/resource.h>
-#ifdef __linux__
-#include <sys/prctl.h>
-#endif
+
+/* To the command that started this process. */
+static os_file channel;
 
 static _Noreturn void abandon(invocation *call)
 {
@@ -17,13 +16,13 @@ static _Noreturn void abandon(invocation *call)
 
 static void receive(invocation *call, void *bytes, size_t length)
 {
-    if (!channel_receive(CHILD_CHANNEL, bytes, length))
+    if (!channel_receive(channel, bytes, length))
         abandon(call);
 }
 
 static char *receive_text(invocation *call, size_t *length)
 {
-    char *chars = channel_receive_text(call->pool, CHILD_CHANNEL, length);
+    char *chars = channel_receive_text(call->pool, channel, length);
     if (!chars)
         abandon(call);
     return chars;
@@ -31,7 +30,7 @@ static char *receive_text(invocation *call, size_t *length)
 
 static void send_reply(invocation *call, const worker_reply *reply, const char *string)
 {
-    if (!channel_send(CHILD_CHANNEL, reply, sizeof *reply) || !channel_send_text(CHILD_CHANNEL, string, strlen(string)))
+    if (!channel_send(channel, reply, sizeof *reply) || !channel_send_text(channel, string, strlen(string)))
         abandon(call);
 }
 
@@ -97,20 +96,13 @@ static void answer(invocation *call, rig *device, const worker_request *request)
 
 static void serve(invocation *call)
 {
-    /* A crash here is expected and reported, a hung worker must not outlive a killed command, and a driver's message
-     * must not stop it for being in the background. */
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-#ifdef __linux__
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-#endif
-    signal(SIGTTOU, SIG_IGN);
-
+    channel = os_become_child();
     rig *device = arena_new(call->pool, rig);
     worker_reply ready = {0};
     ready.outcome = set_up(call, device, &ready.why) ? TRIAL_REFUSED : TRIAL_FINE;
     send_reply(call, &ready, "");
     worker_request request;
-    while (ready.outcome == TRIAL_FINE && channel_receive(CHILD_CHANNEL, &request, sizeof request))
+    while (ready.outcome == TRIAL_FINE && channel_receive(channel, &request, sizeof request))
         answer(call, device, &request);
 }
 
