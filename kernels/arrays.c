@@ -1,5 +1,6 @@
 /* The calls of <oclk/ops.h> that take arrays of any rank. Their axes are sorted into rows and columns, and merged where
  * they can be, so that most calls run the very kernel that `oclk tune` knows by name. */
+#include "kernels/integer_bins.h"
 #include "kernels/op.h"
 
 #include <math.h>
@@ -116,16 +117,14 @@ oclk_status oclk_permute(oclk_context *context, cl_command_queue queue, const in
 }
 
 /* A minimum of no narrow integers is the greatest i32, which would wrap when it is stored. */
-static const char *bounded_fold(oclk_fold fold, oclk_type type)
+static void bound_fold(oclk_fold fold, ir_type type, kernel_recipe *recipe)
 {
-    switch (type) {
-    case OCLK_I16: return fold == OCLK_MIN ? "min(32767, min" : "max(-32768, max";
-    case OCLK_U16: return fold == OCLK_MIN ? "min(65535, min" : "max(0, max";
-    case OCLK_I8: return fold == OCLK_MIN ? "min(127, min" : "max(-128, max";
-    case OCLK_U8: return fold == OCLK_MIN ? "min(255, min" : "max(0, max";
-    case OCLK_BOOL: return fold == OCLK_MIN ? "min(1, min" : "max(0, max";
-    default: return NULL;
-    }
+    recipe->has_bound = (fold == OCLK_MIN || fold == OCLK_MAX) && type != IR_I32 && ir_load_type(type) == IR_I32;
+    if (!recipe->has_bound)
+        return;
+    int values = type == IR_BOOL ? 2 : 1 << (8 * ir_type_bytes(type));
+    int least = type != IR_BOOL && ir_type_is_signed(type) ? -values / 2 : 0;
+    recipe->bound = fold == OCLK_MIN ? least + values - 1 : least;
 }
 
 static bool choose_fold(op_call *op, oclk_fold fold, oclk_fold last, oclk_type type, kernel_recipe *recipe)
@@ -136,9 +135,8 @@ static bool choose_fold(op_call *op, oclk_fold fold, oclk_fold last, oclk_type t
                          last == OCLK_MAX ? "OCLK_MAX" : "OCLK_ARGMAX");
     if (fold > OCLK_PROD && (type == OCLK_C64 || type == OCLK_C128))
         return op_refuse(op, "argument 'x' is complex, so it has no %s", names[fold]);
-    const char *bounded = fold == OCLK_MIN || fold == OCLK_MAX ? bounded_fold(fold, type) : NULL;
-    recipe->changes[0] = (struct recipe_change){"sum", bounded ? bounded : names[fold]};
-    recipe->changes[1] = (struct recipe_change){";", bounded ? ");" : NULL};
+    recipe->fold = names[fold];
+    bound_fold(fold, (ir_type)type, recipe);
     return true;
 }
 
@@ -228,11 +226,23 @@ static oclk_arg real_like(const oclk_arg *x, double value)
     return x->type == OCLK_F64 ? oclk_f64(value) : oclk_f32((float)value);
 }
 
-/* The kernel multiplies a distance from `low` by the number of bins, and then divides by the width. */
-static bool is_usable_range(const oclk_arg *x, double low, double high, int64_t bins)
+static oclk_status count_integers(op_call *op, double low, double high, oclk_arg x, oclk_arg count)
 {
-    double reach = x->type == OCLK_F64 ? (high - low) * (double)bins : ((float)high - (float)low) * (float)bins;
-    return isfinite(reach) && (x->type == OCLK_F64 ? low < high : (float)low < (float)high);
+    kernel_recipe recipe = {.name = "integer_histogram"};
+    x = flatten(&x, &recipe);
+    integer_bins bins = {0};
+    /* The kernel refuses too many bins. */
+    if (count.extents[0] > INT32_MAX || !integer_bins_find((ir_type)x.type, low, high, count.extents[0], &bins))
+        x.extents[0] = 0;
+    oclk_arg args[] = {x,
+                       oclk_scalar(OCLK_U64, &bins.first),
+                       oclk_scalar(OCLK_U64, &bins.span),
+                       oclk_i32(bins.up),
+                       oclk_scalar(OCLK_U64, &bins.slope),
+                       oclk_scalar(OCLK_U64, &bins.offset),
+                       oclk_i32(bins.down),
+                       count};
+    return op_run(op, recipe, args, COUNT_OF(args));
 }
 
 oclk_status oclk_histogram(oclk_context *context, cl_command_queue queue, double low, double high, oclk_arg x,
@@ -244,9 +254,17 @@ oclk_status oclk_histogram(oclk_context *context, cl_command_queue queue, double
         return op_end(&op);
     if (x.type == OCLK_C64 || x.type == OCLK_C128)
         op_refuse(&op, "argument 'x' must be real, but is of type %s", ir_type_name((ir_type)x.type));
-    if (!is_usable_range(&x, low, high, count.extents[0]))
-        op_refuse(&op, "'low' must be below 'high', and their distance times the number of bins must be a finite %s",
-                  x.type == OCLK_F64 ? "f64" : "f32");
+    bool is_float = ir_type_is_float((ir_type)x.type), in_f32 = is_float && x.type != OCLK_F64;
+    if (in_f32) {
+        low = (float)low;
+        high = (float)high;
+    }
+    if (!(isfinite(low) && isfinite(high) && low < high))
+        op_refuse(&op, "'low' must be below 'high', and both must be finite%s", in_f32 ? ", once rounded to f32" : "");
+    if (op.status)
+        return op_end(&op);
+    if (!is_float)
+        return count_integers(&op, low, high, x, count);
     kernel_recipe recipe = {.name = "range_histogram"};
     x = flatten(&x, &recipe);
     return op_run(&op, recipe, (oclk_arg[]){x, real_like(&x, low), real_like(&x, high), count}, 4);
@@ -273,8 +291,7 @@ oclk_status oclk_layer_norm(oclk_context *context, cl_command_queue queue, int a
         return op_end(&op);
     op_check_extent(&op, "gain", &gain, 0, x.extents[x.rank - 1], "to match that axis of 'x'");
     op_check_extent(&op, "bias", &bias, 0, x.extents[x.rank - 1], "to match that axis of 'x'");
-    /* A narrow float would round a usual epsilon to 0. */
-    if (oclk_type_size(x.type) < sizeof(float))
-        recipe.changes[0] = (struct recipe_change){"epsilon: T", "epsilon: f32"};
+    /* The standard kernel would compute the same, but this call's stored settings are under this variant's hash. */
+    recipe.has_f32_scalars = oclk_type_size(x.type) < sizeof(float);
     return op_run(&op, recipe, (oclk_arg[]){x, gain, bias, real_like(&x, epsilon), y}, 5);
 }

@@ -1,4 +1,4 @@
-# Every kernel in these files is a standard kernel, under its own name.
+# Every kernel in these files is a standard kernel, under its own name, unless that starts with `released_`.
 standard_kernel_files = files(
   'convolve.oclk',
   'gemm.oclk',
@@ -19,6 +19,7 @@ library_sources += files(
   'blas.c',
   'convolve.c',
   'einsum.c',
+  'integer_bins.c',
   'op.c',
   'recipe.c',
   'standard.c',

@@ -1,5 +1,12 @@
+/* Finds the standard kernels by name, and gives them two properties that a user's kernels lack.
+ *
+ * - A scalar that has the type of the arrays, such as gemm's `alpha: T`, is f32 where T is a narrow float. Callers
+ *   expect an alpha of 1e-8 to scale an f16 product, as it does in a vendor's BLAS.
+ * - Stored settings are keyed on a kernel's hash, so that must outlive a correction of the kernel. The hash is taken
+ *   with the scalars as they are declared, and from the text of `released_NAME` if the file has such a kernel. */
 #include "kernels/standard.h"
 
+#include "front/syntax.h"
 #include "runtime/kernel.h"
 
 #include <stdio.h>
@@ -16,11 +23,32 @@ const standard_kernel *standard_kernel_named(const char *name)
     return NULL;
 }
 
+bool standard_is_released_form(const char *candidate, const char *name)
+{
+    static const char prefix[] = "released_";
+    return strncmp(candidate, prefix, strlen(prefix)) == 0 && strcmp(candidate + strlen(prefix), name) == 0;
+}
+
+void standard_adopt(oclk_builder *module)
+{
+    list_each (kernel, module->kernels) {
+        kernel->has_wide_scalars = true;
+        list_each (other, module->kernels)
+            if (standard_is_released_form(other->name, kernel->name) &&
+                other->type_parameters.count == kernel->type_parameters.count)
+                kernel->hashed_as = other;
+    }
+}
+
 oclk_status standard_kernel_parse(const char *name, oclk_builder **module, oclk_error *error)
 {
     const standard_kernel *found = standard_kernel_named(name);
-    if (found)
-        return front_parse(found->source, strlen(found->source), found->file, module, error);
+    if (found) {
+        oclk_status status = front_parse(found->source, strlen(found->source), found->file, module, error);
+        if (!status)
+            standard_adopt(*module);
+        return status;
+    }
 
     char names[sizeof error->message] = "";
     size_t length = 0;
@@ -39,6 +67,6 @@ oclk_status oclk_kernel_standard(oclk_context *context, const char *name, oclk_k
     if (!status)
         status = kernel_adopt_module(context, module, name, result, error);
     if (!status)
-        (*result)->is_standard = true;
+        (*result)->origin = KERNEL_STANDARD;
     return status;
 }

@@ -13,5 +13,9 @@ typedef struct standard_kernel {
 const standard_kernel *standard_kernel_named(const char *name);
 /* Parses the file that defines `name`, for front_find(). If there is none, the message lists those that there are. */
 oclk_status standard_kernel_parse(const char *name, oclk_builder **module, oclk_error *error);
+/* Makes the kernels of a finished module standard ones. Nothing else may be using the module yet. */
+void standard_adopt(oclk_builder *module);
+/* Whether `candidate` names the earlier text that the kernel `name` is hashed as. */
+bool standard_is_released_form(const char *candidate, const char *name);
 
 #endif

@@ -15,13 +15,21 @@ MATRIX = {
     "large": "A=64 B=64 C=64 D=64 M=4096 N=4096 K=4096 NNZ=262144",
 }
 VECTOR = {"small": "M=301 N=2500 BINS=37 low=-0.5 high=0.75", "large": "M=16777216 N=16777216 BINS=256 low=0 high=1"}
-OWN = {"copy": "x.order=F", "convert": "U=f16", "count_keys": "T=i32 U=u32", "range_histogram": "U=u32"}
+# The scalars of integer_histogram put 0 to 127 in 32 bins.
+FIXED_POINT = f"first=0 span=127 up=57 slope={2**61} offset=3 down=56"
+OWN = {
+    "integer_histogram": f"T=i32 U=u32 {FIXED_POINT}",
+    "copy": "x.order=F",
+    "convert": "U=f16",
+    "count_keys": "T=i32 U=u32",
+    "range_histogram": "U=u32",
+}
 
 
 def signatures() -> dict[str, str]:
     """Each standard kernel's parameter list, by its name."""
     sources = "".join(path.read_text() for path in sorted(KERNELS.glob("*.oclk")))
-    return dict(re.findall(r"^kernel (\w+)[^(]*\(([^{]*)", sources, re.MULTILINE))
+    return dict(re.findall(r"^kernel (?!released_)(\w+)[^(]*\(([^{]*)", sources, re.MULTILINE))
 
 
 def standard_call(name: str, size: str) -> list[str]:

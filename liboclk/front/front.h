@@ -23,6 +23,9 @@ typedef struct front_kernel {
     LIST(const char *) type_parameters;
     LIST(front_parameter) parameters;
     const struct syntax_definition *definition;
+    /* Only standard kernels have these; kernels/standard.c says why. */
+    bool has_wide_scalars;                /* a scalar of an array's type is f32 where that is a narrow float */
+    const struct front_kernel *hashed_as; /* in the same module, with the same type parameters; or NULL */
 } front_kernel;
 
 /* Gives a finished module. `file` is for messages. */

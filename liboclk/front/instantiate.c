@@ -216,12 +216,40 @@ static const char *describe_binding(arena *pool, const front_kernel *kernel, con
     return text_string(&binding);
 }
 
-const ir_kernel *front_instantiate(arena *pool, const oclk_builder *module, const front_kernel *kernel,
-                                   const ir_type *types)
+static bool is_narrow_like_an_array(const front_kernel *kernel, const front_parameter *scalar, const ir_type *types)
+{
+    int which = scalar->type_parameter;
+    if (scalar->rank >= 0 || which < 0 || types[which] == IR_F32 || ir_load_type(types[which]) != IR_F32)
+        return false;
+    list_each (parameter, kernel->parameters)
+        if (parameter->rank >= 0 && parameter->type_parameter == which)
+            return true;
+    return false;
+}
+
+/* The definition with those scalars declared as f32; or itself, if there are none. */
+static const syntax_definition *widen_scalars(arena *pool, const front_kernel *kernel, const ir_type *types)
+{
+    syntax_definition *wide = arena_copy(pool, kernel->definition, 1, sizeof *wide);
+    wide->parameters = (syntax_list){0};
+    bool has_changed = false;
+    for (int k = 0; k < kernel->parameters.count; k++) {
+        syntax *parameter = arena_copy(pool, kernel->definition->parameters.items[k], 1, sizeof *parameter);
+        if (is_narrow_like_an_array(kernel, &kernel->parameters.items[k], types)) {
+            parameter->type = "f32";
+            has_changed = true;
+        }
+        list_push(pool, &wide->parameters, parameter);
+    }
+    return has_changed ? wide : kernel->definition;
+}
+
+static ir_kernel *instantiate(arena *pool, const oclk_builder *module, const syntax_definition *definition,
+                              const ir_type *types, const char *binding)
 {
     elaborator e = new_elaborator(pool, module);
-    e.binding = describe_binding(pool, kernel, types);
-    elaborate_kernel(&e, kernel->definition, types);
+    e.binding = binding;
+    elaborate_kernel(&e, definition, types);
     list_each (item, e.kernel->arrays) {
         ir_array *array = (ir_array *)*item;
         for (int axis = 0; axis < array->rank; axis++)
@@ -230,4 +258,16 @@ const ir_kernel *front_instantiate(arena *pool, const oclk_builder *module, cons
     ir_kernel_validate(pool, e.kernel);
     steering_mark_parameters(pool, e.kernel);
     return e.kernel;
+}
+
+const ir_kernel *front_instantiate(arena *pool, const oclk_builder *module, const front_kernel *kernel,
+                                   const ir_type *types)
+{
+    const char *binding = describe_binding(pool, kernel, types);
+    const syntax_definition *hashed = (kernel->hashed_as ? kernel->hashed_as : kernel)->definition;
+    const syntax_definition *run = kernel->has_wide_scalars ? widen_scalars(pool, kernel, types) : kernel->definition;
+    ir_kernel *made = instantiate(pool, module, run, types, binding);
+    if (hashed != run)
+        made->hashed_as = instantiate(pool, module, hashed, types, binding);
+    return made;
 }

@@ -7,12 +7,15 @@
 
 enum { VARIANT_BUCKETS = 256 };
 
+/* A workload records a standard kernel by its name alone, and the others with their text. */
+typedef enum kernel_origin { KERNEL_OF_USER, KERNEL_STANDARD, KERNEL_FROM_RECIPE } kernel_origin;
+
 struct oclk_kernel {
     atomic_int references;
     oclk_context *context;
     oclk_builder *module;
     const front_kernel *definition;
-    bool is_standard;
+    kernel_origin origin;
 
     /* Held while an instance or a variant is made, so that threads that want the same one wait for the first. */
     os_mutex making;

@@ -33,6 +33,8 @@ def small_call(oclk, rng, name):
         inputs = {"row": row, "column": subscripts("NNZ", "N"), "value": floats("NNZ"), "x": floats("N")}
     elif name == "range_histogram":
         inputs = {"x": floats("N")}
+    elif name == "integer_histogram":
+        inputs = {"x": subscripts("N", "BINS")}
     elif "BINS" in size:
         inputs = {"key": subscripts("N", "BINS")} | (
             {"x": floats("N"), "y": floats("BINS")} if name == "scatter_add" else {}

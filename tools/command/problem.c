@@ -7,6 +7,7 @@
 #include "tools/command/values.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { UNKNOWN_SIZE = -1 };
@@ -184,6 +185,18 @@ static void refuse_missing_inputs(draft *d)
     }
 }
 
+static void read_scalar(draft *d, const ir_parameter *parameter, const char *given, void *element)
+{
+    const char *name = parameter->name, *type = ir_type_name(parameter->type);
+    value_fate fate = value_read(given, parameter->type, element);
+    if (fate == VALUE_MALFORMED)
+        command_misuse(d->call, "%s=%s: that is not a value of type %s", name, given, type);
+    if (fate == VALUE_TOO_LARGE)
+        command_misuse(d->call, "%s=%s: that is too large for the type %s", name, given, type);
+    if (fate == VALUE_ROUNDED_AWAY)
+        fprintf(stderr, "warning: %s=%s: the type %s cannot hold that, so it is rounded\n", name, given, type);
+}
+
 static void bind_scalars(draft *d)
 {
     problem *p = d->p;
@@ -192,9 +205,7 @@ static void bind_scalars(draft *d)
         if (parameter->array)
             continue;
         unsigned char element[sizeof p->args->value];
-        if (!value_parse(d->scalars[k] ? d->scalars[k] : "1", parameter->type, element))
-            command_misuse(d->call, "%s=%s: that is not a value of type %s", parameter->name, d->scalars[k],
-                           ir_type_name(parameter->type));
+        read_scalar(d, parameter, d->scalars[k] ? d->scalars[k] : "1", element);
         p->args[k] = oclk_scalar((oclk_type)parameter->type, element);
         command_try(d->call, ir_bind_scalar(parameter, &p->args[k], p->slots, &d->call->error));
     }

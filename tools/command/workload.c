@@ -2,6 +2,7 @@
 
 #include "autotune/store.h"
 #include "base/number.h"
+#include "kernels/standard.h"
 #include "tools/command/files.h"
 #include "tools/command/work.h"
 
@@ -152,6 +153,8 @@ static tune_job *open_job(invocation *call, const json_t *json, problem_mode mod
     kernel_source source =
         kernel_text ? source_from_text(call, json_string_value(kernel_text)) : source_open(call, kernel);
     source.name = kernel_text ? kernel : source.name;
+    if (json_is_true(json_object_get(json, "standard")))
+        standard_adopt(source.module);
     for (void *at = json_object_iter(given); at; at = json_object_iter_next(given, at))
         if (json_is_object(json_object_iter_value(at)))
             return recorded_job(call, source, given);

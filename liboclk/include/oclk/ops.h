@@ -27,7 +27,8 @@ OCLK_API oclk_arg oclk_blas_vector(cl_mem buffer, oclk_type type, int64_t length
 /* `count` arrays like this one, `stride` elements apart, along a new first axis. */
 OCLK_API oclk_arg oclk_batch(oclk_arg array, int64_t count, int64_t stride);
 
-/* ---- Linear algebra. The scalars `alpha` and `beta` are converted to the arrays' type. ---- */
+/* ---- Linear algebra. `alpha` and `beta` are converted to the arrays' type, or to f32 if that is a narrow float. ----
+ */
 
 /* c = alpha a b + beta c, for a[M, K], b[K, N] and c[M, N]. If c is a batch, then each of a and b is a batch, or one
  * matrix for all. With beta = 0, c is not read. With alpha = 0 or K = 0, a and b are not, and need no buffers. */
@@ -86,8 +87,10 @@ OCLK_API oclk_status oclk_exclusive_scan(oclk_context *context, cl_command_queue
 /* count[k] is how many of the integers in `key` equal k. Keys outside `count`, a vector of any type, are dropped. */
 OCLK_API oclk_status oclk_bincount(oclk_context *context, cl_command_queue queue, oclk_arg key, oclk_arg count,
                                    cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error);
-/* The same for equal bins from `low` to `high`, the last of which includes `high`. The bins are found in f64 if that is
- * the type of x, and otherwise in f32, so a value within rounding of an inner edge may fall on either side. */
+/* The same for equal bins from `low` to `high`, the last of which includes `high`. Integers are binned exactly if the
+ * ends are whole and (high - low) times the number of bins is below 2^53, and otherwise as finely as in f64. Floats are
+ * binned in f64 if that is their type and otherwise in f32, so one within rounding of an inner edge may fall on either
+ * side. */
 OCLK_API oclk_status oclk_histogram(oclk_context *context, cl_command_queue queue, double low, double high, oclk_arg x,
                                     oclk_arg count, cl_uint wait_count, const cl_event *wait_list, cl_event *event,
                                     oclk_error *error);

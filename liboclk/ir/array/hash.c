@@ -152,6 +152,7 @@ uint64_t ir_kernel_hash(arena *pool, const ir_kernel *kernel)
                                         [IR_ROLE_INOUT] = "inout",
                                         [IR_ROLE_LET] = "let",
                                         [IR_ROLE_VAR] = "var"};
+    kernel = kernel->hashed_as ? kernel->hashed_as : kernel;
     hasher h = {.pool = pool, .hashes = {.pool = pool}};
     uint64_t hash = start("kernel", kernel->parameters.count);
     list_each (parameter, kernel->parameters)

@@ -121,6 +121,7 @@ typedef struct ir_kernel {
     LIST(ir_requirement) requirements;
     ir_statements body;
     int slot_count;
+    const struct ir_kernel *hashed_as; /* an earlier form of it, whose hash and stored tunings it keeps; or NULL */
     /* The body of a kernel that was written in group IR, whose only statements clear its `out` arrays; or NULL. */
     const char *group_text;
     const char *group_file; /* where that body starts */
