@@ -5,7 +5,7 @@
 #define OCLK_TOOLS_BENCH_H
 
 #include "interpret/interpret.h"
-#include "tools/command/session.h"
+#include "tools/bench/rival.h"
 
 enum { MOST_PEERS = 4 };
 
@@ -13,7 +13,8 @@ typedef struct bench {
     invocation *call; /* inside bench_case(), one whose arena and releases end with the case */
     oclk_context *context;
     oclk_context *untuned_context; /* with --tuned: the same device, blind to tuned settings */
-    LIST(struct twins) twins;      /* the case's tuned sessions, each with one that is not */
+    const rival *rival;            /* with --against: the only peer. A case then sets up no other */
+    LIST(struct twins) twins;      /* the case's sessions that have an untuned twin or a rival's */
     cl_command_queue queue;
     const char *setting; /* --setting, or NULL */
     const char *case_name;
@@ -24,6 +25,7 @@ typedef struct suite {
     const char *name, *summary;
     void (*run)(bench *b);
     double mean_target; /* for the geometric mean of its ratios; 0 for none */
+    bool is_paired;     /* --against applies: it times calls of the public interface, in cases of its own */
 } suite;
 
 /* Calls work(), unless --filter leaves the case out. */
@@ -47,8 +49,13 @@ typedef struct race {
     const char *setting;               /* oclk's, for the JSON */
 } race;
 
-/* Reports the median of paired ratios, from interleaved rounds. A miss is timed once more. */
-void bench_race(bench *b, const race *r);
+/* The least ratios to the rival: of a case, and of a suite's geometric mean. */
+#define RIVAL_TARGET 0.85
+#define RIVAL_MEAN_TARGET 0.97
+
+/* Reports the median of paired ratios, from interleaved rounds. With --against, the rival's twin of the session in
+ * `ours` takes the place of the peers; a case that times something else gives the rival's side as its one peer. */
+void bench_race(bench *b, const race *given);
 /* Reports how many times more oclk's time grows than a peer's, from the first of each pair to the second. */
 void bench_growth(bench *b, const contender ours[2], const contender peer[2], double limit);
 /* Reports something counted rather than timed, which must not be more than `limit`. */
@@ -66,13 +73,22 @@ session *bench_session(bench *b, const problem *p);
 contender bench_contender(session *s, double work);
 /* The same buffers with the default setting, if `s` is a session that has a tuned one; otherwise NULL. */
 session *bench_untuned(const bench *b, const void *s);
+/* The same buffers in the rival's hands, if `s` is a session and there is a rival; otherwise NULL. */
+rival_session *bench_rival(const bench *b, const void *s);
 
 const reference *bench_reference(bench *b, const problem *p);
 /* Each fails unless the results, by parameter, are right. The second makes a call of its own, from the inputs. */
 void bench_check(bench *b, const reference *expected, const char *who, void *const *results);
 void bench_check_session(bench *b, const reference *expected, session *s);
+/* Calls the session and then its twins, each from the inputs and on spoiled outputs, and has each result judged. */
+typedef void bench_judge(bench *b, const void *data, const char *who, void *const *results);
+void bench_judge_session(bench *b, session *s, bench_judge *judge, const void *data);
 /* Checks the session, and gives a race of it that has no peers yet. */
 race bench_start_race(bench *b, session *s, const reference *expected, double flops, double target);
+
+/* With --against, this is the whole of a case whose results the interpreter can judge: it checks both builds and races
+ * them, and returns true. Otherwise it does nothing. */
+bool bench_race_rival(bench *b, const problem *p, double flops);
 
 extern const suite gemm_suite, deepbench_suite, epilogue_suite, clblast_suite, cublas_suite, scratch_suite;
 extern const suite startup_suite, compiler_suite;

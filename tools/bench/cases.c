@@ -1,6 +1,7 @@
 /* Setting up a case, and checking its results. */
 #include "autotune/search.h"
 #include "base/number.h"
+#include "runtime/runtime.h"
 #include "tools/bench/bench.h"
 
 #include <string.h>
@@ -62,8 +63,9 @@ problem *bench_bare_problem(bench *b, const char *kernel, const char *assignment
 }
 
 struct twins {
-    const session *tuned;
+    const session *own;
     session *untuned;
+    rival_session *rival;
 };
 
 static void release_twin(void *data)
@@ -81,15 +83,32 @@ static void add_untuned_twin(bench *b, const session *s)
     command_try(b->call, oclk_kernel_from_builder(twin->context, s->p->module, s->p->definition->name, &twin->kernel,
                                                   &b->call->error));
     session_plan(twin, NULL);
-    list_push(b->call->pool, &b->twins, (struct twins){s, twin});
+    list_push(b->call->pool, &b->twins, (struct twins){s, .untuned = twin});
+}
+
+static void add_rival_twin(bench *b, session *s)
+{
+    rival_session *twin = rival_share(b->rival, s);
+    rival_plan(twin, b->setting);
+    list_push(b->call->pool, &b->twins, (struct twins){s, .rival = twin});
+}
+
+static struct twins twins_of(const bench *b, const void *s)
+{
+    list_each (pair, b->twins)
+        if (pair->own == s)
+            return *pair;
+    return (struct twins){0};
 }
 
 session *bench_untuned(const bench *b, const void *s)
 {
-    list_each (pair, b->twins)
-        if (pair->tuned == s)
-            return pair->untuned;
-    return NULL;
+    return twins_of(b, s).untuned;
+}
+
+rival_session *bench_rival(const bench *b, const void *s)
+{
+    return twins_of(b, s).rival;
 }
 
 double bench_budget(const bench *b)
@@ -111,6 +130,8 @@ session *bench_session(bench *b, const problem *p)
     session_plan(s, b->setting);
     if (b->untuned_context && oclk_plan_origin(s->plan) == OCLK_ORIGIN_TUNED)
         add_untuned_twin(b, s);
+    if (b->rival)
+        add_rival_twin(b, s);
     return s;
 }
 
@@ -138,14 +159,44 @@ void bench_check(bench *b, const reference *expected, const char *who, void *con
         arena_fail(b->call->pool, OCLK_ERROR_INTERNAL, "%s is wrong on %s: %s", who, b->case_name, verdict.message);
 }
 
+/* Twins share buffers, so one that wrote nothing would otherwise pass with the last one's results. */
+static void reset_outputs(session *s)
+{
+    const unsigned char spoiled = 0xff;
+    for (int k = 0; k < s->p->count; k++) {
+        const npy_array *array = &s->p->arrays[k];
+        if (!problem_is_output(s->p, k) || array->data || !array->bytes)
+            continue;
+        cl_int code = clEnqueueFillBuffer(s->queue, s->args[k].buffer, &spoiled, 1, 0, array->bytes, 0, NULL, NULL);
+        if (code != CL_SUCCESS)
+            command_try(s->call, error_set_opencl(&s->call->error, code, "filling an output"));
+    }
+    session_restore(s);
+}
+
+void bench_judge_session(bench *b, session *s, bench_judge *judge, const void *data)
+{
+    struct twins twins = twins_of(b, s);
+    const contender all[] = {{"oclk", call_session, .self = s},
+                             {"untuned oclk", call_session, .self = twins.untuned},
+                             {RIVAL_NAME, rival_call, .self = twins.rival}};
+    for (const contender *who = all; who < all + COUNT_OF(all); who++) {
+        if (who != all && !who->self)
+            continue;
+        reset_outputs(s);
+        who->run(who->self);
+        judge(b, data, who->name, session_download(s));
+    }
+}
+
+static void judge_by_reference(bench *b, const void *expected, const char *who, void *const *results)
+{
+    bench_check(b, expected, who, results);
+}
+
 void bench_check_session(bench *b, const reference *expected, session *s)
 {
-    session_restore(s);
-    session_call(s);
-    bench_check(b, expected, "oclk", session_download(s));
-    session *untuned = bench_untuned(b, s);
-    if (untuned)
-        bench_check_session(b, expected, untuned);
+    bench_judge_session(b, s, judge_by_reference, expected);
 }
 
 race bench_start_race(bench *b, session *s, const reference *expected, double flops, double target)
@@ -153,4 +204,13 @@ race bench_start_race(bench *b, session *s, const reference *expected, double fl
     bench_check_session(b, expected, s);
     return (race){
         .ours = bench_contender(s, flops), .unit = "GFLOP/s", .target = target, .setting = oclk_plan_setting(s->plan)};
+}
+
+bool bench_race_rival(bench *b, const problem *p, double flops)
+{
+    if (!b->rival)
+        return false;
+    race r = bench_start_race(b, bench_session(b, p), bench_reference(b, p), flops, 0);
+    bench_race(b, &r);
+    return true;
 }

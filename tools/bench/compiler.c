@@ -80,4 +80,5 @@ static void run_compiler(bench *b)
         bench_case(b, kernels[k].name, race_growth, &kernels[k]);
 }
 
-const suite compiler_suite = {"compiler", "oclk's own work, from text to OpenCL C", run_compiler, 0};
+const suite compiler_suite = {"compiler", "oclk's own work, from text to OpenCL C", run_compiler, 0,
+                              .is_paired = false};

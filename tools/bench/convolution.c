@@ -105,13 +105,16 @@ static void against_peer(bench *b, const void *data)
         arena_format(b->call->pool, "B=%d C=%d H=%d W=%d F=%d R=%d S=%d P=%d Q=%d stride=%d pad=%d dilation=1",
                      shape->batch, shape->channels, shape->height, shape->width, shape->filters, shape->filter_height,
                      shape->filter_width, job.output_height, job.output_width, shape->stride, shape->pad));
+    double flops = 2.0 * depth_of(shape) * shape->batch * shape->filters * job.output_height * job.output_width;
+    if (bench_race_rival(b, p, flops))
+        return;
     job.input = p->arrays[X].data;
     job.weights = p->arrays[W].data;
     job.output = arena_alloc(b->call->pool, p->arrays[Y].bytes, 1);
     contender peer = chosen->make_peer(b, &job);
     if (!peer.run)
         return;
-    peer.work = 2.0 * depth_of(shape) * shape->batch * shape->filters * job.output_height * job.output_width;
+    peer.work = flops;
     const reference *expected = bench_reference(b, p);
     race r = bench_start_race(b, bench_session(b, p), expected, peer.work, 0);
     peer.run(peer.self);
@@ -140,5 +143,6 @@ static void run_onednn(bench *b)
 }
 
 const suite convolution_suite = {"convolution", "DeepBench's convolutions, against im2col with OpenBLAS",
-                                 run_convolution, 1.2};
-const suite onednn_suite = {"onednn", "the same convolutions, against oneDNN on the same layout", run_onednn, 0.7};
+                                 run_convolution, 1.2, .is_paired = true};
+const suite onednn_suite = {"onednn", "the same convolutions, against oneDNN on the same layout", run_onednn, 0.7,
+                            .is_paired = false};

@@ -39,6 +39,8 @@ static void against_numpy(bench *b, const void *data)
     const einsum_case *shape = data;
     const problem *p = bench_problem(b, arena_format(b->call->pool, "einsum:%s", shape->subscripts), shape->extents);
     double flops = work_flops(b->call->pool, p);
+    if (bench_race_rival(b, p, flops))
+        return;
     contender peer = python_contender(b, p, "numpy", shape->subscripts, flops);
     if (!peer.name)
         return;
@@ -55,4 +57,5 @@ static void run_einsum(bench *b)
         bench_case(b, arena_format(b->call->pool, "%02d %s", k + 1, cases[k].subscripts), against_numpy, &cases[k]);
 }
 
-const suite einsum_suite = {"einsum", "the TCCG contractions, against numpy.einsum(optimize=True)", run_einsum, 1.5};
+const suite einsum_suite = {"einsum", "the TCCG contractions, against numpy.einsum(optimize=True)", run_einsum, 1.5,
+                            .is_paired = true};

@@ -73,10 +73,18 @@ void exact_check(bench *b, exact_judge *is_right, const problem *p, const char *
         arena_fail(b->call->pool, OCLK_ERROR_INTERNAL, "%s is wrong on %s", who, b->case_name);
 }
 
+typedef struct exact_test {
+    exact_judge *is_right;
+    const problem *p;
+} exact_test;
+
+static void judge_exactly(bench *b, const void *data, const char *who, void *const *results)
+{
+    const exact_test *test = data;
+    exact_check(b, test->is_right, test->p, who, results[test->p->count - 1]);
+}
+
 void exact_check_session(bench *b, exact_judge *is_right, session *s)
 {
-    for (; s; s = bench_untuned(b, s)) {
-        session_call(s);
-        exact_check(b, is_right, s->p, "oclk", session_download(s)[s->p->count - 1]);
-    }
+    bench_judge_session(b, s, judge_exactly, &(exact_test){is_right, s->p});
 }

@@ -71,6 +71,8 @@ void gemm_against_blas(bench *b, const void *data)
         [IR_F32] = "sgemm_", [IR_F64] = "dgemm_", [IR_C64] = "cgemm_", [IR_C128] = "zgemm_"};
     const gemm_case *shape = data;
     const problem *p = gemm_problem(b, shape);
+    if (bench_race_rival(b, p, gemm_flops(shape)))
+        return;
     const reference *expected = bench_reference(b, p);
     race r = start_race(b, shape, bench_session(b, p), expected);
     blas_peer peers[2];
@@ -143,7 +145,10 @@ static void with_epilogue(bench *b, const void *data)
     const char *sizes =
         arena_format(b->call->pool, "Rows=%d Units=%d Depth=%d input.order=%c weights.order=%c result.order=%c",
                      shape->m, shape->n, shape->k, order_of(shape, 0), order_of(shape, 1), order_of(shape, 2));
-    const problem *own = bench_problem(b, layer, sizes), *standard = gemm_problem(b, shape);
+    const problem *own = bench_problem(b, layer, sizes);
+    if (bench_race_rival(b, own, gemm_flops(shape)))
+        return;
+    const problem *standard = gemm_problem(b, shape);
     race r = start_race(b, shape, bench_session(b, own), bench_reference(b, own));
     r.peers[0] = start_race(b, shape, bench_session(b, standard), bench_reference(b, standard)).ours;
     r.peers[0].name = "oclk's gemm";
@@ -243,12 +248,16 @@ static void run_cublas(bench *b)
     each_deepbench(b, gemm_against_cublas, 0, 1);
 }
 
-const suite cublas_suite = {"cublas", "squares of five types, and DeepBench, against cuBLAS", run_cublas, 0};
-const suite types_suite = {"types", "f64 and c64 GEMM, against OpenBLAS and BLIS", run_types, 0};
+const suite cublas_suite = {"cublas", "squares of five types, and DeepBench, against cuBLAS", run_cublas, 0,
+                            .is_paired = false};
+const suite types_suite = {"types", "f64 and c64 GEMM, against OpenBLAS and BLIS", run_types, 0, .is_paired = true};
 const suite gemm_suite = {"gemm", "f32 squares, and DeepBench from 128 by 128 up, against OpenBLAS and BLIS", run_gemm,
-                          0.9};
-const suite deepbench_suite = {"deepbench", "every DeepBench GEMM, against OpenBLAS and BLIS", run_deepbench, 1};
+                          0.9, .is_paired = true};
+const suite deepbench_suite = {"deepbench", "every DeepBench GEMM, against OpenBLAS and BLIS", run_deepbench, 1,
+                               .is_paired = true};
 const suite epilogue_suite = {"epilogue", "a user's GEMM with a bias and ReLU, against the standard one", run_epilogue,
-                              0.9};
-const suite clblast_suite = {"clblast", "the cases of gemm, against CLBlast as shipped", run_clblast_cases, 5};
-const suite scratch_suite = {"scratch", "a GEMM's temporary memory, against the size of its operands", run_scratch, 0};
+                              0.9, .is_paired = true};
+const suite clblast_suite = {"clblast", "the cases of gemm, against CLBlast as shipped", run_clblast_cases, 5,
+                             .is_paired = false};
+const suite scratch_suite = {"scratch", "a GEMM's temporary memory, against the size of its operands", run_scratch, 0,
+                             .is_paired = false};

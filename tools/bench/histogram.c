@@ -39,6 +39,23 @@ static void make_keys(arena *pool, npy_array *key, const histogram_case *shape)
     }
 }
 
+static contender checked_atomics(bench *b, session *s)
+{
+    const char *source =
+        arena_format(b->call->pool,
+                     "__kernel void naive(__global const %s *key, __global uint *count, int n, int bins)\n"
+                     "{\n"
+                     "    uint bin = key[get_global_id(0)];\n"
+                     "    if (bin < bins)\n"
+                     "        atomic_inc(&count[bin]);\n"
+                     "}\n",
+                     s->p->arrays[KEY].type == IR_U8 ? "uchar" : "int");
+    contender peer = naive_contender(s, &(naive_kernel){"atomics", source, {KEYS}, .needs_zeros = true}, KEYS);
+    peer.run(peer.self);
+    exact_check(b, counts_are_right, s->p, peer.name, session_download(s)[COUNT]);
+    return peer;
+}
+
 static void against_atomics(bench *b, const void *data)
 {
     const histogram_case *shape = data;
@@ -49,19 +66,7 @@ static void against_atomics(bench *b, const void *data)
     make_keys(pool, &p->arrays[KEY], shape);
     session *s = bench_session(b, p);
     exact_check_session(b, counts_are_right, s);
-
-    const char *source =
-        arena_format(pool,
-                     "__kernel void naive(__global const %s *key, __global uint *count, int n, int bins)\n"
-                     "{\n"
-                     "    uint bin = key[get_global_id(0)];\n"
-                     "    if (bin < bins)\n"
-                     "        atomic_inc(&count[bin]);\n"
-                     "}\n",
-                     has_bytes ? "uchar" : "int");
-    contender peer = naive_contender(s, &(naive_kernel){"atomics", source, {KEYS}, .needs_zeros = true}, KEYS);
-    peer.run(peer.self);
-    exact_check(b, counts_are_right, p, peer.name, session_download(s)[COUNT]);
+    contender peer = b->rival ? (contender){0} : checked_atomics(b, s);
     bench_race(b, &(race){bench_contender(s, KEYS), {peer}, "Gkeys/s", shape->target, oclk_plan_setting(s->plan)});
 }
 
@@ -77,4 +82,5 @@ static void run_histogram(bench *b)
         bench_case(b, cases[k].name, against_atomics, &cases[k]);
 }
 
-const suite histogram_suite = {"histogram", "2^26 keys, against a kernel of global atomics", run_histogram, 0};
+const suite histogram_suite = {"histogram", "2^26 keys, against a kernel of global atomics", run_histogram, 0,
+                               .is_paired = true};

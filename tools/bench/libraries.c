@@ -8,6 +8,7 @@ enum { ELEMENTS = 1 << 26, GRID_SIDE = 1024, ROWS = GRID_SIDE * GRID_SIDE };
 typedef struct fold_case {
     const char *kernel;
     exact_judge *is_right;
+    double target;
 } fold_case;
 
 static void against_pyopencl(bench *b, const void *data)
@@ -16,13 +17,14 @@ static void against_pyopencl(bench *b, const void *data)
     problem *p = bench_bare_problem(b, fold->kernel, arena_format(b->call->pool, "N=%d", ELEMENTS));
     p->arrays[0].data = exact_values(b->call->pool, ELEMENTS);
     double bytes = (double)(p->arrays[0].bytes + p->arrays[1].bytes);
-    contender peer = python_contender(b, p, "pyopencl", fold->kernel, bytes);
-    if (!peer.name)
+    contender peer = b->rival ? (contender){0} : python_contender(b, p, "pyopencl", fold->kernel, bytes);
+    if (!peer.name && !b->rival)
         return;
     session *s = bench_session(b, p);
     exact_check_session(b, fold->is_right, s);
-    exact_check(b, fold->is_right, p, peer.name, python_result(&peer));
-    bench_race(b, &(race){bench_contender(s, bytes), {peer}, "GB/s", 10, oclk_plan_setting(s->plan)});
+    if (peer.name)
+        exact_check(b, fold->is_right, p, peer.name, python_result(&peer));
+    bench_race(b, &(race){bench_contender(s, bytes), {peer}, "GB/s", fold->target, oclk_plan_setting(s->plan)});
 }
 
 /* The parameters of the standard kernel. */
@@ -63,6 +65,8 @@ static void against_scipy(bench *b, const void *data)
     const problem *p =
         bench_problem(b, "csr_gemv", arena_format(b->call->pool, "M=%d N=%d NNZ=%d", ROWS, ROWS, entries));
     lay_out_matrix(data, p);
+    if (bench_race_rival(b, p, 2.0 * entries))
+        return;
     contender peer = python_contender(b, p, "scipy", "", 2.0 * entries);
     if (!peer.name)
         return;
@@ -75,7 +79,8 @@ static void against_scipy(bench *b, const void *data)
 
 static void run_libraries(bench *b)
 {
-    static const fold_case folds[] = {{"sum", exact_sum}, {"cumsum", exact_cumsum}};
+    /* The sum has no target here, since memory's speed bounds its ratio. The memory suite holds it to that. */
+    static const fold_case folds[] = {{"sum", exact_sum, 0}, {"cumsum", exact_cumsum, 10}};
     static const sparse_case matrices[] = {
         {"CSR of a grid", 0}, {"CSR of 4 at random", 4}, {"CSR of 32 at random", 32}};
     for (int k = 0; k < COUNT_OF(folds); k++)
@@ -85,4 +90,4 @@ static void run_libraries(bench *b)
 }
 
 const suite libraries_suite = {"libraries", "sum and scan against PyOpenCL, and CSR products against SciPy",
-                               run_libraries, 0};
+                               run_libraries, 0, .is_paired = true};

@@ -34,8 +34,13 @@ static bench *open_device(invocation *call)
 {
     bench *b = arena_new(call->pool, bench);
     *b = (bench){.call = call, .setting = command_option(call, "setting")};
+    const char *against = command_option(call, "against");
+    if (against && command_option(call, "tuned"))
+        command_misuse(call, "--against compares two builds' defaults, so it cannot be used with --tuned");
     oclk_context_options options = {.struct_size = sizeof options,
                                     .flags = command_option(call, "tuned") ? 0 : OCLK_NO_SETTING_CACHE};
+    if (against) /* saving each program would compile it again */
+        options.flags |= OCLK_NO_BINARY_CACHE;
     command_try(call,
                 oclk_context_open(command_option(call, "device"), &options, &b->context, &b->queue, &call->error));
     command_defer(call, close_device, b);
@@ -44,9 +49,13 @@ static bench *open_device(invocation *call)
         command_try(call, oclk_context_create(oclk_context_opencl(b->context), oclk_context_device(b->context),
                                               &options, &b->untuned_context, &call->error));
     }
+    if (against)
+        b->rival = rival_open(call, against, b->context, options.flags);
     b->report = report_create(call, context_facts(b->context)->name, command_option(call, "json"));
     const char *affinity = getenv("POCL_AFFINITY");
     bench_note(b, "POCL_AFFINITY is %s", affinity ? affinity : "not set");
+    if (against)
+        bench_note(b, "every case's only peer is " RIVAL_NAME ", %s", against);
     return b;
 }
 
@@ -68,8 +77,14 @@ static void run(invocation *call)
     LIST(const suite *) chosen = {0};
     list_each (name, call->words) {
         bool is_all = strcmp(*name, "all") == 0;
-        for (int k = 0; k < (is_all ? COUNT_OF(suites) : 1); k++)
-            list_push(call->pool, &chosen, is_all ? suites[k] : find_suite(call, *name));
+        for (int k = 0; k < (is_all ? COUNT_OF(suites) : 1); k++) {
+            const suite *named = is_all ? suites[k] : find_suite(call, *name);
+            if (named->is_paired || !command_option(call, "against"))
+                list_push(call->pool, &chosen, named);
+            else if (!is_all)
+                command_misuse(call, "the suite '%s' cannot be paired with another build; 'all' runs those that can",
+                               *name);
+        }
     }
     if (chosen.count == 0) {
         for (int k = 0; k < COUNT_OF(suites); k++)
@@ -80,7 +95,7 @@ static void run(invocation *call)
     list_each (each, chosen) {
         report_start_suite(b->report, *each);
         command_nest(call, run_suite, &(pending_suite){*b, *each});
-        report_end_suite(b->report);
+        report_end_suite(b->report, b->rival ? RIVAL_MEAN_TARGET : (*each)->mean_target);
     }
     report_finish(b->report);
 }
@@ -92,6 +107,7 @@ static const option options[] = {
     {"budget", "SECONDS",
      "of each search in the suites of the tuner (default: 60); with --tuned, tune each case first"},
     {"tuned", NULL, "use tuned settings where there are any, and show the untuned ratio too"},
+    {"against", "LIBRARY", "make another build's liboclk.so the only peer of every case"},
     {"json", NULL, "print one JSON object, and send the table to standard error"},
     {0},
 };
@@ -101,7 +117,8 @@ static const command benchmark = {
     .words = "[SUITE ...]",
     .options = options,
     .examples = "oclk-bench gemm\n"
-                "oclk-bench gemm deepbench --filter 1001,1760x128 --setting layout=blocks --json\n",
+                "oclk-bench gemm deepbench --filter 1001,1760x128 --setting layout=blocks --json\n"
+                "oclk-bench all --against ../release/build/liboclk/install/liboclk.so\n",
     .run = run,
 };
 

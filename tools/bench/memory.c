@@ -160,26 +160,34 @@ static const memory_case scratch_cases[] = {
 static void run_memory(bench *b)
 {
     memory_run run = {.values = make_values(b, ELEMENTS)};
-    run.copies[0] = copy_contender(b, run.values, ELEMENTS);
+    if (!b->rival)
+        run.copies[0] = copy_contender(b, run.values, ELEMENTS);
     for (run.current = cases; run.current < cases + COUNT_OF(cases); run.current++)
         bench_case(b, run.current->name, against_copy, &run);
-    for (int k = 0; k < COUNT_OF(scratch_cases); k++)
+    for (int k = 0; k < COUNT_OF(scratch_cases) && !b->rival; k++)
         bench_case(b, scratch_cases[k].name, measure_scratch, &scratch_cases[k]);
 }
 
 /* A case that gives sizes is a matrix with rows of 4096, and grows in M. */
-static void measure_growth(bench *b, const void *data)
+static session *grown_session(bench *b, const memory_run *run, int count)
 {
     enum { ROW = 4096 };
+    const char *sizes = run->current->sizes ? arena_format(b->call->pool, "M=%d %s", count / ROW, run->current->sizes)
+                                            : arena_format(b->call->pool, "N=%d", count);
+    return checked_session(b, run, sizes);
+}
+
+/* The rival is raced at the larger size alone. */
+static void measure_growth(bench *b, const void *data)
+{
     const memory_run *run = data;
-    contender ours[2];
-    for (int k = 0; k < 2; k++) {
-        int count = k ? GROWTH * GROWTH_ELEMENTS : GROWTH_ELEMENTS;
-        const char *sizes = run->current->sizes
-                                ? arena_format(b->call->pool, "M=%d %s", count / ROW, run->current->sizes)
-                                : arena_format(b->call->pool, "N=%d", count);
-        ours[k] = bench_contender(checked_session(b, run, sizes), 0);
+    session *large = grown_session(b, run, GROWTH * GROWTH_ELEMENTS);
+    if (b->rival) {
+        bench_race(b, &(race){bench_contender(large, bytes_moved(large->p)), .unit = "GB/s",
+                              .setting = oclk_plan_setting(large->plan)});
+        return;
     }
+    contender ours[] = {bench_contender(grown_session(b, run, GROWTH_ELEMENTS), 0), bench_contender(large, 0)};
     bench_growth(b, ours, run->copies, 1.25);
 }
 
@@ -192,13 +200,15 @@ static void run_growth(bench *b)
     };
     const size_t most = (size_t)GROWTH * GROWTH_ELEMENTS;
     memory_run run = {.values = make_values(b, most)};
-    run.copies[0] = copy_contender(b, run.values, GROWTH_ELEMENTS);
-    run.copies[1] = copy_contender(b, run.values, most);
+    if (!b->rival) {
+        run.copies[0] = copy_contender(b, run.values, GROWTH_ELEMENTS);
+        run.copies[1] = copy_contender(b, run.values, most);
+    }
     for (run.current = growing; run.current < growing + COUNT_OF(growing); run.current++)
         bench_case(b, run.current->name, measure_growth, &run);
 }
 
 const suite memory_suite = {"memory", "maps, reductions and scans of 2^26 elements, against clEnqueueCopyBuffer",
-                            run_memory, 0};
+                            run_memory, 0, .is_paired = true};
 const suite growth_suite = {"growth", "the time for 2^25 elements and for ten times that, against the copy's",
-                            run_growth, 0};
+                            run_growth, 0, .is_paired = true};

@@ -20,6 +20,7 @@ bench_sources = files(
   'recurrence.c',
   'relatives.c',
   'report.c',
+  'rival.c',
   'startup.c',
   'tuner.c',
 )

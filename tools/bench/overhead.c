@@ -20,6 +20,7 @@ typedef struct caller {
     session *s;
     const bare_launch *bare; /* or else through oclk */
     bool is_planned;
+    rival_session *rival; /* if not NULL, in oclk's place */
 } caller;
 
 /* This thread's own time, which other work on the machine does not add to. */
@@ -76,6 +77,10 @@ static void enqueue(const caller *who)
     session *s = who->s;
     const bare_launch *bare = who->bare;
     size_t count = (size_t)s->p->count;
+    if (who->rival) {
+        rival_enqueue(who->rival, who->is_planned);
+        return;
+    }
     if (!bare) {
         oclk_error *error = &s->call->error;
         command_try(s->call, who->is_planned
@@ -117,10 +122,10 @@ static void race_enqueue(bench *b, const void *data)
     const enqueue_case *chosen = data;
     session *s = bench_session(b, bench_problem(b, chosen->kernel, chosen->assignments));
     bench_check_session(b, bench_reference(b, s->p), s);
-    caller ours = {s, NULL, chosen->is_planned};
-    caller bare = {s, make_bare(s), false};
+    caller ours = {s, .is_planned = chosen->is_planned};
+    caller theirs = {s, b->rival ? NULL : make_bare(s), chosen->is_planned, bench_rival(b, s)};
     bench_race(b, &(race){{"oclk", time_enqueues, &ours, .work = 1},
-                          {{"bare", time_enqueues, &bare, .work = 1}},
+                          {{b->rival ? RIVAL_NAME : "bare", time_enqueues, &theirs, .work = 1}},
                           .target = chosen->is_planned ? 1 / 1.3 : 0.5});
 }
 
@@ -190,7 +195,9 @@ static void run_overhead(bench *b)
     };
     for (int k = 0; k < COUNT_OF(cases); k++)
         bench_case(b, cases[k].name, race_enqueue, &cases[k]);
-    bench_case(b, "a plan among 10,000 settings", race_lookup, NULL);
+    if (!b->rival)
+        bench_case(b, "a plan among 10,000 settings", race_lookup, NULL);
 }
 
-const suite overhead_suite = {"overhead", "the host's time to enqueue, and to look a setting up", run_overhead, 0};
+const suite overhead_suite = {"overhead", "the host's time to enqueue, and to look a setting up", run_overhead, 0,
+                              .is_paired = true};

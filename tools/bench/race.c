@@ -1,5 +1,6 @@
 /* Timing on a noisy machine. Only ratios between neighbouring measurements mean much, so the contenders take turns,
- * and the result is the median of each round's ratio. */
+ * in an order that reverses each round, and the result is the median of each round's ratio. How a case is timed never
+ * depends on its result. */
 #include "tools/bench/report.h"
 
 #include <math.h>
@@ -50,10 +51,14 @@ static race_result run_rounds(const race *r, int peer_count, const contender *un
     double ours[ROUNDS], theirs[MOST_PEERS][ROUNDS], ratios[MOST_PEERS][ROUNDS], untuned_shares[ROUNDS];
     int rounds = ROUNDS;
     for (int round = 0; round < rounds; round++) {
+        bool peers_lead = round % 2;
+        for (int k = peer_count - 1; peers_lead && k >= 0; k--)
+            theirs[k][round] = take_turn(&r->peers[k]);
         double slowest = ours[round] = take_turn(&r->ours);
         untuned_shares[round] = untuned->self ? ours[round] / take_turn(untuned) : 1;
         for (int k = 0; k < peer_count; k++) {
-            theirs[k][round] = take_turn(&r->peers[k]);
+            if (!peers_lead)
+                theirs[k][round] = take_turn(&r->peers[k]);
             ratios[k][round] = work_of(&r->ours) / ours[round] / (work_of(&r->peers[k]) / theirs[k][round]);
             slowest = fmax(slowest, theirs[k][round]);
         }
@@ -69,8 +74,16 @@ static race_result run_rounds(const race *r, int peer_count, const contender *un
     return result;
 }
 
-void bench_race(bench *b, const race *r)
+static race against_rival(const bench *b, race r)
 {
+    rival_session *twin = bench_rival(b, r.ours.self);
+    contender other = twin ? (contender){RIVAL_NAME, rival_call, twin, .work = r.ours.work} : r.peers[0];
+    return (race){r.ours, {other}, r.unit, RIVAL_TARGET, r.setting};
+}
+
+void bench_race(bench *b, const race *given)
+{
+    const race chosen = b->rival ? against_rival(b, *given) : *given, *r = &chosen;
     int peer_count = 0;
     while (peer_count < MOST_PEERS && r->peers[peer_count].name)
         peer_count++;
@@ -79,10 +92,6 @@ void bench_race(bench *b, const race *r)
     contender untuned = r->ours;
     untuned.self = bench_untuned(b, r->ours.self);
     race_result result = run_rounds(r, peer_count, &untuned);
-    if (result.ratio < r->target) {
-        result = run_rounds(r, peer_count, &untuned);
-        result.was_retimed = true;
-    }
     if (!b->untuned_context)
         result.untuned_ratio = 0;
     report_race(b->report, b->case_name, r, &result);
@@ -106,7 +115,6 @@ static double relative_growth(const contender ours[2], const contender peer[2])
 
 void bench_growth(bench *b, const contender ours[2], const contender peer[2], double limit)
 {
-    double growth = relative_growth(ours, peer);
-    bench_limit(b, growth <= limit ? growth : relative_growth(ours, peer), limit,
+    bench_limit(b, relative_growth(ours, peer), limit,
                 arena_format(b->call->pool, "times the growth of %s", peer->name));
 }

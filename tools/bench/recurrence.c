@@ -57,4 +57,4 @@ static void run_recurrence(bench *b)
 }
 
 const suite recurrence_suite = {"recurrence", "y[i] = p[i] y[i - 1] + q[i], against a C loop on one core",
-                                run_recurrence, 0};
+                                run_recurrence, 0, .is_paired = true};

@@ -65,6 +65,8 @@ static void against_naive(bench *b, const void *data)
         for (size_t k = 0; k < p->arrays[0].bytes / sizeof *flags; k++)
             flags[k] = 5 + 5 * flags[k];
     }
+    if (bench_race_rival(b, p, flops_of(p)))
+        return;
     const reference *expected = bench_reference(b, p);
     session *s = bench_session(b, p);
     race r = bench_start_race(b, s, expected, flops_of(p), shape->target);
@@ -94,9 +96,11 @@ static void dense_against_gemm(bench *b, const void *sizes)
         "    y[i, j] = gelu(sum(x[i, k] * w[j, k] for k in K) + bias[j]);\n"
         "}\n";
     race r = checked_race(b, dense, sizes, 0.85);
-    r.peers[0] =
-        checked_race(b, "gemm", arena_format(b->call->pool, "%s beta=0 b.order=F", (const char *)sizes), 0).ours;
-    r.peers[0].name = "oclk's gemm";
+    if (!b->rival) {
+        r.peers[0] =
+            checked_race(b, "gemm", arena_format(b->call->pool, "%s beta=0 b.order=F", (const char *)sizes), 0).ours;
+        r.peers[0].name = "oclk's gemm";
+    }
     bench_race(b, &r);
 }
 
@@ -144,10 +148,12 @@ static double run_ssyrk(void *self)
 static void against_openblas(bench *b, const void *data)
 {
     const openblas_case *shape = data;
-    openblas_peer peer = {.routine = peer_find(b, PEER_OPENBLAS, shape->symbol)};
+    const problem *p = bench_problem(b, shape->kernel, shape->sizes);
+    if (bench_race_rival(b, p, shape->flops))
+        return;
+    openblas_peer peer = {.routine = peer_find(b, PEER_OPENBLAS, shape->symbol), .p = p};
     if (!peer.routine)
         return;
-    const problem *p = peer.p = bench_problem(b, shape->kernel, shape->sizes);
     const reference *expected = bench_reference(b, p);
     race r = bench_start_race(b, bench_session(b, p), expected, shape->flops, shape->target);
     void **results = problem_buffers(b->call->pool, p);
@@ -181,5 +187,5 @@ static void run_relatives(bench *b)
         bench_case(b, openblas_cases[k].name, against_openblas, &openblas_cases[k]);
 }
 
-const suite relatives_suite = {"relatives", "masks, semirings, a fused layer, small batches and syrk", run_relatives,
-                               0};
+const suite relatives_suite = {"relatives", "masks, semirings, a fused layer, small batches and syrk", run_relatives, 0,
+                               .is_paired = true};

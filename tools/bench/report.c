@@ -10,7 +10,6 @@ struct report {
     invocation *call;
     FILE *table;
     json_t *all, *notes, *cases;
-    const suite *current;
     int case_count, ratio_count, misses;
     double log_sum, untuned_log_sum, lowest;
     bool has_untuned;
@@ -48,7 +47,6 @@ void bench_note(bench *b, const char *format, ...)
 
 void report_start_suite(report *out, const suite *started)
 {
-    out->current = started;
     out->cases = json_array();
     out->ratio_count = 0;
     out->log_sum = out->untuned_log_sum = 0;
@@ -95,8 +93,7 @@ void report_race(report *out, const char *name, const race *r, const race_result
     json_object_set_new(entry, "oclk", add_timing(out, &r->ours, result->seconds, r->unit));
     for (int k = 0; k < result->peer_count; k++)
         json_array_append_new(peers, add_timing(out, &r->peers[k], result->peer_seconds[k], r->unit));
-    json_object_update_new(
-        entry, json_pack("{so ss* sb}", "peers", peers, "setting", r->setting, "retimed", result->was_retimed));
+    json_object_update_new(entry, json_pack("{so ss*}", "peers", peers, "setting", r->setting));
     fprintf(out->table, " %s", r->unit ? r->unit : "ms");
     if (result->peer_count) {
         fprintf(out->table, "  ratio %5.2f", result->ratio);
@@ -122,15 +119,14 @@ void bench_limit(bench *b, double value, double limit, const char *unit)
     judge(b->report, entry, "at most", limit, value <= limit);
 }
 
-void report_end_suite(report *out)
+void report_end_suite(report *out, double target)
 {
-    double target = out->current->mean_target;
     if (out->ratio_count == 0 || target == 0)
         return;
     json_t *suites = json_object_get(out->all, "suites"), *entry = json_array_get(suites, json_array_size(suites) - 1);
     double mean = exp(out->log_sum / out->ratio_count);
     json_object_update_new(entry, json_pack("{sf sf}", "geometric_mean", mean, "lowest", out->lowest));
-    fprintf(out->table, "  %d cases: lowest ratio %.2f, geometric mean %.2f", out->ratio_count, out->lowest, mean);
+    fprintf(out->table, "  %d cases: lowest ratio %.2f, geometric mean %.3f", out->ratio_count, out->lowest, mean);
     if (out->has_untuned) {
         double untuned = exp(out->untuned_log_sum / out->ratio_count);
         json_object_set_new(entry, "untuned_geometric_mean", json_real(untuned));

@@ -23,9 +23,15 @@ static void probe(invocation *call)
     setenv("OCLK_CACHE_DIR", command_option(call, "oclk-cache"), 1);
     setenv("POCL_CACHE_DIR", command_option(call, "driver-cache"), 1);
     session *s = session_open(call, p);
+    b.context = s->context;
+    const char *against = command_option(call, "against");
+    rival_session *other = against ? rival_share(rival_open(call, against, s->context, 0), s) : NULL;
     double start = seconds_now();
     if (command_option(call, "baseline")) {
         baseline_build_and_run(s);
+    } else if (other) {
+        rival_plan(other, command_option(call, "setting"));
+        rival_call(other);
     } else {
         session_plan(s, command_option(call, "setting"));
         session_call(s);
@@ -36,7 +42,13 @@ static void probe(invocation *call)
 }
 
 static const option probe_options[] = {
-    {"oclk-cache", "DIR", ""}, {"driver-cache", "DIR", ""}, {"baseline", NULL, ""}, OPTION_DEVICE, OPTION_SETTING, {0},
+    {"oclk-cache", "DIR", ""},
+    {"driver-cache", "DIR", ""},
+    {"baseline", NULL, ""},
+    {"against", "LIBRARY", ""},
+    OPTION_DEVICE,
+    OPTION_SETTING,
+    {0},
 };
 
 const command startup_probe = {
@@ -89,6 +101,7 @@ typedef struct starter {
     bench *b;
     bool is_baseline;
     const char *warm_cache; /* oclk's; NULL for an empty one each time */
+    bool is_rival;
 } starter;
 
 static double start_process(void *self)
@@ -104,6 +117,7 @@ static double start_process(void *self)
         arena_format(call->pool, "--device=%s", device ? device : ""),
         how->is_baseline ? "--baseline"
                          : arena_format(call->pool, "--setting=%s", how->b->setting ? how->b->setting : ""),
+        how->is_rival ? arena_format(call->pool, "--against=%s", command_option(call, "against")) : NULL,
         NULL,
     };
     return spawn_for_number(call, words);
@@ -122,16 +136,23 @@ contender startup_cold(bench *b)
 static void race_cold(bench *b, const void *data)
 {
     (void)data;
-    contender baseline = process_contender("hand-written", (starter){b, .is_baseline = true});
-    bench_race(b, &(race){startup_cold(b), {baseline}, .target = 0.5});
+    contender peer = b->rival ? process_contender(RIVAL_NAME, (starter){b, .is_rival = true})
+                              : process_contender("hand-written", (starter){b, .is_baseline = true});
+    bench_race(b, &(race){startup_cold(b), {peer}, .target = 0.5});
+}
+
+static contender warmed(bench *b, const char *name, bool is_rival)
+{
+    contender warm = process_contender(name, (starter){b, .warm_cache = empty_folder(b->call), .is_rival = is_rival});
+    warm.run(warm.self);
+    return warm;
 }
 
 static void race_warm(bench *b, const void *data)
 {
     (void)data;
-    contender warm = process_contender("warm", (starter){b, .warm_cache = empty_folder(b->call)});
-    warm.run(warm.self);
-    bench_race(b, &(race){warm, {startup_cold(b)}, .target = 20});
+    contender peer = b->rival ? warmed(b, RIVAL_NAME, true) : startup_cold(b);
+    bench_race(b, &(race){warmed(b, "warm", false), {peer}, .target = 20});
 }
 
 static void count_new_size(bench *b, const void *data)
@@ -155,8 +176,9 @@ static void run_startup(bench *b)
 {
     bench_case(b, "every cache empty", race_cold, NULL);
     bench_case(b, "oclk's binary cache warm", race_warm, NULL);
-    bench_case(b, "a new size in the same class", count_new_size, NULL);
+    if (!b->rival)
+        bench_case(b, "a new size in the same class", count_new_size, NULL);
 }
 
 const suite startup_suite = {"startup", "from a GEMM's plan to its first finished launch, in a new process",
-                             run_startup, 0};
+                             run_startup, 0, .is_paired = true};

@@ -157,5 +157,6 @@ static void run_planted(bench *b)
 }
 
 const suite tuner_suite = {"tuner", "a minute of tuning against five of random search; takes 25 minutes", run_tuner,
-                           0.95};
-const suite planted_suite = {"planted", "the same from a poor default; 5 minutes more after 'tuner'", run_planted, 0.9};
+                           0.95, .is_paired = false};
+const suite planted_suite = {"planted", "the same from a poor default; 5 minutes more after 'tuner'", run_planted, 0.9,
+                             .is_paired = false};
