@@ -137,6 +137,7 @@ const launch_list *compile_kernel(arena *pool, const compile_request *request)
 
     steps block = steps_import(c);
     step *group_body = request->kernel->group_text ? block.items[--block.count] : NULL;
+    steps_pin_shared_products(c, &block);
     steps_gather_updates(c, &block);
     steps_fuse(c, &block);
     steps_find_in_place(c, &block);

@@ -1,6 +1,7 @@
 /* Pure nodes as C expressions. A node with one use is written in place, and any other gets a temporary. */
 #include "base/number.h"
 #include "emit/writer.h"
+#include "ir/value/op.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -127,6 +128,16 @@ static c_value function(c_writer *w, const ir_node *node, c_type type)
 {
     c_type argument_type = type.element == IR_BOOL ? (c_type){node->args[0]->type, type.lanes} : type;
     return listed(w, type, c_operation(w->program, node->op, argument_type), node, argument_type);
+}
+
+/* Lowering has seen to the rounding. What is left is that a CPU driver's functions may give other last bits at another
+ * width. */
+static c_value pinned(c_writer *w, ir_node *operand, c_type type)
+{
+    bool is_inexact = ir_op_is_function(operand->op) || operand->op == IR_RSQRT;
+    if (!is_inexact || w->program->target->is_gpu)
+        return c_value_as(w, operand, type);
+    return listed(w, type, c_operation_at_one_width(w->program, operand->op, type), operand, type);
 }
 
 static c_value add_term(c_writer *w, c_type type, c_value sum, int64_t factor, const c_value *term)
@@ -324,6 +335,7 @@ static c_value compute(c_writer *w, const c_node *info)
     case IR_CAST: return cast(w, c_value_of(w, node->args[0]), type.element);
     case IR_BITCAST: return bitcast(w, node, type);
     case IR_LINEAR: return linear(w, node, type);
+    case IR_PINNED: return pinned(w, node->args[0], type);
     case IR_SPLAT: return c_value_as(w, node->args[0], type);
     case IR_PACK: return pack(w, node, type);
     case IR_SHUFFLE: return shuffle(w, node, type);

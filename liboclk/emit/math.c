@@ -26,15 +26,20 @@ static const char log_body[] =
     "const $T special = a == 0.0f ? ($T)(-INFINITY) : a < 0.0f ? ($T)(NAN) : a;\n"
     "return (a > 0.0f) & (a < INFINITY) ? $1 : special;";
 
-/* Where the result is a normal number, its exponent can simply be added. The library takes the rest. */
+/* Where every result is a normal number, its exponent can simply be added. Otherwise it is applied in two halves, which
+ * gives the normal lanes the same bits, so that a lane never depends on its neighbours. */
 static const char exp_body[] =
-    "if (__builtin_expect(__builtin_reduce_and(fabs(a) < 87.0f) >= 0, 0))\n"
-    "    return $0(a);\n"
+    "const bool normal = __builtin_reduce_and(fabs(a) < 87.0f) < 0;\n"
+    "if (__builtin_expect(!normal, 0))\n"
+    "    a = a < -104.0f ? ($T)(-104.0f) : a > 89.0f ? ($T)(89.0f) : a;\n"
     "const $T rounded = a * 1.442695f + 0x1.8p23f, n = rounded - 0x1.8p23f;\n"
     "const $T r = fma(n, ($T)(1.9046542e-9f), fma(n, ($T)(-0.6931472f), a));\n"
     "const $T p = 1.0f + r * (1.0f + r * (0.49999994f + r * (0.16666521f + r * (0.041668389f + r * (0.00836871f +\n"
     "    r * 0.0013814613f)))));\n"
-    "return as_$T(as_$U(p) + (as_$U(rounded) << 23));";
+    "if (__builtin_expect(normal, 1))\n"
+    "    return as_$T(as_$U(p) + (as_$U(rounded) << 23));\n"
+    "const $U first = as_$U(rounded) >> 1, second = as_$U(rounded) - first;\n"
+    "return (a <= -104.0f ? ($T)(0.0f) : p) * as_$T((first + 127u) << 23) * as_$T((second + 127u) << 23);";
 
 /* Half the power of two, so that 2^128 is never formed. */
 static const char expm1_body[] =
@@ -52,15 +57,16 @@ static const char tanh_body[] = "const $T e = $1(2.0f * (fabs(a) > 10.0f ? ($T)(
 /* |a| = n pi/2 + r, with pi/2 in three parts. That is too few for large arguments, which go to the library. */
 static const char trigonometric_body[] =
     "const $T x = fabs(a);\n"
-    "if (__builtin_reduce_or(x > 30000.0f) < 0)\n"
-    "    return $2(a);\n"
     "const $T rounded = x * 0.63661975f + 0x1.8p23f, n = rounded - 0x1.8p23f;\n"
     "const $T r = fma(n, ($T)(1.7151245e-15f), fma(n, ($T)(4.371139e-8f), fma(n, ($T)(-1.5707964f), x))), s = r * r;\n"
     "const $T sine = r + r * s * (-0.16666654f + s * (0.008332095f + s * -0.0001950554f));\n"
     "const $T cosine = 1.0f + s * (-0.5f + s * (0.04166664f + s * (-0.001388713f + s * 2.441208e-5f)));\n"
     "const $U quadrant = as_$U(rounded);\n"
     "const $S odd = (quadrant & 1u) != 0u;\n"
-    "return as_$T($1);";
+    "const $T near = as_$T($1);\n"
+    "if (__builtin_expect(__builtin_reduce_or(x > 30000.0f) < 0, 0))\n"
+    "    return x > 30000.0f ? $2(a) : near;\n"
+    "return near;";
 
 static const char *const trigonometric_results[IR_OP_COUNT] = {
     [IR_SIN] = "as_$U(odd ? cosine : sine) ^ ((quadrant << 30 ^ as_$U(a)) & 0x80000000u)",

@@ -104,6 +104,25 @@ const char *c_operation(c_program *program, ir_op op, c_type type)
     return helper.body ? c_use(program, &helper) : library_names[op];
 }
 
+const char *c_operation_at_one_width(c_program *program, ir_op op, c_type type)
+{
+    c_type native = {type.element, program->target->vector_bytes / ir_type_bytes(type.element)};
+    if (type.lanes == native.lanes)
+        return c_operation(program, op, type);
+    bool is_binary = op >= IR_ADD, halves = type.lanes > native.lanes;
+    c_type next = {type.element, halves ? type.lanes / 2 : 2 * type.lanes};
+    return c_use(program,
+                 &(c_helper){.name = arena_format(program->pool, "pinned_%s_$T", ir_op_name(op)),
+                             .returns = "$T",
+                             .parameters = is_binary ? "$T a, $T b" : "$T a",
+                             .body = halves ? (is_binary ? "return ($T)($0(a.lo, b.lo), $0(a.hi, b.hi));"
+                                                         : "return ($T)($0(a.lo), $0(a.hi));")
+                                            : (is_binary ? "return $0(($1)(a, a), ($1)(b, b)).lo;"
+                                                         : "return $0(($1)(a, a)).lo;"),
+                             .type = type,
+                             .words = {c_operation_at_one_width(program, op, next), c_type_name(program, next)}});
+}
+
 const char *c_shuffle(c_program *program, c_type source, const int64_t *picks, int lanes)
 {
     text name = {.pool = program->pool}, native = name, parts = name;

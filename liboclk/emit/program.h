@@ -63,6 +63,8 @@ void c_write_prelude(text *out, const c_program *program);
 const char *c_conversion(c_program *program, ir_type from, ir_type to, int lanes);
 /* A lane-wise operation that C has no operator for. */
 const char *c_operation(c_program *program, ir_op op, c_type type);
+/* The same by way of the width of a CPU's register, so that all widths give the same bits. */
+const char *c_operation_at_one_width(c_program *program, ir_op op, c_type type);
 /* Gives a float function's helper, whose first word is the library's name for it, any better forms that a CPU has.
  * Returns whether there are some. */
 bool c_add_cpu_variants(c_program *program, c_helper *helper, ir_op op);

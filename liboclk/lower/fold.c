@@ -3,10 +3,11 @@
 #include "lower/fill.h"
 #include "lower/interior.h"
 #include "lower/kept.h"
+#include "lower/long_sum.h"
 
 #include <string.h>
 
-enum { LARGEST_UNROLLED_FOLD = 8, TRIPS_IN_A_BLOCK = 256, SHORTEST_VECTOR_FOLD = 6, LARGEST_VECTOR_STRIDE = 4 };
+enum { LARGEST_UNROLLED_FOLD = 8, SHORTEST_VECTOR_FOLD = 6, LARGEST_VECTOR_STRIDE = 4 };
 
 ir_node **lower_join(launch *l, const ir_operator *op, ir_node *const *left, ir_node *const *right)
 {
@@ -24,16 +25,6 @@ ir_node **lower_neutral(launch *l, const ir_operator *op, int lanes)
     for (int k = 0; k < op->count; k++)
         neutral[k] = ir_splat(l->g, op->neutral[k], lanes);
     return neutral;
-}
-
-bool lower_needs_blocks(const ir_operator *op)
-{
-    for (int k = 0; k < op->count; k++) {
-        ir_op join = step_simple_join(op, k);
-        if (ir_type_is_float(op->left[k]->type) && (join == IR_ADD || join == IR_OP_COUNT))
-            return op->count == 1 || op->left[op->count - 1]->type != IR_I64 || join == IR_ADD;
-    }
-    return false;
 }
 
 static bool is_zero(const ir_node *node)
@@ -147,28 +138,36 @@ static ir_node **join_each(const joint_fold *joint, ir_node *const *left, ir_nod
     return joined;
 }
 
+/* Where the inner ranges are long themselves they have blocks of their own, and each of this one's holds one sum. */
 static ir_node **fold_blocks(const joint_fold *joint, scope *const *scopes, int level, ir_node *lo, ir_node *hi,
                              ir_node **so_far)
 {
     launch *l = joint->l;
     const ir_ranges *ranges = &joint->fold.ranges;
-    /* Where the inner ranges are long themselves, they have blocks of their own, and this one's hold whole sums. */
     double inner_points = call_estimate_points(l->c, ranges->items + level + 1, ranges->count - level - 1);
-    int64_t block = inner_points > SUM_BLOCK ? SUM_BLOCK : (int64_t)(SUM_BLOCK / (inner_points > 1 ? inner_points : 1));
-    group_statement *loop = group_loop(l->b, "block", lo, hi, block, so_far, joint->states);
-    ir_node *start = loop->range.index;
-    ir_node **sums =
-        fold_span(joint, scopes, level, start, ir_min(l->g, ir_plus(l->g, start, block), hi), joint->neutral);
-    return group_end_loop(l->b, loop, join_each(joint, loop->states.items, sums));
+    int64_t block = clamp((int64_t)(SUM_BLOCK / (inner_points > 1 ? inner_points : 1)), 1, SUM_BLOCK);
+    sum_loop blocks =
+        sum_loop_begin(l, joint->fold.op, joint->scopes, (ir_range){.lo = lo, .hi = hi}, block, so_far, joint->neutral);
+    return sum_loop_end(&blocks, fold_span(joint, scopes, level, blocks.start, blocks.end, blocks.partials));
 }
 
 static ir_node **fold_points(const joint_fold *joint, scope *const *scopes, int level, ir_node *lo, ir_node *hi,
                              ir_node **so_far)
 {
     const ir_ranges *ranges = &joint->fold.ranges;
-    if (lower_needs_blocks(joint->fold.op) && may_be_long(joint->l->c, &ranges->items[level], ranges->count - level))
+    if (sum_needs_blocks(joint->fold.op) && may_be_long(joint->l->c, &ranges->items[level], ranges->count - level))
         return fold_blocks(joint, scopes, level, lo, hi, so_far);
     return fold_span(joint, scopes, level, lo, hi, so_far);
+}
+
+static ir_node **fold_mostly_short(const joint_fold *joint, scope *s, ir_node *lo, ir_node *hi, ir_node **so_far)
+{
+    launch *l = joint->l;
+    if (!sum_needs_blocks(joint->fold.op))
+        return fold_span(joint, &s, 0, lo, hi, so_far);
+    group_statement *branch = group_if(l->b, ir_le(l->g, hi, ir_plus(l->g, lo, SUM_BLOCK)));
+    group_else(l->b, branch, fold_span(joint, &s, 0, lo, hi, so_far), joint->states);
+    return group_end_if(l->b, branch, fold_blocks(joint, &s, 0, lo, hi, so_far));
 }
 
 /* A range from memory, such as a sparse matrix's row, is nearly always short and inside its arrays. One test of that
@@ -179,13 +178,10 @@ static ir_node **fold_loaded_range(const joint_fold *joint, scope *s, ir_node *l
     interior inside = interior_of_reads(l->c, joint->node, joint->fold.ranges.items[0].index);
     if (!inside.tests.count || !interior_margin(l->c, ir_lt(l->g, lo, hi)))
         return fold_points(joint, &s, 0, lo, hi, so_far);
-    ir_node *is_usual = interior_covers(s, &inside, lo, hi);
-    if (lower_needs_blocks(joint->fold.op))
-        is_usual = ir_and(l->g, is_usual, ir_le(l->g, hi, ir_plus(l->g, lo, SUM_BLOCK)));
-    group_statement *branch = group_if(l->b, is_usual);
+    group_statement *branch = group_if(l->b, interior_covers(s, &inside, lo, hi));
     scope *usual = scope_inside(s);
     interior_assume(usual, &inside);
-    group_else(l->b, branch, fold_span(joint, &usual, 0, lo, hi, so_far), joint->states);
+    group_else(l->b, branch, fold_mostly_short(joint, usual, lo, hi, so_far), joint->states);
     return group_end_if(l->b, branch, fold_points(joint, &s, 0, lo, hi, so_far));
 }
 
@@ -222,13 +218,14 @@ static ir_node **take_vectors(const joint_fold *joint, scope *const *scopes, ir_
 }
 
 /* One block of whole trips, with independent accumulators to hide the operator's latency. */
-static ir_node **fold_vector_block(const joint_fold *joint, scope *const *scopes, int vectors, ir_node *lo, ir_node *hi)
+static ir_node **fold_vector_block(const joint_fold *joint, scope *const *scopes, int vectors, const sum_loop *block)
 {
     launch *l = joint->l;
+    ir_node *lo = block->start, *hi = block->end;
     int each = joint->states;
     ir_node **states = arena_array(l->c->pool, ir_node *, vectors * each);
     for (int k = 0; k < vectors * each; k++)
-        states[k] = joint->neutral[k % each];
+        states[k] = k < each ? block->partials[k] : joint->neutral[k % each];
     group_statement *loop = group_loop(l->b, "k", lo, hi, (int64_t)vectors * joint->lanes, states, vectors * each);
     for (int k = 0; k < vectors; k++) {
         ir_node *at = ir_plus(l->g, loop->range.index, (int64_t)k * joint->lanes);
@@ -301,13 +298,11 @@ static ir_node **fold_vectors(const joint_fold *joint, scope *const *scopes, ir_
     int64_t trip = (int64_t)vectors * joint->lanes;
     ir_node *trips = ir_floordiv(g, ir_max(g, ir_sub(g, hi, lo), ir_index(g, 0)), ir_index(g, trip));
     ir_node *end = ir_add(g, lo, ir_times(g, trips, trip));
-    group_statement *blocks = group_loop(l->b, "block", lo, end, trip * TRIPS_IN_A_BLOCK, so_far, joint->states);
-    ir_node *start = blocks->range.index;
-    ir_node *stop = ir_min(g, ir_plus(g, start, trip * TRIPS_IN_A_BLOCK), end);
-    ir_node **sums = joint->scopes == 1 && is_plain_search(l->c, &joint->fold)
-                         ? seek_in_block(joint, scopes[0], vectors, start, stop)
-                         : fold_vector_block(joint, scopes, vectors, start, stop);
-    so_far = group_end_loop(l->b, blocks, join_each(joint, blocks->states.items, sums));
+    sum_loop blocks =
+        sum_loop_begin(l, op, joint->scopes, (ir_range){.lo = lo, .hi = end}, trip * SUM_BLOCK, so_far, joint->neutral);
+    so_far = sum_loop_end(&blocks, joint->scopes == 1 && is_plain_search(l->c, &joint->fold)
+                                       ? seek_in_block(joint, scopes[0], vectors, blocks.start, blocks.end)
+                                       : fold_vector_block(joint, scopes, vectors, &blocks));
     group_statement *tail = group_loop(l->b, "k", end, hi, joint->lanes, so_far, joint->states);
     return group_end_loop(l->b, tail, take_vectors(joint, scopes, tail->range.index, hi, tail->states.items));
 }

@@ -4,16 +4,11 @@
 
 #include "lower/lower.h"
 
-/* Terms that a float sum adds up before it starts a new partial sum. */
-enum { SUM_BLOCK = 1024 };
-
 ir_node **lower_join(launch *l, const ir_operator *op, ir_node *const *left, ir_node *const *right);
 ir_node **lower_neutral(launch *l, const ir_operator *op, int lanes);
 /* Joins the fold's values at the point that `s` binds to `so_far`, in the lanes where its condition and `active`,
  * which may be NULL, hold. */
 ir_node **lower_accumulate(scope *s, const ir_fold *fold, ir_node *const *so_far, ir_node *active);
-/* Whether the operator adds floats, so that a long run of it must be blocked. */
-bool lower_needs_blocks(const ir_operator *op);
 /* Runs a fold in order in each of several scopes, in one nest of loops, and binds it there. Its bounds must be the
  * same scalars in all. */
 void lower_fold_jointly(scope *const *scopes, int count, ir_node *fold);

@@ -9,7 +9,7 @@ static bool calls_a_function(call *c, ir_node *value, const ir_node *index)
     ir_nodes nodes = {0};
     ir_collect(value, &(ir_map){.pool = c->pool}, &nodes);
     list_each (node, nodes)
-        if (step_is_function(*node) && ir_depends(c->graph, *node, index))
+        if (ir_op_is_function((*node)->op) && ir_depends(c->graph, *node, index))
             return true;
     return false;
 }

@@ -58,8 +58,11 @@ group_buffer *launch_buffer_of(launch *l, const step_array *array)
 
 ir_node *launch_uniform(launch *l, const char *name, ir_node *index)
 {
-    if (index->op == IR_CONST || index->op == IR_VAR)
-        return index;
+    return index->op == IR_CONST || index->op == IR_VAR ? index : launch_hidden(l, name, index);
+}
+
+ir_node *launch_hidden(launch *l, const char *name, ir_node *index)
+{
     ir_node *parameter = ir_map_get(&l->parameters, index);
     if (!parameter) {
         int64_t multiple = index->residue == 0 && index->modulus > 1 ? index->modulus : 1;

@@ -37,6 +37,8 @@ void launch_end(launch *l);
 group_buffer *launch_buffer_of(launch *l, const step_array *array);
 /* A uniform value as a kernel parameter, so that the host computes it once and the source does not depend on how. */
 ir_node *launch_uniform(launch *l, const char *name, ir_node *index);
+/* The same even for a constant, whose value the driver then cannot see. */
+ir_node *launch_hidden(launch *l, const char *name, ir_node *index);
 /* A positive number as a kernel parameter, so that settings that differ only in it share a program. */
 ir_node *launch_setting(launch *l, const char *name, int64_t value);
 /* Takes the innermost digit, in base `extent`, off `*flat`. The extent is positive wherever this runs. */

@@ -262,6 +262,17 @@ static void lower_repeat(scope *s, ir_node *node)
     scope_bind_fold(s, node, group_end_loop(l->b, loop, next));
 }
 
+/* Adding -0 changes no float. The driver cannot see that it is -0, so it must add, and whether or not it fuses that
+ * with a product, the result is rounded before anything else gets it. */
+static ir_node *lower_pinned(scope *s, const ir_node *node)
+{
+    launch *l = s->l;
+    ir_node *value = lower(s, node->args[0]);
+    if (ir_unsplat(value)->op == IR_CONST)
+        return value;
+    return ir_add(l->g, ir_unary(l->g, IR_PINNED, value), launch_hidden(l, "zero", ir_float(l->g, node->type, -0.0)));
+}
+
 static ir_node *lower_part(scope *s, const ir_node *node)
 {
     ir_node *whole = node->args[0];
@@ -284,6 +295,7 @@ ir_node *lower(scope *s, ir_node *node)
     switch (node->op) {
     case IR_FETCH: value = lower_fetch(s, node); break;
     case IR_PART: value = lower_part(s, node); break;
+    case IR_PINNED: value = lower_pinned(s, node); break;
     case IR_SELECT: value = lower_select(s, node); break;
     default: value = ir_rebuild(s->l->g, node, lower_all(s, node->args, node->arg_count));
     }

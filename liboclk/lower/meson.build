@@ -9,6 +9,7 @@ library_sources += files(
   'kept.c',
   'launch.c',
   'launch_traffic.c',
+  'long_sum.c',
   'lower.c',
   'narrow.c',
   'row.c',

@@ -213,6 +213,47 @@ static bool should_become_phase(call *c, step *let, const readers *found)
     return shared.count == reader->ranges.count || rows >= c->target->compute_units || step_cost(c, let) <= SMALL_WORK;
 }
 
+/* Whether the let has one use, at which each index of the reader and of the folds around it is a subscript. Only then
+ * can no two copies of an element be compared. */
+static bool reads_each_element_once(call *c, const step *let, const readers *found)
+{
+    if (!has_one_reader(found) || let->stores.count > 1)
+        return false;
+    step *reader = found->list.items[0];
+    const ir_node *read = found->first_read;
+    ir_nodes nodes = step_nodes(c, reader), roots = step_roots(c, reader);
+    ir_ranges around = {0};
+    list_each (range, reader->ranges)
+        list_push(c->pool, &around, *range);
+    ir_map holders = {.pool = c->pool};
+    ir_map_put(&holders, read, &holders);
+    int uses = 0;
+    list_each (root, roots)
+        uses += *root == read;
+    list_each (node, nodes) {
+        for (int k = 0; k < (*node)->arg_count; k++) {
+            uses += (*node)->args[k] == read;
+            if (ir_map_get(&holders, (*node)->args[k]))
+                ir_map_put(&holders, *node, &holders);
+        }
+        if ((*node)->op == IR_LOOP && ir_map_get(&holders, *node))
+            return false;
+        if ((*node)->op != IR_FOLD || !ir_map_get(&holders, *node))
+            continue;
+        ir_fold fold = ir_fold_of(c->pool, *node);
+        list_each (range, fold.ranges)
+            list_push(c->pool, &around, *range);
+    }
+    list_each (range, around) {
+        bool is_subscript = ir_is_int(range->hi, 1);
+        for (int axis = 0; axis < read->arg_count; axis++)
+            is_subscript |= read->args[axis] == range->index;
+        if (!is_subscript)
+            return false;
+    }
+    return uses == 1;
+}
+
 static bool try_inline(call *c, steps *block, int position, bool with_folds)
 {
     step *let = block->items[position];
@@ -222,6 +263,9 @@ static bool try_inline(call *c, steps *block, int position, bool with_folds)
     if (found.list.count &&
         (found.stale || !(with_folds ? should_become_phase(c, let, &found) : should_inline(c, let, &found))))
         return false;
+    if (found.list.count && !reads_each_element_once(c, let, &found))
+        list_each (store, let->stores)
+            store->value = pin_value(c, store->value);
     list_each (reader, found.list)
         inline_into(c, let, *reader);
     call_explain(c, "let %s is %s", let->stores.items[0].array->name, found.list.count ? "inlined" : "never read");

@@ -5,6 +5,7 @@ library_sources += files(
   'fuse.c',
   'hazards.c',
   'import.c',
+  'pin.c',
   'short_axis.c',
   'updates.c',
 )

@@ -6,6 +6,10 @@
 
 /* The kernel's statements as steps. A body in group IR is the last of them. */
 steps steps_import(call *c);
+/* Keeps products whose value is needed twice from fusing with an addition. */
+void steps_pin_shared_products(call *c, steps *block);
+/* `value`, in a form whose every copy gives the same bits. */
+ir_node *pin_value(call *c, ir_node *value);
 /* Turns updates into folds where the target allows, and gives narrow targets a wide copy where it does not. */
 void steps_gather_updates(call *c, steps *block);
 /* Inlines lets, drops needless fills, and merges sibling folds. */

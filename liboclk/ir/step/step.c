@@ -156,6 +156,15 @@ static places places_of(call *c, step *work)
     return found;
 }
 
+ir_nodes step_roots(call *c, step *work)
+{
+    places found = places_of(c, work);
+    ir_nodes roots = {0};
+    list_each (place, found)
+        list_push(c->pool, &roots, **place);
+    return roots;
+}
+
 static void collect_step(call *c, step *work, ir_map *seen, ir_nodes *order)
 {
     places found = places_of(c, work);
@@ -273,17 +282,11 @@ ir_nodes step_outer_folds(call *c, step *work)
     return outer;
 }
 
-bool step_is_function(const ir_node *node)
-{
-    return (node->op >= IR_EXP && node->op <= IR_ERF) || node->op == IR_POW || node->op == IR_ATAN2 ||
-           node->op == IR_HYPOT;
-}
-
 static double own_cost(const ir_node *node)
 {
-    if (node->type == IR_INDEX || node->op <= IR_STEP || node->op >= IR_FOLD)
+    if (node->type == IR_INDEX || node->op <= IR_STEP || node->op >= IR_FOLD || node->op == IR_PINNED)
         return 0;
-    if (step_is_function(node))
+    if (ir_op_is_function(node->op))
         return FUNCTION_COST;
     if ((node->op >= IR_DIV && node->op <= IR_MOD) || node->op == IR_SQRT || node->op == IR_RSQRT)
         return DIVISION_COST;

@@ -5,6 +5,7 @@
 #define OCLK_IR_STEP_STEP_H
 
 #include "ir/step/call.h"
+#include "ir/value/op.h"
 
 typedef struct step_array {
     const char *name;
@@ -72,6 +73,8 @@ ir_node *step_bound(call *c, ir_node *index, const ir_ranges *ranges, bool great
 /* A step over all of `array`, with one store that still needs its value. */
 step *step_over_array(call *c, const step_array *array, int line);
 
+/* The bounds, condition, subscripts and values of a step. */
+ir_nodes step_roots(call *c, step *work);
 /* Every node of a step that is not a repeat, operands first. */
 ir_nodes step_nodes(call *c, step *work);
 /* Those with the operation `op`; for a repeat, those of its body. */
@@ -89,8 +92,6 @@ ir_nodes step_outer_folds(call *c, step *work);
 ir_ranges step_inner_ranges(call *c, step *work);
 /* If the fold is a scan, the range of the step that one of its bounds follows; else NULL. */
 const ir_range *step_scan_index(call *c, const step *work, const ir_node *fold);
-/* Whether it is a function such as exp, which costs many operations. */
-bool step_is_function(const ir_node *node);
 /* Roughly, the scalar operations at one point of the step, its folds' included. */
 double step_cost(call *c, step *work);
 /* Those of the whole step, where each value is computed once for the indices that it varies with. */

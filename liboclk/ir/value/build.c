@@ -36,6 +36,8 @@ static ir_node *unary_identity(ir_graph *g, ir_op op, ir_node *a)
 {
     if ((op == IR_NEG || op == IR_NOT) && a->op == op)
         return a->args[0];
+    if (op == IR_PINNED && a->op == op)
+        return a;
     if (op == IR_ABS && (a->op == IR_ABS || a->range.min >= 0))
         return a;
     if (op == IR_ABS && a->op == IR_NEG)

@@ -42,7 +42,7 @@ static int register_cost(const ir_node *node)
         return division_cost(node);
     if (op == IR_SQRT || op == IR_RSQRT)
         return DIVISION;
-    if ((op >= IR_EXP && op <= IR_ERF) || (op >= IR_POW && op <= IR_HYPOT))
+    if (ir_op_is_function(op))
         return LIBRARY_FUNCTION;
     return op == IR_LINEAR ? linear_cost(node) : 1;
 }

@@ -15,6 +15,7 @@ static double float_unary(ir_op op, double a)
     case IR_ROUND: return round(a);
     case IR_RINT: return rint(a);
     case IR_TRUNC: return trunc(a);
+    case IR_PINNED: return a;
     case IR_SQRT: return sqrt(a);
     case IR_RSQRT: return 1 / sqrt(a);
     case IR_EXP: return exp(a);

@@ -26,6 +26,7 @@ typedef enum ir_op {
     IR_TRUNC,
     IR_SQRT,
     IR_RSQRT,
+    IR_PINNED, /* its operand, with the same bits wherever it is computed: see transform/pin.c */
     IR_EXP,
     IR_EXP2,
     IR_EXPM1,

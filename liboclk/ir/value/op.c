@@ -24,6 +24,7 @@ static const ir_op_info operations[IR_OP_COUNT] = {
     [IR_TRUNC] = {"trunc", 1, FLOATS, NULL, 0},
     [IR_SQRT] = {"sqrt", 1, FLOATS, NULL, 0},
     [IR_RSQRT] = {"rsqrt", 1, FLOATS, NULL, 0},
+    [IR_PINNED] = {"pinned", 1, FLOATS, NULL, 0},
     [IR_EXP] = {"exp", 1, FLOATS, NULL, 0},
     [IR_EXP2] = {"exp2", 1, FLOATS, NULL, 0},
     [IR_EXPM1] = {"expm1", 1, FLOATS, NULL, 0},
@@ -106,6 +107,11 @@ bool ir_op_commutes(ir_op op, ir_type type)
 bool ir_op_is_lanewise(ir_op op)
 {
     return op >= IR_NEG && op <= IR_LINEAR;
+}
+
+bool ir_op_is_function(ir_op op)
+{
+    return (op >= IR_EXP && op <= IR_ERF) || (op >= IR_POW && op <= IR_HYPOT);
 }
 
 bool ir_op_is_test(ir_op op)

@@ -18,6 +18,7 @@ const ir_op_info *ir_op_about(ir_op op);
 bool ir_op_takes(ir_op op, ir_type type);
 bool ir_op_commutes(ir_op op, ir_type type); /* to the bit, zeros' signs included */
 bool ir_op_is_lanewise(ir_op op);            /* IR_NEG to IR_LINEAR */
+bool ir_op_is_function(ir_op op);            /* such as exp: inexact, and as costly as many operations */
 bool ir_op_is_test(ir_op op);                /* IR_ISNAN to IR_NE */
 bool ir_op_is_opaque(ir_op op);              /* IR_READ to IR_PART */
 

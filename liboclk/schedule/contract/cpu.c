@@ -1,6 +1,7 @@
 /* A task owns a tile of results. For each stretch of the fold it stages the columns' operands, then walks its rows a
  * panel at a time, running the register tile over every block of columns. Each run starts from the neutral element and
  * joins an accumulator tile in local memory. After the last stretch, a panel's results go through the epilogue. */
+#include "lower/long_sum.h"
 #include "schedule/contract/cpu_tiling.h"
 #include "schedule/contract/gpu.h"
 #include "schedule/outline.h"
@@ -41,10 +42,13 @@ static void add_buffers(tiling *t)
     /* Rows are one vector longer, which keeps a register tile's rows in different sets of the cache. */
     int64_t extents[] = {plan->tile[SIDE_PLANES], plan->tile[SIDE_ROWS], plan->tile[SIDE_COLUMNS] + plan->lanes};
     t->accumulators = arena_array(pool, const group_buffer *, form->fold.op->count);
+    t->totals = arena_array(pool, const group_buffer *, form->fold.op->count);
     t->squares = arena_array(pool, const group_buffer *, form->fold.op->count);
     for (int k = 0; k < form->fold.op->count; k++) {
         ir_type type = form->fold.op->left[k]->type;
         t->accumulators[k] = group_add_buffer(t->l->b, "partial", GROUP_LOCAL, type, 3, extents);
+        if (plan->block)
+            t->totals[k] = group_add_buffer(t->l->b, "total", GROUP_LOCAL, type, 3, extents);
         if (plan->finishes_along_rows)
             t->squares[k] =
                 group_add_buffer(t->l->b, "turned", GROUP_LOCAL, type, 2, (int64_t[]){plan->lanes, plan->lanes});
@@ -83,6 +87,45 @@ static void fill_side(scope *s, const tiling *t, contraction_side side, const ax
     }
 }
 
+/* Moves one vector of accumulators into its totals. After the last K tile, the epilogue finds the totals in their
+ * place. */
+static void close_vector(const tiling *t, ir_node *const *place)
+{
+    launch *l = t->l;
+    ir_graph *g = t->g;
+    const ir_operator *op = t->form->fold.op;
+    ir_node **totals = arena_array(g->pool, ir_node *, op->count),
+            **partials = arena_array(g->pool, ir_node *, op->count);
+    ir_node *has_total = ir_le(g, ir_index(g, t->plan->block), t->number);
+    for (int k = 0; k < op->count; k++) {
+        partials[k] = group_load(l->b, t->accumulators[k], place, NULL);
+        totals[k] = ir_select(g, has_total, group_load(l->b, t->totals[k], place, has_total), op->neutral[k]);
+    }
+    sum_close_block(l, op, 1, totals, partials);
+    for (int k = 0; k < op->count; k++) {
+        group_store(l->b, t->totals[k], place, NULL, totals[k]);
+        group_store(l->b, t->accumulators[k], place, NULL, ir_select(g, t->is_last, totals[k], partials[k]));
+    }
+}
+
+static void close_block(const tiling *t)
+{
+    launch *l = t->l;
+    ir_graph *g = t->g;
+    ir_node *zero = ir_index(g, 0), *block = ir_index(g, t->plan->block);
+    ir_node *is_full = ir_eq(g, ir_mod(g, t->number, block), ir_plus(g, block, -1));
+    group_statement *branch = group_if(l->b, ir_or(g, is_full, ir_and(g, t->is_last, ir_le(g, block, t->number))));
+    group_statement *planes = lower_loop(l, "plane", zero, t->sides[SIDE_PLANES].size, 1);
+    group_statement *rows = lower_loop(l, "row", zero, t->panel.size, 1);
+    group_statement *columns = lower_loop(l, "column", zero, t->sides[SIDE_COLUMNS].size, t->plan->lanes);
+    close_vector(t, (ir_node *[]){planes->range.index, ir_add(g, t->panel_row, rows->range.index),
+                                  lower_lanes_from(l, columns->range.index, t->plan->lanes)});
+    lower_end_loop(l, columns);
+    lower_end_loop(l, rows);
+    lower_end_loop(l, planes);
+    group_end_if(l->b, branch, NULL);
+}
+
 static void lower_stretch(scope *s, tiling *t, ir_node *is_only)
 {
     launch *l = t->l;
@@ -96,6 +139,8 @@ static void lower_stretch(scope *s, tiling *t, ir_node *is_only)
     t->panel_row = ir_select(g, is_only, ir_index(g, 0), panels->range.index);
     fill_side(inner, t, SIDE_ROWS, &t->panel);
     tiling_compute_panel(inner, t);
+    if (t->plan->block)
+        close_block(t);
     group_statement *branch = group_if(l->b, t->is_last);
     (t->form->outer ? tiling_gather_panel : tiling_finish_panel)(inner, t);
     group_end_if(l->b, branch, NULL);
@@ -128,6 +173,7 @@ static void lower_task(scope *s, tiling *t)
     ir_node *left = ir_sub(g, points, loop->range.index);
     axis_place(l, &t->depth, ir_add(g, lo, loop->range.index), ir_max(g, ir_min(g, left, depth), zero));
     t->is_first = ir_lt(g, loop->range.index, ir_index(g, 1));
+    t->number = ir_floordiv(g, loop->range.index, depth);
     t->is_last = ir_le(g, left, depth);
     lower_stretch(scope_inside(s), t, ir_le(g, points, depth));
     lower_end_loop(l, loop);

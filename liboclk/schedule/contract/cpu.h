@@ -19,6 +19,7 @@ typedef struct contract_plan {
     int64_t depth;                 /* points of the fold that are staged at a time */
     int64_t panel;                 /* rows that are staged, and finished, at a time */
     int64_t pieces;                /* of the fold, which a second launch joins */
+    int64_t block; /* K tiles whose results an accumulator takes before it joins a total; 0 if the fold needs none */
     int unroll;
     bool prefetches;
     bool finishes_along_rows; /* the target is contiguous along the rows, so results are transposed on the way out */

@@ -1,8 +1,9 @@
 /* A fold over a contraction's results, in CPU style. Its index is the rows, which one task walks in order, so each lane
- * keeps its own column's total and the results are never stored. A float sum is blocked by panels and tiles. */
+ * keeps its own column's total and the results are never stored. Each panel is a block of a float sum. */
+#include "lower/long_sum.h"
 #include "schedule/contract/cpu_tiling.h"
 
-enum { THIS_TILE, ALL_TILES, LEVELS };
+enum { REMAINDER, TOTAL, LEVELS };
 
 static ir_node **load_totals(const tiling *t, int level, ir_node *columns)
 {
@@ -20,20 +21,13 @@ static void store_totals(const tiling *t, int level, ir_node *columns, ir_node *
         group_store(t->l->b, t->gathered[k], (ir_node *[]){ir_index(t->g, level), columns}, NULL, parts[k]);
 }
 
-static void join_totals(const tiling *t, int level, ir_node *columns, ir_node *const *later)
-{
-    store_totals(t, level, columns, lower_join(t->l, t->form->outer->ref, load_totals(t, level, columns), later));
-}
-
-/* Starts a level afresh. With `keeps`, what it held first joins the next. */
-static void clear_totals(const tiling *t, int level, bool keeps)
+static void clear_totals(const tiling *t)
 {
     int lanes = t->plan->lanes;
     group_statement *loop = lower_loop(t->l, "base", ir_index(t->g, 0), t->sides[SIDE_COLUMNS].size, lanes);
     ir_node *columns = lower_lanes_from(t->l, loop->range.index, lanes);
-    if (keeps)
-        join_totals(t, level + 1, columns, load_totals(t, level, columns));
-    store_totals(t, level, columns, lower_neutral(t->l, t->form->outer->ref, lanes));
+    for (int level = 0; level < LEVELS; level++)
+        store_totals(t, level, columns, lower_neutral(t->l, t->form->outer->ref, lanes));
     lower_end_loop(t->l, loop);
 }
 
@@ -46,7 +40,7 @@ static void gather_vector(scope *s, const axis_run *run, void *data)
     ir_node *zero = ir_index(t->g, 0);
     ir_node *columns = lower_lanes_from(l, run->base, run->lanes);
     group_statement *loop =
-        group_loop(l->b, "row", zero, t->panel.size, 1, lower_neutral(l, outer.op, run->lanes), outer.op->count);
+        group_loop(l->b, "row", zero, t->panel.size, 1, load_totals(t, REMAINDER, columns), outer.op->count);
     scope *inner = scope_inside(s);
     axis_bind(inner, &t->panel, loop->range.index);
     ir_node *place[] = {zero, ir_add(t->g, t->panel_row, loop->range.index), columns};
@@ -54,8 +48,12 @@ static void gather_vector(scope *s, const axis_run *run, void *data)
     for (int k = 0; k < form->fold.op->count; k++)
         results[k] = group_load(l->b, t->accumulators[k], place, NULL);
     scope_bind_fold(inner, form->node, results);
-    join_totals(t, THIS_TILE, columns,
-                group_end_loop(l->b, loop, lower_accumulate(inner, &outer, loop->states.items, NULL)));
+    ir_node **next = lower_accumulate(inner, &outer, loop->states.items, NULL);
+    ir_node **partial = arena_copy(l->c->pool, group_end_loop(l->b, loop, next), (size_t)outer.op->count, sizeof *next);
+    ir_node **total = load_totals(t, TOTAL, columns);
+    sum_close_block(l, outer.op, 1, total, partial);
+    store_totals(t, TOTAL, columns, total);
+    store_totals(t, REMAINDER, columns, partial);
 }
 
 void tiling_gather_panel(const scope *s, tiling *t)
@@ -66,7 +64,7 @@ void tiling_gather_panel(const scope *s, tiling *t)
 static void store_vector(scope *s, const axis_run *run, void *data)
 {
     const tiling *t = data;
-    scope_bind_fold(s, t->form->outer, load_totals(t, ALL_TILES, lower_lanes_from(t->l, run->base, run->lanes)));
+    scope_bind_fold(s, t->form->outer, load_totals(t, TOTAL, lower_lanes_from(t->l, run->base, run->lanes)));
     lower_stores(s, t->form->whole);
 }
 
@@ -79,8 +77,7 @@ void tiling_gather_rows(const scope *s, tiling *t, void (*each_tile)(scope *s, t
     for (int k = 0; k < op->count; k++)
         t->gathered[k] = group_add_buffer(l->b, "gathered", GROUP_LOCAL, op->left[k]->type, 2,
                                           (int64_t[]){LEVELS, t->plan->tile[SIDE_COLUMNS]});
-    clear_totals(t, THIS_TILE, false);
-    clear_totals(t, ALL_TILES, false);
+    clear_totals(t);
 
     axis *rows = &t->sides[SIDE_ROWS];
     rows->ranges = t->form->sides[SIDE_ROWS];
@@ -89,7 +86,6 @@ void tiling_gather_rows(const scope *s, tiling *t, void (*each_tile)(scope *s, t
     ir_node *size = ir_min(g, ir_sub(g, extent, loop->range.index), ir_index(g, t->plan->tile[SIDE_ROWS]));
     axis_place(l, rows, loop->range.index, ir_max(g, size, ir_index(g, 1)));
     each_tile(scope_inside(s), t);
-    clear_totals(t, THIS_TILE, true);
     lower_end_loop(l, loop);
     axis_each_run(scope_inside(s), &t->sides[SIDE_COLUMNS], &(run_visitor){t->plan->lanes, NULL, 0, store_vector, t});
 }

@@ -1,5 +1,7 @@
 /* Settings of the contraction family in CPU style, and their defaults. */
+#include "ir/value/interval.h"
 #include "lower/fill.h"
+#include "lower/long_sum.h"
 #include "schedule/contract/cost.h"
 #include "schedule/contract/cpu.h"
 #include "schedule/outline.h"
@@ -154,9 +156,10 @@ static int64_t shape_stages(contract_plan *plan, const int64_t *tile)
         8 * (int64_t)(form->sides[SIDE_ROWS].count * plan->tile[SIDE_ROWS] + form->fold.ranges.count * depth +
                       form->sides[SIDE_COLUMNS].count * plan->tile[SIDE_COLUMNS]);
     for (int k = 0; k < form->fold.op->count; k++)
-        bytes +=
-            (plan->tile[SIDE_PLANES] * plan->tile[SIDE_ROWS] * (plan->tile[SIDE_COLUMNS] + lanes) + lanes * lanes) *
-            ir_type_bytes(form->fold.op->left[k]->type);
+        bytes += ((plan->block ? 2 : 1) * plan->tile[SIDE_PLANES] * plan->tile[SIDE_ROWS] *
+                      (plan->tile[SIDE_COLUMNS] + lanes) +
+                  lanes * lanes) *
+                 ir_type_bytes(form->fold.op->left[k]->type);
     if (form->outer) /* two totals for each column, of at most 8 bytes a part */
         bytes += (16 * plan->tile[SIDE_COLUMNS] + 128) * ((const ir_operator *)form->outer->ref)->count;
     for (int position = 0; position < form->operands.count; position++) {
@@ -256,6 +259,23 @@ static int preferred_unroll(call *c, const contract_plan *plan)
                : 1;
 }
 
+/* A register tile takes at most SUM_BLOCK terms, and its results are the terms of an accumulator. A fold with many of
+ * those gets a second tile for its totals, for which a task's tile may have to shrink. */
+static void choose_blocks(call *c, contract_plan *plan)
+{
+    enum { FEWEST_JOINS = SUM_BLOCK / 4 };
+    int64_t joins = int_max(SUM_BLOCK - plan->depth, FEWEST_JOINS);
+    int64_t block = int_max(joins / int_ceildiv(plan->depth, SUM_BLOCK), 1);
+    int64_t tile[] = {plan->tile[SIDE_ROWS], plan->tile[SIDE_COLUMNS], plan->depth};
+    if (!sum_needs_blocks(plan->form.fold.op) ||
+        !contraction_may_exceed(c, &plan->form, plan->pieces * block * plan->depth) ||
+        shape_stages(plan, tile) > c->target->local_bytes)
+        return;
+    plan->block = block;
+    while (shape_stages(plan, tile) > c->target->local_bytes && tile[0] + tile[1] > 2)
+        tile[tile[0] <= plan->panel && tile[1] > 1] /= 2;
+}
+
 contract_plan contract_cpu_plan(call *c, step *work, knobs *k)
 {
     contract_plan plan = {.prefetches = true};
@@ -266,6 +286,7 @@ contract_plan contract_cpu_plan(call *c, step *work, knobs *k)
     plan.pieces = contraction_can_split(c, &plan.form)
                       ? knob_number(k, "split", 1, preferred_pieces(c, &plan), (ir_interval){1, MOST_PIECES})
                       : 1;
+    choose_blocks(c, &plan);
     plan.unroll = (int)knob_number(k, "unroll", 1, preferred_unroll(c, &plan), (ir_interval){1, 8});
     plan.prefetches = knob_switch(k, "prefetch", false, plan.prefetches);
     return plan;

@@ -1,4 +1,5 @@
 /* The register tile of a contraction in CPU style, and the loops that run it over a panel. */
+#include "lower/long_sum.h"
 #include "schedule/contract/cpu_tiling.h"
 
 #include <string.h>
@@ -247,14 +248,25 @@ void tiling_compute_panel(const scope *s, const tiling *t)
     lo = ir_max(g, ir_sub(g, lo, t->depth.origin), zero);
     hi = ir_min(g, ir_sub(g, hi, t->depth.origin), ir_index(g, t->plan->depth));
     tile.core = find_core(scope_inside(s), t, &box);
-    ir_node **results = run_on_block(s, t, &tile, &own_columns, columns->range.index, lo, hi);
 
+    /* A deep K tile is taken in runs that one accumulator may add up. */
+    ir_node *is_first = t->is_first;
+    group_statement *runs = NULL;
+    if (t->plan->depth > SUM_BLOCK && sum_needs_blocks(t->form->fold.op)) {
+        runs = lower_loop(l, "run", zero, ir_max(g, hi, ir_index(g, 1)), SUM_BLOCK);
+        is_first = ir_and(g, is_first, ir_lt(g, runs->range.index, ir_index(g, 1)));
+        lo = ir_max(g, lo, runs->range.index);
+        hi = ir_min(g, hi, ir_plus(g, runs->range.index, SUM_BLOCK));
+    }
+    ir_node **results = run_on_block(s, t, &tile, &own_columns, columns->range.index, lo, hi);
     ir_node *row = ir_add(g, t->panel_row, rows->range.index);
-    group_statement *branch = group_if(l->b, t->is_first);
+    group_statement *branch = group_if(l->b, is_first);
     keep_results(t, &tile, row, results, false);
     group_else(l->b, branch, NULL, 0);
     keep_results(t, &tile, row, results, true);
     group_end_if(l->b, branch, NULL);
+    if (runs)
+        lower_end_loop(l, runs);
     lower_end_loop(l, columns);
     lower_end_loop(l, rows);
 }

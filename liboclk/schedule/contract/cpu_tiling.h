@@ -14,11 +14,13 @@ typedef struct tiling {
     axis sides[SIDE_COUNT], depth;
     const group_buffer **stages;       /* for each operand; NULL where it is read directly */
     const group_buffer **accumulators; /* for each part of the fold: [plane, row, column] */
+    const group_buffer **totals;       /* likewise, where the fold runs in blocks */
     const group_buffer **squares;      /* likewise, for results on their way through a transposition */
 
     const group_buffer **gathered; /* for each part of an outer fold: [this tile of rows or all so far, column] */
 
     ir_node *is_first, *is_last; /* of the stretches of the fold */
+    ir_node *number;             /* of the K tile at hand */
     axis panel;
     ir_node *panel_row; /* where the panel is in the accumulator tile */
     ir_node *plane;     /* that is being finished */

@@ -415,6 +415,17 @@ double contraction_depth(call *c, const contraction *form)
     return call_estimate_points(c, form->fold.ranges.items, form->fold.ranges.count);
 }
 
+bool contraction_may_exceed(call *c, const contraction *form, int64_t most)
+{
+    ir_graph *g = c->graph;
+    const ir_ranges *ranges = &form->fold.ranges;
+    ir_node *points = ranges->count > 1 ? ranges_points(g, ranges->items, ranges->count)
+                                        : ir_sub(g, ranges->items[0].hi, ranges->items[0].lo);
+    points = step_extreme(c, points, &form->batch, true);
+    ir_node *is_short = points ? ir_le(g, points, ir_index(g, most)) : NULL;
+    return !is_short || !call_is_fixed(c, is_short) || !call_assume(c, is_short);
+}
+
 void contraction_narrow(call *c, const contraction *form, const ir_ranges *box, ir_node **lo, ir_node **hi)
 {
     ir_graph *g = c->graph;

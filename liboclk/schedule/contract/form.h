@@ -53,7 +53,9 @@ const char *contraction_lacks_planes(call *c, const contraction *form);
 double contraction_extent(call *c, const contraction *form, contraction_side side);
 /* And of the fold. */
 double contraction_depth(call *c, const contraction *form);
-/* And of the results of one product of the batch. */
+/* Whether some call that the launch list serves may have a fold of more than `most` points. */
+bool contraction_may_exceed(call *c, const contraction *form, int64_t most);
+/* The typical number of results of one product of the batch. */
 double contraction_results(call *c, const contraction *form);
 
 /* Reads the key `along`, which counts the step's ranges from its last, and analyses the step so. Returns the position.

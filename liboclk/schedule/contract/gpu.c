@@ -4,11 +4,10 @@
 
 #include "ir/group/collective.h"
 #include "lower/fold.h"
+#include "lower/long_sum.h"
 #include "schedule/outline.h"
 
 #include <string.h>
-
-enum { BLOCK_POINTS = 2048 };
 
 static ir_node *side_points(ir_graph *g, const gpu_plan *plan, contraction_side side)
 {
@@ -36,6 +35,88 @@ static void add_stages(gpu_tiling *t)
     }
 }
 
+/* The totals of a long sum: an array for each part of the fold, [level, vector, lane]. A large tile's wait in memory.
+ */
+typedef struct totals {
+    const group_buffer **arrays;
+    ir_node *zero;
+} totals;
+
+enum { TOTAL, REMAINDER };
+
+static void store_totals(const gpu_tiling *t, const totals *kept, int level, int vector, ir_node *const *parts)
+{
+    ir_node *place[] = {ir_plus(t->g, kept->zero, level), ir_index(t->g, vector),
+                        lower_lanes_from(t->l, ir_index(t->g, 0), t->plan->lanes)};
+    for (int k = 0; k < t->plan->form.fold.op->count; k++)
+        group_store(t->l->b, kept->arrays[k], place, NULL, parts[k]);
+}
+
+static ir_node **load_totals(const gpu_tiling *t, const totals *kept, int level, int vector)
+{
+    ir_node *place[] = {ir_plus(t->g, kept->zero, level), ir_index(t->g, vector),
+                        lower_lanes_from(t->l, ir_index(t->g, 0), t->plan->lanes)};
+    ir_node **parts = arena_array(t->g->pool, ir_node *, t->plan->form.fold.op->count);
+    for (int k = 0; k < t->plan->form.fold.op->count; k++)
+        parts[k] = group_load(t->l->b, kept->arrays[k], place, NULL);
+    return parts;
+}
+
+static totals *begin_totals(const gpu_tiling *t, int levels)
+{
+    const gpu_plan *plan = t->plan;
+    const ir_operator *op = plan->form.fold.op;
+    bool in_memory = plan->matrix || gpu_plan_accumulators(plan) >= GPU_LARGE_TILE;
+    totals *kept = arena_new(t->g->pool, totals);
+    kept->arrays = arena_array(t->g->pool, const group_buffer *, op->count);
+    /* An array whose subscripts the driver knows gets registers, even if it is volatile. */
+    kept->zero = in_memory ? ir_plus(t->g, launch_setting(t->l, "one", 1), -1) : ir_index(t->g, 0);
+    for (int k = 0; k < op->count; k++) {
+        group_buffer *array = group_add_buffer(t->l->b, "totals", GROUP_PRIVATE, op->left[k]->type, 3,
+                                               (int64_t[]){levels, gpu_tile_vectors(plan), plan->lanes});
+        array->is_volatile = in_memory;
+        kept->arrays[k] = array;
+    }
+    for (int k = 0; k < levels * gpu_tile_vectors(plan); k++)
+        store_totals(t, kept, k % levels, k / levels, op->neutral);
+    return kept;
+}
+
+/* Joins the tile's results to the totals, and returns the remainders. */
+static ir_node **close_block(const gpu_tiling *t, const totals *kept, ir_node **results)
+{
+    const ir_operator *op = t->plan->form.fold.op;
+    results = arena_copy(t->g->pool, results, (size_t)(gpu_tile_vectors(t->plan) * op->count), sizeof *results);
+    for (int k = 0; k < gpu_tile_vectors(t->plan); k++) {
+        ir_node **total = load_totals(t, kept, TOTAL, k);
+        sum_close_block(t->l, op, 1, total, results + k * op->count);
+        store_totals(t, kept, TOTAL, k, total);
+    }
+    return results;
+}
+
+/* The same where the K tile at `start` is the last of a block, which leaves the loop over K tiles unbroken. */
+static ir_node **close_if_full(const gpu_tiling *t, const totals *kept, ir_node *start, ir_node **sums)
+{
+    ir_graph *g = t->g;
+    const gpu_plan *plan = t->plan;
+    ir_node *tiles = ir_index(g, clamp((int64_t)SUM_BLOCK * plan->slices / plan->depth, 1, SUM_BLOCK));
+    ir_node *place = ir_mod(g, ir_floordiv(g, start, ir_index(g, plan->depth)), tiles);
+    group_statement *branch = group_if(t->l->b, ir_eq(g, place, ir_plus(g, tiles, -1)));
+    group_else(t->l->b, branch, close_block(t, kept, sums), gpu_tile_sums(plan));
+    return group_end_if(t->l->b, branch, sums);
+}
+
+static ir_node **add_totals(const gpu_tiling *t, const totals *kept, int level, ir_node **results)
+{
+    const ir_operator *op = t->plan->form.fold.op;
+    ir_node **joined = arena_array(t->g->pool, ir_node *, gpu_tile_vectors(t->plan) * op->count);
+    for (int k = 0; k < gpu_tile_vectors(t->plan); k++)
+        memcpy(joined + k * op->count, lower_join(t->l, op, load_totals(t, kept, level, k), results + k * op->count),
+               (size_t)op->count * sizeof *joined);
+    return joined;
+}
+
 /* Folds `points` points from `first`. */
 static ir_node **run_stretches(const scope *s, const gpu_tiling *t, gpu_fill *fill, ir_node *first, ir_node *points)
 {
@@ -45,6 +126,7 @@ static ir_node **run_stretches(const scope *s, const gpu_tiling *t, gpu_fill *fi
     ir_node *zero = ir_index(g, 0);
     ir_node *depth = ir_index(g, plan->depth);
     bool ahead = plan->buffers > 1;
+    const totals *kept = plan->blocked && !plan->matrix ? begin_totals(t, 1) : NULL;
     if (ahead) {
         gpu_fill_load(fill, first);
         gpu_fill_store(fill, zero);
@@ -62,64 +144,28 @@ static ir_node **run_stretches(const scope *s, const gpu_tiling *t, gpu_fill *fi
         gpu_fill_store(fill, ir_sub(g, ir_index(g, 1), buffer));
     else
         group_barrier(b);
-    sums = group_end_loop(b, loop, sums);
+    sums = group_end_loop(b, loop, kept ? close_if_full(t, kept, start, sums) : sums);
     if (ahead)
         group_barrier(b);
-    return gpu_tile_results(t, sums);
+    return kept ? add_totals(t, kept, TOTAL, sums) : gpu_tile_results(t, sums);
 }
 
-/* Each block starts from the neutral element and joins a second register tile, so that long sums keep their bits. */
-static ir_node **run_blocks(const scope *s, const gpu_tiling *t, gpu_fill *fill, ir_node *first, ir_node *points)
-{
-    ir_graph *g = t->g;
-    const gpu_plan *plan = t->plan;
-    const ir_operator *op = plan->form.fold.op;
-    int count = gpu_tile_vectors(plan) * op->count;
-    int64_t block = round_up(BLOCK_POINTS, plan->depth);
-    ir_node **totals = arena_array(g->pool, ir_node *, count);
-    for (int k = 0; k < count; k++)
-        totals[k] = ir_splat(g, op->neutral[k % op->count], plan->lanes);
-    group_statement *loop = group_loop(t->l->b, "block", ir_index(g, 0), points, block, totals, count);
-    ir_node *left = ir_min(g, ir_sub(g, points, loop->range.index), ir_index(g, block));
-    ir_node **results = run_stretches(s, t, fill, ir_add(g, first, loop->range.index), left);
-    for (int k = 0; k < count; k += op->count)
-        memcpy(totals + k, lower_join(t->l, op, loop->states.items + k, results + k),
-               (size_t)op->count * sizeof *totals);
-    return group_end_loop(t->l->b, loop, totals);
-}
-
-/* The matrix operation's tile leaves no registers for a second, so its sums wait in memory between blocks. */
+/* The matrix operation's sums are in a form of their own, so each block starts afresh, and its remainder waits. */
 static ir_node **run_matrix_blocks(const scope *s, const gpu_tiling *t, gpu_fill *fill, ir_node *first, ir_node *points)
 {
     ir_graph *g = t->g;
-    group_builder *b = t->l->b;
-    const gpu_plan *plan = t->plan;
-    const ir_operator *op = plan->form.fold.op;
-    int count = gpu_tile_vectors(plan);
-    int64_t block = round_up(GPU_LONGEST_MATRIX_SUM, plan->depth);
-    group_buffer *kept =
-        group_add_buffer(b, "totals", GROUP_PRIVATE, op->left[0]->type, 3, (int64_t[]){1, count, plan->lanes});
-    kept->is_volatile = true;
-    /* An array whose subscripts the driver knows gets registers, even so. */
-    ir_node *zero = ir_plus(g, launch_setting(t->l, "one", 1), -1);
-    ir_node **totals = arena_array(g->pool, ir_node *, count);
-    for (int k = 0; k < count; k++)
-        totals[k] = ir_splat(g, op->neutral[0], plan->lanes);
-    group_statement *loop = group_loop(b, "block", ir_index(g, 0), points, block, totals, count);
-    ir_node *left = ir_sub(g, points, loop->range.index);
-    ir_node **results =
-        run_stretches(s, t, fill, ir_add(g, first, loop->range.index), ir_min(g, left, ir_index(g, block)));
-    ir_node *lanes = ir_step(g, IR_INDEX, plan->lanes);
-    group_statement *branch = group_if(b, ir_lt(g, ir_index(g, 0), loop->range.index));
-    for (int k = 0; k < count; k++)
-        totals[k] = ir_add(g, group_load(b, kept, (ir_node *[]){zero, ir_index(g, k), lanes}, NULL), results[k]);
-    group_else(b, branch, totals, count);
-    totals = group_end_if(b, branch, results);
-    branch = group_if(b, ir_lt(g, ir_index(g, block), left));
-    for (int k = 0; k < count; k++)
-        group_store(b, kept, (ir_node *[]){zero, ir_index(g, k), lanes}, NULL, totals[k]);
-    group_end_if(b, branch, NULL);
-    return group_end_loop(b, loop, totals);
+    int64_t block = round_up(GPU_LONGEST_MATRIX_SUM, t->plan->depth);
+    const totals *kept = begin_totals(t, 2);
+    group_statement *loop = lower_loop(t->l, "block", ir_index(g, 0), points, block);
+    ir_node *length = ir_min(g, ir_sub(g, points, loop->range.index), ir_index(g, block));
+    ir_node **results = run_stretches(s, t, fill, ir_add(g, first, loop->range.index), length);
+    results = close_block(t, kept, add_totals(t, kept, REMAINDER, results));
+    for (int k = 0; k < gpu_tile_vectors(t->plan); k++)
+        store_totals(t, kept, REMAINDER, k, results + k);
+    lower_end_loop(t->l, loop);
+    for (int k = 0; k < gpu_tile_vectors(t->plan); k++)
+        results[k] = load_totals(t, kept, TOTAL, k)[0];
+    return results;
 }
 
 /* The values that each index of the sides takes in the tile, or more. */
@@ -161,9 +207,7 @@ static ir_node **run_fold(scope *s, gpu_tiling *t)
     ir_node *points = ir_sub(g, ir_min(g, lower(s, hi), t->fold_end), first);
 
     gpu_fill *fill = gpu_fill_begin(s, t);
-    return (!t->plan->blocked ? run_stretches
-            : t->plan->matrix ? run_matrix_blocks
-                              : run_blocks)(s, t, fill, first, points);
+    return (t->plan->blocked && t->plan->matrix ? run_matrix_blocks : run_stretches)(s, t, fill, first, points);
 }
 
 static void join_slices(const gpu_tiling *t, ir_node **results)

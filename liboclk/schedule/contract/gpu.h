@@ -13,8 +13,9 @@ enum {
     GPU_MOST_ACCUMULATORS = 512,
     GPU_MOST_PIECES = 4096,
     GPU_LONG_FOLD = 256,     /* points that are worth sharing among items */
-    GPU_LONGEST_SUM = 16384, /* points of a fold that one accumulator takes; a longer fold runs in blocks */
-    /* The same under the matrix instruction, which rounds towards zero. Its blocks are never longer. */
+    GPU_LARGE_TILE = 32,     /* accumulators of an item, which leave no registers for as many totals */
+    GPU_LONGEST_SUM = 16384, /* points of a fold that a large tile on a GPU adds up with no blocks */
+    /* Points in a block under the matrix instruction, which adds 16 at a time and rounds towards zero. */
     GPU_LONGEST_MATRIX_SUM = 1024,
     GPU_MOST_FILL_ROUNDS = 16 /* that are written out, with their values in registers; more take a loop */
 };
@@ -43,7 +44,7 @@ typedef struct gpu_plan {
     int slices;                    /* items that share each result, and take turns at the fold's points */
     int buffers;                   /* with two, the next stretch is loaded while this one is used */
     int unroll;
-    bool blocked;
+    bool blocked;         /* see lower/long_sum.h */
     bool whole_stretches; /* the fold, and each of its pieces, ends with one */
     gpu_matrix matrix;
     gpu_stage *stages; /* one for each operand */
@@ -62,6 +63,7 @@ void gpu_size_tile(call *c, gpu_plan *plan, knobs *k);
 void gpu_size_check(call *c, const gpu_plan *plan, knobs *k);
 /* Pieces of the fold that give enough items to hide each other's waits for memory. */
 int64_t gpu_size_pieces(call *c, const gpu_plan *plan);
+int64_t gpu_plan_accumulators(const gpu_plan *plan);
 int64_t gpu_plan_items(const gpu_plan *plan);
 
 /* gpu_stages.c: what each stage holds, and how it lies. */

@@ -4,6 +4,7 @@
 #include "ir/group/matrix.h"
 #include "ir/value/interval.h"
 #include "lower/fold.h"
+#include "lower/long_sum.h"
 #include "schedule/contract/cost.h"
 #include "schedule/outline.h"
 
@@ -120,25 +121,25 @@ static void choose_matrix(call *c, gpu_plan *plan, knobs *k)
 static bool minds_long_sums(const gpu_plan *plan)
 {
     const ir_operator *op = plan->form.fold.op;
-    return lower_needs_blocks(op) || (plan->matrix && op->left[0]->type == IR_I64);
+    return sum_needs_blocks(op) || (plan->matrix && op->left[0]->type == IR_I64);
 }
 
 /* Whether one piece of the fold may be too long for one accumulator. */
-static bool needs_blocks(call *c, const gpu_plan *plan, int64_t pieces)
+static bool needs_blocks(call *c, const gpu_plan *plan)
 {
-    ir_graph *g = c->graph;
-    const ir_ranges *ranges = &plan->form.fold.ranges;
+    const contraction *form = &plan->form;
     if (!minds_long_sums(plan))
         return false;
-    ir_node *points = ranges->count > 1 ? ranges_points(g, ranges->items, ranges->count)
-                                        : ir_sub(g, ranges->items[0].hi, ranges->items[0].lo);
-    points = step_extreme(c, points, &plan->form.batch, true);
-    int64_t longest = plan->matrix && lower_needs_blocks(plan->form.fold.op) ? GPU_LONGEST_MATRIX_SUM : GPU_LONGEST_SUM;
-    ir_node *is_short = points ? ir_le(g, points, ir_index(g, pieces * longest)) : NULL;
-    return !is_short || !call_is_fixed(c, is_short) || !call_assume(c, is_short);
+    if (plan->matrix)
+        return contraction_may_exceed(
+            c, form, plan->pieces * (sum_needs_blocks(form->fold.op) ? GPU_LONGEST_MATRIX_SUM : GPU_LONGEST_SUM));
+    if (c->target->is_gpu && gpu_plan_accumulators(plan) >= GPU_LARGE_TILE &&
+        !contraction_may_exceed(c, form, GPU_LONGEST_SUM))
+        return false;
+    return contraction_may_exceed(c, form, plan->pieces * plan->slices * SUM_BLOCK);
 }
 
-static int64_t pieces_for_accuracy(call *c, const gpu_plan *plan)
+static int64_t fewest_pieces(call *c, const gpu_plan *plan)
 {
     if (plan->matrix || !minds_long_sums(plan) || !contraction_can_split(c, &plan->form))
         return 1;
@@ -160,13 +161,10 @@ gpu_plan gpu_plan_create(call *c, step *work, knobs *k)
     choose_form(c, work, k, &plan);
     choose_matrix(c, &plan, k);
     bool splits = contraction_can_split(c, &plan.form);
-    int64_t pieces = pieces_for_accuracy(c, &plan);
-    if (splits && knob_is_given(k, "split"))
-        pieces = knob_number(k, "split", 1, 1, (ir_interval){1, GPU_MOST_PIECES});
-    plan.blocked = needs_blocks(c, &plan, pieces);
     gpu_size_tile(c, &plan, k);
-    pieces = clamp(gpu_size_pieces(c, &plan), pieces_for_accuracy(c, &plan), GPU_MOST_PIECES);
+    int64_t pieces = clamp(gpu_size_pieces(c, &plan), fewest_pieces(c, &plan), GPU_MOST_PIECES);
     plan.pieces = splits ? knob_number(k, "split", 1, pieces, (ir_interval){1, GPU_MOST_PIECES}) : 1;
+    plan.blocked = needs_blocks(c, &plan);
     gpu_size_check(c, &plan, k);
     plan.whole_stretches = has_whole_stretches(c, &plan);
     int64_t trips = plan.depth / (plan.matrix ? matrix_depth(plan.stages[0].value->type) : plan.slices);

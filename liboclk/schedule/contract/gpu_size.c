@@ -24,6 +24,12 @@ int64_t gpu_plan_items(const gpu_plan *plan)
            (plan->tile[SIDE_COLUMNS] / plan->registers[SIDE_COLUMNS]) * plan->slices;
 }
 
+int64_t gpu_plan_accumulators(const gpu_plan *plan)
+{
+    const int64_t *own = plan->registers;
+    return own[SIDE_PLANES] * own[SIDE_ROWS] * own[SIDE_COLUMNS] * plan->form.fold.op->count;
+}
+
 static int64_t result_bytes(const gpu_plan *plan)
 {
     int64_t bytes = 0;
@@ -114,8 +120,7 @@ static void prefer_tile(call *c, gpu_plan *plan)
     int64_t *own = plan->registers;
     own[SIDE_ROWS] = usual->item_rows;
     own[SIDE_COLUMNS] = usual->item_columns;
-    int64_t budget =
-        area(own) * GPU_WORD_BYTES / (form->operands.count > 3 || (plan->blocked && !plan->matrix) ? 2 : 1);
+    int64_t budget = area(own) * GPU_WORD_BYTES / (form->operands.count > 3 ? 2 : 1);
     /* Arithmetic on 8 bytes is so slow that more reuse is worth more than more items. */
     if (c->target->registers >= MANY_REGISTERS && !plan->matrix && form->fold.op->left[0]->type == IR_F64 &&
         form->fold.op->count == 1)
@@ -187,7 +192,7 @@ static int64_t preferred_depth(call *c, const gpu_plan *plan)
 
 static int64_t private_bytes(const gpu_plan *plan)
 {
-    return area(plan->tile) * plan->tile[SIDE_PLANES] * plan->slices * result_bytes(plan) * (plan->blocked ? 2 : 1);
+    return area(plan->tile) * plan->tile[SIDE_PLANES] * plan->slices * result_bytes(plan);
 }
 
 /* Halves the group along the side that has more items. */
@@ -289,7 +294,7 @@ void gpu_size_check(call *c, const gpu_plan *plan, knobs *k)
     if (private_bytes(plan) > c->target->private_bytes)
         knob_fail(k, "it needs %lld bytes of private memory for each group, and the target allows %lld",
                   (long long)private_bytes(plan), (long long)c->target->private_bytes);
-    int64_t accumulators = area(plan->registers) * plan->registers[SIDE_PLANES] * plan->form.fold.op->count;
+    int64_t accumulators = gpu_plan_accumulators(plan);
     if (accumulators > GPU_MOST_ACCUMULATORS)
         knob_fail(k, "the register tile needs %lld accumulators, and at most %d are allowed", (long long)accumulators,
                   GPU_MOST_ACCUMULATORS);

@@ -1,6 +1,7 @@
 /* The scan family in CPU style. Along the target's rows, each vector is scanned in its register and joined to a carry.
  * Along any other axis, vectors run across the lines, and a row of carries stays in local memory. */
 #include "lower/fold.h"
+#include "lower/long_sum.h"
 #include "schedule/scan/scan.h"
 
 #include <math.h>
@@ -18,7 +19,7 @@ typedef struct scanner {
     launch *l;
     ir_graph *g;
     int lanes, parts;
-    /* A float sum runs on from the neutral element for a block at a time, and is joined to the blocks before it. */
+    /* A float sum runs on for a block at a time, and is joined to the total of the blocks before it. */
     bool blocked;
 } scanner;
 
@@ -78,11 +79,10 @@ static ir_node **scan_vector(const scope *s, const scanner *sc, ir_node *at, ir_
 }
 
 static ir_node **scan_stretch(scope *s, const scanner *sc, ir_node *lo, ir_node *hi, ir_node *from, ir_node *to,
-                              ir_node **base)
+                              ir_node **base, ir_node **initial)
 {
     ir_graph *g = sc->g;
     const scan_form *form = sc->form;
-    ir_node **initial = sc->blocked ? lower_neutral(sc->l, form->fold.op, sc->lanes) : base;
     group_statement *loop = group_loop(sc->l->b, "taken", from, to, sc->lanes, initial, sc->parts);
     ir_node *taken = loop->range.index;
     ir_node *at = form->backward ? ir_plus(g, ir_sub(g, hi, taken), -sc->lanes) : ir_add(g, lo, taken);
@@ -112,14 +112,14 @@ static void scan_along_row(scope *s, const scanner *sc, const scan_pieces *cut)
     lower_step_invariants(s, sc->form->work, &sc->form->along, 1);
     ir_node **carry = carry_into_piece(s, sc, cut);
     if (!sc->blocked) {
-        scan_stretch(s, sc, lo, hi, zero, length, carry);
+        scan_stretch(s, sc, lo, hi, zero, length, carry, carry);
         return;
     }
-    int64_t block = (int64_t)SUM_BLOCK * sc->lanes;
-    group_statement *loop = group_loop(sc->l->b, "block", zero, length, block, carry, sc->parts);
-    ir_node *end = ir_min(g, ir_plus(g, loop->range.index, block), length);
-    ir_node **total = scan_stretch(s, sc, lo, hi, loop->range.index, end, loop->states.items);
-    group_end_loop(sc->l->b, loop, scan_join(sc->l, sc->form, loop->states.items, total));
+    const ir_operator *op = scan_operator_in_order(sc->l->c, sc->form);
+    sum_loop blocks = sum_loop_begin(sc->l, op, 1, (ir_range){.lo = zero, .hi = length}, (int64_t)SUM_BLOCK * sc->lanes,
+                                     carry, lower_neutral(sc->l, op, sc->lanes));
+    sum_loop_end(&blocks,
+                 scan_stretch(s, sc, lo, hi, blocks.start, blocks.end, blocks.loop->states.items, blocks.partials));
 }
 
 /* The lines of a tile, whose carries are [base or running, column] for each part. */
@@ -180,9 +180,10 @@ static void advance_column(scope *s, const columns *tile, ir_node *column)
 
 static void close_block(scope *s, const columns *tile, ir_node *column)
 {
-    ir_node **base = load_carries(tile, BASE, column);
-    store_carries(tile, BASE, column, scan_join(s->l, tile->sc->form, base, load_carries(tile, RUNNING, column)));
-    store_carries(tile, RUNNING, column, tile->sc->form->fold.op->neutral);
+    ir_node **base = load_carries(tile, BASE, column), **running = load_carries(tile, RUNNING, column);
+    sum_close_block(s->l, scan_operator_in_order(s->l->c, tile->sc->form), 1, base, running);
+    store_carries(tile, BASE, column, base);
+    store_carries(tile, RUNNING, column, running);
 }
 
 static void scan_across_rows(scope *s, const columns *tile)
@@ -251,7 +252,7 @@ void scan_cpu_lower(call *c, step *work, knobs *k)
     const ir_operator *op = form.fold.op;
     const ir_range *innermost = &work->ranges.items[work->ranges.count - 1];
     bool across = innermost->index != form.along.index;
-    scanner sc = {.form = &form, .g = g, .parts = op->count, .blocked = lower_needs_blocks(op)};
+    scanner sc = {.form = &form, .g = g, .parts = op->count, .blocked = sum_needs_blocks(op)};
     sc.lanes = scan_can_vectorize(c, &form, innermost->index) ? knob_width(k, family_natural_width(c, work)) : 1;
     call_explain(c, "  vectors of %d along %s", sc.lanes, innermost->index->name);
 

@@ -5,6 +5,7 @@
 #include "ir/group/collective.h"
 #include "ir/value/index.h"
 #include "lower/fold.h"
+#include "lower/long_sum.h"
 #include "schedule/gpu/team.h"
 #include "schedule/outline.h"
 #include "schedule/scan/scan.h"
@@ -18,7 +19,6 @@ enum {
     MOST_WINDOWS_IN_ONE_LAUNCH = 4,
     TOTALS_FOR_EACH_MEMBER = 16, /* more are scanned by a launch of their own */
     FEWEST_NEIGHBOURS = 16,      /* lines that are worth running across */
-    WINDOWS_IN_A_BLOCK = 256,
     VECTORS = 4
 };
 
@@ -156,18 +156,6 @@ static ir_node **scan_lanes(const scanner *sc, ir_node **vector)
     return so_far;
 }
 
-/* The operator that joins on its right what the scan takes later. */
-static const ir_operator *operator_in_order(call *c, const scan_form *form)
-{
-    const ir_operator *op = form->fold.op;
-    if (!form->backward || op->commutative)
-        return op;
-    ir_operator *mirrored = arena_copy(c->pool, op, 1, sizeof *op);
-    mirrored->left = op->right;
-    mirrored->right = op->left;
-    return mirrored;
-}
-
 /* Turns the item's terms into its results, and returns what `running` becomes. One group operation serves all the
  * item's vectors, whose totals are its lanes. */
 static ir_node **scan_window(const scanner *sc, ir_node **terms, ir_node **base, ir_node **running)
@@ -179,7 +167,7 @@ static ir_node **scan_window(const scanner *sc, ir_node **terms, ir_node **base,
     bool shared = sc->crew.size > 1;
     group_prefixes members = {0};
     if (shared)
-        members = group_scan(l->b, operator_in_order(l->c, sc->form), pack_tuples(sc, totals, sc->vectors),
+        members = group_scan(l->b, scan_operator_in_order(l->c, sc->form), pack_tuples(sc, totals, sc->vectors),
                              (group_span){.segment = sc->crew.size});
     for (int v = 0; v < sc->vectors; v++) {
         ir_node **before = shared ? scan_join(l, sc->form, running, tuple_lane(sc, members.exclusive, v)) : running;
@@ -195,14 +183,14 @@ static int64_t window_points(const scanner *sc)
     return (int64_t)sc->crew.size * sc->vectors * sc->lanes;
 }
 
-/* A float sum runs on from the neutral element for a block of windows, and is then joined to the blocks before it. */
+/* A float sum runs on for a block of windows, and is then joined to the blocks before it. */
 static void scan_piece(const scope *s, const scanner *sc, ir_node *length, ir_node **carry)
 {
     enum { RUNNING, BASE };
     launch *l = sc->l;
     ir_graph *g = sc->g;
     const ir_operator *op = sc->form->fold.op;
-    bool blocked = lower_needs_blocks(op);
+    bool blocked = sum_needs_blocks(op);
     ir_node **states = new_tuples(sc, 2);
     for (int k = 0; k < sc->parts; k++) {
         tuple_at(sc, states, RUNNING)[k] = ir_splat(g, blocked ? op->neutral[k] : carry[k], sc->line_lanes);
@@ -223,9 +211,11 @@ static void scan_piece(const scope *s, const scanner *sc, ir_node *length, ir_no
 
     put_tuple(sc, states, RUNNING, running);
     ir_node **joined = blocked ? scan_join(l, sc->form, base, running) : NULL;
-    ir_node *closes = ir_lt(g, ir_mod(g, window, ir_index(g, WINDOWS_IN_A_BLOCK * window_points(sc))), ir_index(g, 1));
+    ir_node **rest = blocked ? sum_remainder(l, op, base, running, joined) : NULL;
+    ir_node *closes =
+        ir_lt(g, ir_mod(g, window, ir_index(g, SUM_BLOCK / sc->vectors * window_points(sc))), ir_index(g, 1));
     for (int k = 0; blocked && k < sc->parts; k++) {
-        tuple_at(sc, states, RUNNING)[k] = ir_select(g, closes, op->neutral[k], running[k]);
+        tuple_at(sc, states, RUNNING)[k] = ir_select(g, closes, rest[k], running[k]);
         tuple_at(sc, states, BASE)[k] = ir_select(g, closes, joined[k], base[k]);
     }
     group_end_loop(l->b, loop, states);
@@ -237,7 +227,7 @@ static ir_node **scan_totals(call *c, const scan_form *form, const scan_pieces *
     ir_graph *g = c->graph;
     ir_fold fold = ir_fold_of(c->pool, cut->carry);
     ir_node *earlier = fold.ranges.items[0].index;
-    fold.op = operator_in_order(c, form);
+    fold.op = scan_operator_in_order(c, form);
     for (int k = 0; form->backward && k < fold.op->count; k++)
         fold.values[k] = ir_replace(g, fold.values[k], earlier, ir_sub(g, cut->piece.index, earlier));
     stored_fold carries = step_store_fold(c, form->work, ir_fold_node(g, &fold), teams);

@@ -112,5 +112,16 @@ ir_node **scan_join(launch *l, const scan_form *form, ir_node *const *earlier, i
     return lower_join(l, form->fold.op, form->backward ? later : earlier, form->backward ? earlier : later);
 }
 
+const ir_operator *scan_operator_in_order(call *c, const scan_form *form)
+{
+    const ir_operator *op = form->fold.op;
+    if (!form->backward || op->commutative)
+        return op;
+    ir_operator *mirrored = arena_copy(c->pool, op, 1, sizeof *op);
+    mirrored->left = op->right;
+    mirrored->right = op->left;
+    return mirrored;
+}
+
 static const char *const keys[] = {"width", "split", "points", "tile", "stream", "group", "team", "vectors", NULL};
 const family scan_family = {"scan", keys, {{scan_cpu_judge, scan_cpu_lower}, {scan_cpu_judge, scan_gpu_lower}}};

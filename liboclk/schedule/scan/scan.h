@@ -36,6 +36,8 @@ ir_node **scan_terms(scope *s, const scan_form *form, ir_node *in_range);
 ir_node *scan_has_term(scope *s, const scan_form *form, ir_node *point);
 /* Joins what was taken earlier with what was taken later, in the fold's own order. */
 ir_node **scan_join(launch *l, const scan_form *form, ir_node *const *earlier, ir_node *const *later);
+/* The operator that joins on its right what the scan takes later. */
+const ir_operator *scan_operator_in_order(call *c, const scan_form *form);
 
 /* Whether the step's other loops allow vectors along `index`. The scan's own bounds are what this family handles. */
 bool scan_can_vectorize(call *c, const scan_form *form, const ir_node *index);
