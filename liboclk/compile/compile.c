@@ -140,6 +140,8 @@ const launch_list *compile_kernel(arena *pool, const compile_request *request)
     steps_pin_shared_products(c, &block);
     steps_gather_updates(c, &block);
     steps_fuse(c, &block);
+    steps_expose_scans(c, &block);
+    steps_guard_loops(c, &block);
     steps_find_in_place(c, &block);
     steps_snapshot_targets(c, &block);
     schedule_block(&job, &block);

@@ -195,12 +195,8 @@ static void lower_invariants_under(scope *s, ir_node *node, ir_nodes unbound, ir
         list_push(c->pool, &unbound, node->args[3 * k]);
     for (int k = 0; node->op == IR_LOOP && k < node->value.i; k++)
         list_push(c->pool, &unbound, ir_loop_of(node).states[k]);
-    for (int k = 0; k < node->arg_count; k++) {
-        /* A loop in an arm may be one that only its condition keeps from running for ever. */
-        if (node->op == IR_SELECT && k > 0 && nodes_of(c, node->args[k], IR_LOOP).count)
-            continue;
+    for (int k = 0; k < node->arg_count; k++)
         lower_invariants_under(s, node->args[k], unbound, seen);
-    }
 }
 
 void lower_invariants(scope *s, ir_node *node, const ir_range *unbound, int count)

@@ -2,6 +2,8 @@
  * work-item, and everything else is a loop in scalars. */
 #include "lower/lower.h"
 #include "schedule/family.h"
+#include "schedule/scan/scan.h"
+#include "schedule/scatter/scatter.h"
 
 enum { DEFAULT_GROUP = 64, SCALAR_SLOWDOWN = 8 };
 
@@ -21,18 +23,51 @@ static void lower_point(scope *s, void *data)
         lower_stores(s, work);
 }
 
-static int parallel_ranges(call *c, const step *work)
+/* Loops over the ranges from `first` on. What does not vary with a range is computed before its loop. */
+static void lower_loops(scope *s, step *work, int first)
+{
+    const ir_range *range = &work->ranges.items[first];
+    if (first == work->ranges.count) {
+        lower_point(s, work);
+        return;
+    }
+    lower_step_invariants(s, work, range, work->ranges.count - first);
+    scan_forms scans = first == work->ranges.count - 1 ? scan_find_serial(s->l->c, work) : (scan_forms){0};
+    if (scans.count) {
+        scan_lower_serially(s, &scans, lower_point, work);
+        return;
+    }
+    ir_node *lo = lower(s, range->lo);
+    group_statement *loop = lower_loop(s->l, range->index->name, lo, lower(s, range->hi), 1);
+    scope *inner = scope_inside(s);
+    scope_bind(inner, range->index, loop->range.index);
+    lower_loops(inner, work, first + 1);
+    lower_end_loop(s->l, loop);
+}
+
+/* Adding to the target itself would lose a long sum's digits, whatever a setting asks for. */
+static bool hands_over_long_sums(call *c, step *work)
+{
+    if (!work->has_long_sums || !scatter_sums_in(work->update, IR_F32) || scatter_objection(c, work))
+        return false;
+    family_schedule_helper(c, work);
+    return true;
+}
+
+static int parallel_ranges(call *c, step *work)
 {
     if (work->update || (work->may_collide && work->stores.count > 1))
         return 0;
-    int count = 0;
-    while (count < work->ranges.count && step_range_is_plain(c, &work->ranges.items[count]))
+    int count = 0, most = work->ranges.count - (scan_find_serial(c, work).count > 0);
+    while (count < most && step_range_is_plain(c, &work->ranges.items[count]))
         count++;
     return count;
 }
 
 static void lower_cpu(call *c, step *work, knobs *k)
 {
+    if (hands_over_long_sums(c, work))
+        return;
     ir_graph *g = c->graph;
     int parallel = parallel_ranges(c, work);
     double cost =
@@ -47,13 +82,15 @@ static void lower_cpu(call *c, step *work, knobs *k)
     group_statement *loop = lower_task_loop(l, "point", chunk, points);
     scope *s = scope_root(l);
     scope_bind_flat(s, work->ranges.items, parallel, loop->range.index);
-    lower_nest(s, work->ranges.items + parallel, work->ranges.count - parallel, lower_point, work);
+    lower_loops(s, work, parallel);
     lower_end_loop(l, loop);
     launch_end(l);
 }
 
 static void lower_gpu(call *c, step *work, knobs *k)
 {
+    if (hands_over_long_sums(c, work))
+        return;
     ir_graph *g = c->graph;
     int parallel = parallel_ranges(c, work);
     int64_t preferred = parallel ? clamp(DEFAULT_GROUP, 1, c->target->max_group_size) : 1;
@@ -65,7 +102,7 @@ static void lower_gpu(call *c, step *work, knobs *k)
     group_statement *inside = group_if(l->b, ir_lt(g, point, launch_uniform(l, "points", points)));
     scope *s = scope_root(l);
     scope_bind_flat(s, work->ranges.items, parallel, point);
-    lower_nest(s, work->ranges.items + parallel, work->ranges.count - parallel, lower_point, work);
+    lower_loops(s, work, parallel);
     group_end_if(l->b, inside, NULL);
     launch_end(l);
 }

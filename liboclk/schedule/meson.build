@@ -31,6 +31,7 @@ library_sources += files(
   'scan/cpu.c',
   'scan/gpu.c',
   'scan/scan.c',
+  'scan/serial.c',
   'scatter/cpu.c',
   'scatter/gpu.c',
   'scatter/scatter.c',

@@ -12,7 +12,7 @@ typedef struct snapshot {
 
 typedef LIST(snapshot) snapshots;
 
-static step *take_snapshot(call *c, snapshot *part, int line)
+static step *take_snapshot(call *c, snapshot *part, const step *work)
 {
     const step_array *source = part->source;
     ir_node *extents[IR_MAX_RANK];
@@ -21,9 +21,10 @@ static step *take_snapshot(call *c, snapshot *part, int line)
         if (!part->at[axis])
             extents[rank++] = source->extents[axis];
     part->copy = step_array_create(c, arena_format(c->pool, "%s_before", source->name), source->type, extents, rank);
-    call_explain(c, "line %d reads elements of %s that it may overwrite, so they are copied first", line, source->name);
+    call_explain(c, "line %d reads elements of %s that it may overwrite, so they are copied first", work->line,
+                 source->name);
 
-    step *copy = step_over_array(c, part->copy, line);
+    step *copy = step_over_array(c, part->copy, work, "copy");
     ir_node *subscripts[IR_MAX_RANK];
     for (int axis = 0, next = 0; axis < source->rank; axis++)
         subscripts[axis] = part->at[axis] ? part->at[axis] : copy->ranges.items[next++].index;
@@ -32,7 +33,8 @@ static step *take_snapshot(call *c, snapshot *part, int line)
 }
 
 /* A read with a subscript that is the same at every point, such as a pivot's row, needs only that slice. */
-static ir_node *read_snapshot(call *c, const ir_node *read, ir_map *replaced, snapshots *taken, steps *block, int line)
+static ir_node *read_snapshot(call *c, const ir_node *read, ir_map *replaced, snapshots *taken, steps *block,
+                              const step *work)
 {
     snapshot wanted = {.source = read->ref};
     ir_node *subscripts[IR_MAX_RANK];
@@ -45,7 +47,7 @@ static ir_node *read_snapshot(call *c, const ir_node *read, ir_map *replaced, sn
     list_each (part, *taken)
         if (part->source == wanted.source && !memcmp(part->at, wanted.at, sizeof wanted.at))
             return step_read(c, part->copy, subscripts);
-    list_push(c->pool, block, take_snapshot(c, &wanted, line));
+    list_push(c->pool, block, take_snapshot(c, &wanted, work));
     list_push(c->pool, taken, wanted);
     return step_read(c, wanted.copy, subscripts);
 }
@@ -57,7 +59,7 @@ static void snapshot_target(call *c, step *work, steps *block)
     snapshots taken = {0};
     list_each (read, reads)
         if (step_writes(work, (*read)->ref) && (work->may_collide || !step_reads_own_element(work, *read)))
-            ir_map_put(&replaced, *read, read_snapshot(c, *read, &replaced, &taken, block, work->line));
+            ir_map_put(&replaced, *read, read_snapshot(c, *read, &replaced, &taken, block, work));
     if (taken.count)
         step_substitute(c, work, &replaced);
 }

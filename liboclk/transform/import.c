@@ -21,6 +21,7 @@ typedef struct importer {
     ir_map extents; /* of parameters, in the new graph: never negative */
     step_array **arrays;
     LIST(imported_operator) operators;
+    int statements; /* so far */
 } importer;
 
 static ir_node *import_value(importer *im, ir_node *node);
@@ -392,17 +393,15 @@ static void import_repeat(importer *im, const ir_statement *from, step *work)
 
 static step *import_statement(importer *im, const ir_statement *from)
 {
+    step *work = step_beside(im->c, &(step){.line = from->line, .statement = ++im->statements}, NULL);
     if (from->kind == IR_FILL) {
-        step *fill = step_over_array(im->c, import_array(im, from->stores.items[0].array), from->line);
-        fill->kind = IR_FILL;
-        fill->stores.items[0].value = import_value(im, from->stores.items[0].value);
-        return fill;
+        work = step_over_array(im->c, import_array(im, from->stores.items[0].array), work, NULL);
+        work->stores.items[0].value = import_value(im, from->stores.items[0].value);
     }
-    step *work = arena_new(im->c->pool, step);
-    *work = (step){.kind = from->kind, .line = from->line, .condition = ir_bool(im->g, true)};
+    work->kind = from->kind;
     if (from->kind == IR_REPEAT)
         import_repeat(im, from, work);
-    else
+    if (from->kind == IR_ASSIGN)
         import_assignment(im, from, work);
     return work;
 }
@@ -423,9 +422,8 @@ static step *import_group_body(importer *im, const ir_kernel *kernel)
     signature->arrays = im->arrays;
     list_each (size, kernel->sizes)
         list_push(im->c->pool, &signature->sizes, import_index(im, *size));
-    step *work = arena_new(im->c->pool, step);
-    *work = (step){
-        .kind = IR_ASSIGN, .line = kernel->group_line, .condition = ir_bool(im->g, true), .signature = signature};
+    step *work = step_beside(im->c, &(step){.line = kernel->group_line, .statement = ++im->statements}, NULL);
+    work->signature = signature;
     return work;
 }
 

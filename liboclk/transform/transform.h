@@ -12,6 +12,13 @@ void steps_pin_shared_products(call *c, steps *block);
 ir_node *pin_value(call *c, ir_node *value);
 /* Turns updates into folds where the target allows, and gives narrow targets a wide copy where it does not. */
 void steps_gather_updates(call *c, steps *block);
+/* Appends an update to `block`, between the steps that widen its narrow targets and narrow them again. Each value of
+ * the ranges `apart` has elements of its own. */
+void steps_push_wide_update(call *c, steps *block, step *work, const ir_ranges *apart);
+/* Gives each scan the one range and the place in its step at which a family finds it. */
+void steps_expose_scans(call *c, steps *block);
+/* Makes each loop that may not end stop at once where no condition around it lets its result be used. */
+void steps_guard_loops(call *c, steps *block);
 /* Inlines lets, drops needless fills, and merges sibling folds. */
 void steps_fuse(call *c, steps *block);
 /* Copies what a step reads of its own target, unless each point reads only what it writes. */

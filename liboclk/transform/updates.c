@@ -3,6 +3,7 @@
 #include "ir/value/index.h"
 #include "transform/transform.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Whether `subscript` takes a different value for each value of `index`, whatever the step's other indices are. */
@@ -85,36 +86,6 @@ static void fold_update(call *c, step *work, ir_ranges kept, ir_ranges folded)
     work->update = NULL;
 }
 
-static step *converting_copy(call *c, const step_array *to, const step_array *from, int line)
-{
-    step *copy = step_over_array(c, to, line);
-    step_store *store = &copy->stores.items[0];
-    store->value = ir_cast(c->graph, to->type, step_read(c, from, store->subscripts));
-    return copy;
-}
-
-/* An update gathers in the operator's type and converts once, so a narrower target is updated through a copy. */
-static void push_through_wide_copies(call *c, step *work, steps *block)
-{
-    steps after = {0};
-    for (int k = 0; k < work->stores.count; k++) {
-        const step_array *narrow = work->stores.items[k].array;
-        ir_type type = work->update->left[k]->type;
-        if (!narrow || narrow->type == type)
-            continue;
-        const char *name = arena_format(c->pool, "%s_wide", narrow->name);
-        const step_array *wide = step_array_create(c, name, type, narrow->extents, narrow->rank);
-        list_each (store, work->stores)
-            if (store->array == narrow)
-                store->array = wide;
-        list_push(c->pool, block, converting_copy(c, wide, narrow, work->line));
-        list_push(c->pool, &after, converting_copy(c, narrow, wide, work->line));
-    }
-    list_push(c->pool, block, work);
-    list_each (copy, after)
-        list_push(c->pool, block, *copy);
-}
-
 /* An update's `_` still takes part in its operator, so where points collide it needs storage, beside another part's. */
 static void store_discarded_parts(call *c, step *work, steps *block)
 {
@@ -129,11 +100,43 @@ static void store_discarded_parts(call *c, step *work, steps *block)
         store->array =
             step_array_create(c, "discarded", work->update->left[k]->type, model->array->extents, model->array->rank);
         memcpy(store->subscripts, model->subscripts, sizeof store->subscripts);
-        step *fill = step_over_array(c, store->array, work->line);
+        step *fill = step_over_array(c, store->array, work, "fill");
         fill->kind = IR_FILL;
         fill->stores.items[0].value = work->update->neutral[k];
         list_push(c->pool, block, fill);
     }
+}
+
+/* The points of some ranges. A range from memory is taken to cover at most the arrays that it runs along, and all the
+ * ranges around it together no more than that. Returns whether there is one. */
+static bool count_points(call *c, step *work, const ir_ranges *ranges, double *points)
+{
+    ir_nodes reads = step_nodes_of(c, work, IR_READ);
+    bool is_loaded = false;
+    *points = call_estimate_points(c, ranges->items, ranges->count);
+    list_each (range, *ranges) {
+        if (call_estimate(c, ir_sub(c->graph, range->hi, range->lo), INT64_MIN) != INT64_MIN)
+            continue;
+        is_loaded = true;
+        list_each (read, reads)
+            for (int axis = 0; axis < (*read)->arg_count; axis++)
+                if (ir_depends(c->graph, (*read)->args[axis], range->index) &&
+                    !nodes_of(c, (*read)->args[axis], IR_READ).count)
+                    *points =
+                        fmax(*points, (double)call_estimate(c, ((const step_array *)(*read)->ref)->extents[axis], 0));
+    }
+    return is_loaded;
+}
+
+/* Only the `colliding` ranges can bring several terms to one element. Where their number is unknown, a small target is
+ * cheap to be careful with. */
+static void count_terms(call *c, step *work, const ir_ranges *colliding)
+{
+    enum { SMALL_TARGET = 1 << 16 };
+    double terms;
+    count_points(c, work, &work->ranges, &work->points);
+    bool is_loaded = count_points(c, work, colliding, &terms);
+    work->has_long_sums = terms > STEP_LONGEST_UPDATE || (is_loaded && step_target_elements(c, work) <= SMALL_TARGET);
 }
 
 static void push_assignment(call *c, step *work, steps *block)
@@ -158,8 +161,9 @@ static void push_assignment(call *c, step *work, steps *block)
         list_push(c->pool, block, work);
         return;
     }
+    count_terms(c, work, &others);
     store_discarded_parts(c, work, block);
-    push_through_wide_copies(c, work, block);
+    steps_push_wide_update(c, block, work, &kept);
 }
 
 void steps_gather_updates(call *c, steps *block)

@@ -41,6 +41,7 @@ call *call_create(arena *pool, const compile_request *request)
         .fixed = {.pool = pool},
         .typical = {.pool = pool},
         .guarded = {.pool = pool},
+        .free_variables = {.pool = pool},
     };
     c->steps = &c->list->steps;
     c->list->slot_count = kernel->slot_count;

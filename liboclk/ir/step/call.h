@@ -22,6 +22,7 @@ typedef struct call {
     ir_map fixed;          /* nodes whose value a plan cannot change: sizes, strides and parameters' extents */
     ir_map typical;        /* for each index of a range, a value in the middle */
     ir_map guarded;
+    ir_map free_variables; /* see step_free_variables() */
     LIST(const struct group_kernel *) kernels;
     int array_count;
 

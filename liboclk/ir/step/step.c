@@ -3,9 +3,10 @@
 
 #include "ir/value/index.h"
 
+#include <math.h>
 #include <string.h>
 
-enum { SCRATCH_ALIGN_BYTES = 256, FUNCTION_COST = 12, DIVISION_COST = 4 };
+enum { SCRATCH_ALIGN_BYTES = 256 };
 
 step_array *step_array_create(call *c, const char *name, ir_type type, ir_node *const *extents, int rank)
 {
@@ -21,6 +22,23 @@ step_array *step_array_create(call *c, const char *name, ir_type type, ir_node *
         stride = ir_mul(c->graph, stride, extents[axis]);
     }
     return array;
+}
+
+ir_node *step_array_elements(ir_graph *g, const step_array *array)
+{
+    ir_node *elements = ir_index(g, 1);
+    for (int axis = 0; axis < array->rank; axis++)
+        elements = ir_mul(g, elements, array->extents[axis]);
+    return elements;
+}
+
+double step_target_elements(call *c, const step *work)
+{
+    double elements = 0;
+    list_each (store, work->stores)
+        if (store->array)
+            elements += (double)call_estimate(c, step_array_elements(c->graph, store->array), 1);
+    return fmax(elements, 1);
 }
 
 ir_node *step_read(call *c, const step_array *array, ir_node *const *subscripts)
@@ -115,10 +133,21 @@ bool step_varies(call *c, const ir_node *node, const ir_range *ranges, int count
     return false;
 }
 
-step *step_over_array(call *c, const step_array *array, int line)
+step *step_beside(call *c, const step *from, const char *role)
 {
     step *work = arena_new(c->pool, step);
-    *work = (step){.kind = IR_ASSIGN, .line = line, .condition = ir_bool(c->graph, true)};
+    *work = (step){.kind = IR_ASSIGN,
+                   .line = from->line,
+                   .statement = from->statement,
+                   .role = role,
+                   .is_recut = from->is_recut,
+                   .condition = ir_bool(c->graph, true)};
+    return work;
+}
+
+step *step_over_array(call *c, const step_array *array, const step *from, const char *role)
+{
+    step *work = step_beside(c, from, role);
     step_store store = {.array = array};
     for (int axis = 0; axis < array->rank; axis++) {
         ir_range range = step_range(c, arena_format(c->pool, "i%d", axis), ir_index(c->graph, 0), array->extents[axis]);
@@ -240,149 +269,6 @@ bool step_reads_own_element(const step *work, const ir_node *read)
             (!read->arg_count || !memcmp(store->subscripts, read->args, (size_t)read->arg_count * sizeof(ir_node *))))
             return true;
     return false;
-}
-
-/* The indices and states that the folds and loops among `nodes` bind. */
-static ir_nodes bound_variables(call *c, const ir_nodes *nodes, const ir_node *around)
-{
-    ir_nodes bound = {0};
-    list_each (node, *nodes) {
-        if ((*node)->id <= around->id)
-            continue; /* it was made first, so it cannot enclose `around` */
-        if ((*node)->op == IR_FOLD) {
-            ir_fold fold = ir_fold_of(c->pool, *node);
-            list_each (range, fold.ranges)
-                list_push(c->pool, &bound, range->index);
-        } else if ((*node)->op == IR_LOOP) {
-            ir_loop loop = ir_loop_of(*node);
-            list_push(c->pool, &bound, loop.range.index);
-            for (int k = 0; k < loop.count; k++)
-                list_push(c->pool, &bound, loop.states[k]);
-        }
-    }
-    return bound;
-}
-
-ir_nodes step_outer_folds(call *c, step *work)
-{
-    ir_nodes nodes = step_nodes(c, work);
-    ir_nodes outer = {0};
-    list_each (node, nodes) {
-        if ((*node)->op != IR_FOLD)
-            continue;
-        ir_nodes bound = bound_variables(c, &nodes, *node);
-        /* Copies of one fold share its indices. */
-        ir_ranges own = ir_fold_of(c->pool, *node).ranges;
-        bool nested = false;
-        list_each (variable, bound)
-            nested = nested || (step_range_position(&own, *variable) < 0 && ir_depends(c->graph, *node, *variable));
-        if (!nested)
-            list_push(c->pool, &outer, *node);
-    }
-    return outer;
-}
-
-static double own_cost(const ir_node *node)
-{
-    if (node->type == IR_INDEX || node->op <= IR_STEP || node->op >= IR_FOLD || node->op == IR_PINNED)
-        return 0;
-    if (ir_op_is_function(node->op))
-        return FUNCTION_COST;
-    if ((node->op >= IR_DIV && node->op <= IR_MOD) || node->op == IR_SQRT || node->op == IR_RSQRT)
-        return DIVISION_COST;
-    return 1;
-}
-
-ir_ranges step_inner_ranges(call *c, step *work)
-{
-    ir_nodes nodes = step_nodes(c, work);
-    ir_ranges inner = {0};
-    for (int k = nodes.count - 1; k >= 0; k--) {
-        const ir_node *node = nodes.items[k];
-        if (node->op == IR_LOOP)
-            list_push(c->pool, &inner, ir_loop_of(node).range);
-        if (node->op != IR_FOLD)
-            continue;
-        ir_fold fold = ir_fold_of(c->pool, node);
-        list_each (range, fold.ranges)
-            list_push(c->pool, &inner, *range);
-    }
-    return inner;
-}
-
-double step_cost(call *c, step *work)
-{
-    ir_nodes nodes = step_nodes(c, work);
-    ir_ranges inner = step_inner_ranges(c, work);
-    double *trips = arena_array(c->pool, double, inner.count);
-    double cost = work->stores.count;
-    for (int k = 0; k < inner.count; k++) {
-        trips[k] = call_estimate_points(c, &inner.items[k], 1);
-        cost += trips[k];
-    }
-    /* A node counts once for each trip of the loops that it varies with. The mask may overestimate, and is quick. */
-    ir_map done = {.pool = c->pool};
-    list_each (node, nodes) {
-        double times = 1;
-        bool closed = (*node)->op == IR_PART;
-        for (int k = 0; k < (*node)->arg_count; k++)
-            closed = closed || ir_map_get(&done, (*node)->args[k]);
-        if (closed)
-            ir_map_put(&done, *node, *node);
-        for (int k = 0; k < inner.count && !closed; k++)
-            if ((*node)->var_mask & inner.items[k].index->var_mask)
-                times *= trips[k];
-        cost += own_cost(*node) * times;
-    }
-    return cost;
-}
-
-typedef uint64_t range_set; /* ranges past its width count as one point */
-
-static range_set set_of_index(const ir_ranges *all, const ir_node *index)
-{
-    int position = step_range_position(all, index);
-    return position >= 0 && position < 64 ? (range_set)1 << position : 0;
-}
-
-/* The ranges that `node` varies with, without those that it runs over itself. `known` has those of its operands. */
-static range_set free_ranges(call *c, const ir_node *node, const ir_ranges *all, const ir_map *known)
-{
-    range_set set = set_of_index(all, node);
-    for (int k = 0; k < node->arg_count; k++)
-        set |= ((const ir_node *)ir_map_get(known, node->args[k]))->value.u;
-    if (node->op == IR_LOOP)
-        return set & ~set_of_index(all, ir_loop_of(node).range.index);
-    ir_ranges own = node->op == IR_FOLD ? ir_fold_of(c->pool, node).ranges : (ir_ranges){0};
-    list_each (range, own)
-        set &= ~set_of_index(all, range->index);
-    return set;
-}
-
-static double joins_of(call *c, const step *work, const ir_node *node)
-{
-    ir_fold fold = ir_fold_of(c->pool, node);
-    return fold.op->count *
-           (step_scan_index(c, work, node) ? 1 : call_estimate_points(c, fold.ranges.items, fold.ranges.count));
-}
-
-double step_total_cost(call *c, step *work)
-{
-    ir_nodes nodes = step_nodes(c, work);
-    ir_ranges all = step_inner_ranges(c, work);
-    list_each (range, work->ranges)
-        list_push(c->pool, &all, *range);
-    double cost = work->stores.count * call_estimate_points(c, work->ranges.items, work->ranges.count);
-    ir_map known = {.pool = c->pool};
-    list_each (node, nodes) {
-        range_set set = free_ranges(c, *node, &all, &known);
-        ir_map_put(&known, *node, ir_const(c->graph, IR_U64, (ir_value){.u = set}));
-        double own = (*node)->op == IR_FOLD ? joins_of(c, work, *node) : own_cost(*node);
-        for (int k = 0; set && own > 0; k++, set >>= 1)
-            own *= set & 1 ? call_estimate_points(c, &all.items[k], 1) : 1;
-        cost += own;
-    }
-    return cost;
 }
 
 ir_node **step_join(call *c, const ir_operator *op, ir_node *const *left, ir_node *const *right)

@@ -32,16 +32,24 @@ typedef struct step_signature {
     ir_nodes sizes;
 } step_signature;
 
+/* Terms that an update may add to an element one by one. */
+enum { STEP_LONGEST_UPDATE = 1 << 20 };
+
 typedef LIST(struct step *) steps;
 
 typedef struct step {
     ir_statement_kind kind; /* a fill is an assignment that may prove needless */
     int line;
+    int statement;    /* the number of the statement that it comes from, counted in the kernel's text from 1 */
+    const char *role; /* where it was split off that statement, a word for what it does; else NULL */
+    bool is_recut;    /* by a rule that settings with no step names do not know of: see schedule/parts.h */
     ir_ranges ranges;
     ir_node *condition;
     LIST(step_store) stores;
     const ir_operator *update;
-    bool may_collide; /* two points of the ranges may store to one element */
+    bool may_collide;   /* two points of the ranges may store to one element */
+    double points;      /* of an update: a generous estimate, where its bounds are loaded */
+    bool has_long_sums; /* an element of an update's target may take so many terms that their rounding matters */
     steps body;
     ir_nodes reads;                  /* kept by fusion to save searching again; step_substitute() forgets it */
     const step_signature *signature; /* set where the step is such a body, and then has no stores */
@@ -49,6 +57,9 @@ typedef struct step {
 
 /* A row-major array in scratch. */
 step_array *step_array_create(call *c, const char *name, ir_type type, ir_node *const *extents, int rank);
+ir_node *step_array_elements(ir_graph *g, const step_array *array);
+/* The typical number of elements in all of a step's targets. */
+double step_target_elements(call *c, const step *work);
 ir_node *step_read(call *c, const step_array *array, ir_node *const *subscripts);
 /* Flat accesses, for steps that a family makes. The store is not gated. */
 ir_node *step_fetch(call *c, const step_array *array, ir_node *const *subscripts, ir_node *gate);
@@ -71,7 +82,9 @@ ir_node *step_extreme(call *c, ir_node *index, const ir_ranges *ranges, bool gre
 /* The same, or a value beyond it where the index also has minima, maxima or quotients by constants. */
 ir_node *step_bound(call *c, ir_node *index, const ir_ranges *ranges, bool greatest);
 /* A step over all of `array`, with one store that still needs its value. */
-step *step_over_array(call *c, const step_array *array, int line);
+step *step_over_array(call *c, const step_array *array, const step *from, const char *role);
+/* An assignment with no ranges or stores yet, which serves the statement of `from`. */
+step *step_beside(call *c, const step *from, const char *role);
 
 /* The bounds, condition, subscripts and values of a step. */
 ir_nodes step_roots(call *c, step *work);
@@ -86,6 +99,22 @@ bool step_reads(call *c, step *work, const step_array *array);
 /* Whether `read` is of the element that one of the step's stores writes at the same point. */
 bool step_reads_own_element(const step *work, const ir_node *read);
 bool step_uses_fold(call *c, ir_node *outer, const ir_node *fold);
+bool nodes_contain(const ir_nodes *nodes, const ir_node *node);
+/* The indices and states that `node` uses and does not bind itself. */
+ir_nodes step_free_variables(call *c, ir_node *node);
+
+typedef struct step_nesting {
+    ir_nodes nodes; /* all of the step's, operands first */
+    ir_map ranges;  /* from each index to its ir_range */
+    ir_map binders; /* from each index or state to its fold or loop; the step's own indices have none */
+} step_nesting;
+
+step_nesting step_find_nesting(call *c, step *work);
+/* Whether the node is inside a fold or a loop. */
+bool nesting_is_inner(call *c, const step_nesting *nesting, ir_node *node);
+/* The ranges at whose every point the node is computed, outermost first: those that it varies with, and those at which
+ * the folds around it are computed. */
+ir_ranges nesting_ranges_around(call *c, const step_nesting *nesting, ir_node *node);
 /* The folds that are not inside another fold or loop, each after those that it uses. */
 ir_nodes step_outer_folds(call *c, step *work);
 /* The ranges of all its folds and loops, each before those inside it. */

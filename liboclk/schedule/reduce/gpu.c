@@ -101,21 +101,6 @@ verdict reduce_gpu_judge(call *c, step *work)
     return VERDICT_TAKES;
 }
 
-/* A function's `repeat` may be one that only a condition keeps from running for ever. */
-static bool must_stay_guarded(call *c, step *work, ir_node *fold)
-{
-    if (!nodes_of(c, fold, IR_LOOP).count)
-        return false;
-    ir_nodes selects = step_nodes_of(c, work, IR_SELECT);
-    list_each (select, selects) {
-        ir_nodes inside = nodes_of(c, *select, IR_FOLD);
-        list_each (other, inside)
-            if (*other == fold)
-                return true;
-    }
-    return !ir_is_true(work->condition);
-}
-
 /* A row that the step's condition leaves out need not be folded. */
 static void skip_unwanted_rows(scope *s, reduction *r)
 {
@@ -156,8 +141,7 @@ static void launch_rows(call *c, reduction r)
     skip_unwanted_rows(s, &r);
     ir_nodes folds = step_outer_folds(c, r.work);
     list_each (fold, folds)
-        if (!must_stay_guarded(c, r.work, *fold))
-            team_fold(s, &r.crew, *fold);
+        team_fold(s, &r.crew, *fold);
     lower_rest_of_row(s, &r);
     launch_end(l);
 }
@@ -228,7 +212,7 @@ static int64_t choose_pieces(call *c, const reduction *r, knobs *k, double teams
     ir_nodes folds = step_outer_folds(c, r->work);
     ir_fold fold = ir_fold_of(c->pool, folds.items[0]);
     const ir_range *cut = step_split_range(c, &fold);
-    if (folds.count != 1 || !cut || must_stay_guarded(c, r->work, folds.items[0]))
+    if (folds.count != 1 || !cut)
         return 1;
     double trips = vectors / r->crew.size;
     double most =

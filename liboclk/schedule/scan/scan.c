@@ -3,9 +3,21 @@
 #include "lower/fold.h"
 #include "schedule/outline.h"
 
-const char *scan_analyse(call *c, step *work, scan_form *form)
+scan_form scan_form_of(call *c, step *work, ir_node *fold, const ir_range *along)
 {
     ir_graph *g = c->graph;
+    scan_form form = {.work = work, .node = fold, .fold = ir_fold_of(c->pool, fold), .along = *along};
+    const ir_range *own = &form.fold.ranges.items[0];
+    form.backward = ir_depends(g, own->lo, along->index);
+    form.shift = ir_sub(g, form.backward ? own->lo : ir_plus(g, own->hi, -1), along->index);
+    list_each (range, work->ranges)
+        if (range != along)
+            list_push(c->pool, &form.lines, *range);
+    return form;
+}
+
+const char *scan_analyse(call *c, step *work, scan_form *form)
+{
     ir_nodes folds = step_outer_folds(c, work);
     const ir_range *along = folds.count ? step_scan_index(c, work, folds.items[folds.count - 1]) : NULL;
     if (!along)
@@ -13,14 +25,7 @@ const char *scan_analyse(call *c, step *work, scan_form *form)
     const char *reason = step_needs_plain_nest(c, work);
     if (reason)
         return reason;
-    *form = (scan_form){.work = work, .node = folds.items[folds.count - 1], .along = *along};
-    form->fold = ir_fold_of(c->pool, form->node);
-    const ir_range *own = &form->fold.ranges.items[0];
-    form->backward = ir_depends(g, own->lo, along->index);
-    form->shift = ir_sub(g, form->backward ? own->lo : ir_plus(g, own->hi, -1), along->index);
-    list_each (range, work->ranges)
-        if (range != along)
-            list_push(c->pool, &form->lines, *range);
+    *form = scan_form_of(c, work, folds.items[folds.count - 1], along);
     return NULL;
 }
 

@@ -16,6 +16,8 @@ typedef struct scan_form {
     ir_node *shift;  /* the term of point p is the fold's value at p + shift, if that is in the fold's range */
 } scan_form;
 
+/* The form of a fold that step_scan_index() has found to be a scan along that range. */
+scan_form scan_form_of(call *c, step *work, ir_node *fold, const ir_range *along);
 /* Returns why the step is not a scan, or NULL. */
 const char *scan_analyse(call *c, step *work, scan_form *form);
 
@@ -41,6 +43,12 @@ const ir_operator *scan_operator_in_order(call *c, const scan_form *form);
 
 /* Whether the step's other loops allow vectors along `index`. The scan's own bounds are what this family handles. */
 bool scan_can_vectorize(call *c, const scan_form *form, const ir_node *index);
+
+/* The step's scans along its last range, if they run in one direction; else those that run forwards. */
+typedef LIST(scan_form) scan_forms;
+scan_forms scan_find_serial(call *c, step *work);
+/* Writes a loop over that range, in which `body` finds the scans bound. */
+void scan_lower_serially(scope *s, const scan_forms *scans, void (*body)(scope *inner, void *data), void *data);
 
 verdict scan_cpu_judge(call *c, step *work);
 void scan_cpu_lower(call *c, step *work, knobs *k);

@@ -29,7 +29,8 @@ verdict scatter_cpu_judge(call *c, step *work)
     const char *reason = scatter_objection(c, work);
     if (reason)
         return VERDICT_REFUSES(reason);
-    if (call_estimate_points(c, work->ranges.items, work->ranges.count) < 2 * scatter_target_elements(c, work))
+    if (work->points < 2 * step_target_elements(c, work) &&
+        !(work->has_long_sums && scatter_sums_in(work->update, IR_F32)))
         return VERDICT_PREFERS_NOT("it has too few points to pay for copies of the target");
     return VERDICT_TAKES;
 }
@@ -83,9 +84,13 @@ static void lower_innermost(scope *s, void *data)
 static void choose_copies(call *c, scatter *job, knobs *k)
 {
     const step *work = job->work;
-    double points = call_estimate_points(c, work->ranges.items, work->ranges.count);
-    double elements = scatter_target_elements(c, work);
+    double points = work->points;
+    double elements = step_target_elements(c, work);
     double tasks = fmin(c->target->compute_units, fmin(points / SHORTEST_TASK, points / (2 * elements)));
+    /* Sums that have no wider type are kept short by more tasks, as far as their copies are cheap. */
+    if (scatter_sums_in(job->op, c->target->has_f64 ? IR_F64 : IR_F32) && job->op == work->update)
+        tasks = fmax(tasks, fmin(scatter_sums_needed(work) / DEFAULT_COPIES,
+                                 points / (16 * DEFAULT_COPIES * (elements + COPY_PADDING))));
     job->tasks = knob_number(k, "split", 1, (int64_t)tasks, (ir_interval){1, MOST_TASKS});
     int64_t each = step_cost(c, job->work) > 32 ? 1 : DEFAULT_COPIES;
     double bytes = elements * ir_type_bytes(job->op->left[0]->type);
@@ -99,12 +104,13 @@ void scatter_cpu_lower(call *c, step *work, knobs *k)
     ir_graph *g = c->graph;
     scatter job = {.work = work, .op = scatter_wide_operator(c, work->update)};
     choose_copies(c, &job, k);
+    scatter_share_loaded_range(c, work, job.tasks, false);
     job.copies = arena_array(c->pool, const step_array *, job.op->count);
     for (int part = 0; part < job.op->count; part++) {
         const step_array *target = work->stores.items[part].array;
         ir_node *extents[] = {
             ir_index(g, job.tasks * job.copies_each),
-            ir_plus(g, index_round_up(g, scatter_elements_of(g, target), COPY_PADDING), COPY_PADDING)};
+            ir_plus(g, index_round_up(g, step_array_elements(g, target), COPY_PADDING), COPY_PADDING)};
         job.copies[part] = step_array_create(c, arena_format(c->pool, "%s_copies", target->name),
                                              job.op->left[part]->type, extents, 2);
     }

@@ -15,7 +15,6 @@ enum {
     COPIES_BYTES = 16 << 10, /* leaves a compute unit room for several groups */
     POINTS_FOR_EACH_BIN = 8, /* of a copy, to pay for clearing and joining it */
     POINTS_FOR_EACH_ITEM = 16,
-    LONGEST_FLOAT_SUM = 1 << 20, /* terms that one f32 may take before its rounding matters */
     MOST_SCRATCH_CELLS = 1 << 26,
     HEAVY_UPDATE = 32
 };
@@ -125,7 +124,7 @@ static int64_t bound_bins(call *c, const step *work, int64_t limit)
 {
     int64_t most = 1;
     list_each (store, work->stores) {
-        ir_node *bins = scatter_elements_of(c->graph, store->array);
+        ir_node *bins = step_array_elements(c->graph, store->array);
         int64_t typical = call_estimate(c, bins, INT64_MAX);
         if (typical > limit || !call_is_fixed(c, bins) ||
             !call_assume(c, ir_le(c->graph, bins, ir_index(c->graph, typical))))
@@ -150,9 +149,14 @@ static void choose_local_copies(call *c, scatter *job, knobs *k, double points)
     job->local_copies = (int)clamp(knob_number(k, "copies", 0, copies, (ir_interval){0, MOST_COPIES}), 0, job->group);
 }
 
+static int sums_in_a_group(const scatter *job)
+{
+    return job->owned ? job->group : job->local_copies;
+}
+
 static void choose_groups(call *c, scatter *job, knobs *k, double points)
 {
-    double bins = scatter_target_elements(c, job->work);
+    double bins = step_target_elements(c, job->work);
     double shared = call_estimate_points(c, job->work->ranges.items, job->parallel);
     double items = fmin(2 * items_wanted(c), fmin(shared, points / POINTS_FOR_EACH_ITEM));
     if (job->owned)
@@ -164,16 +168,16 @@ static void choose_groups(call *c, scatter *job, knobs *k, double points)
         groups = fmin(groups, points / POINTS_FOR_EACH_BIN / bins);
     /* Each group, or each item, then sums a block of its own. */
     if (sums_in_f32(job->op) && (job->local_copies || job->owned))
-        groups =
-            fmax(groups, fmin(points / LONGEST_FLOAT_SUM / (job->owned ? job->group : 1), MOST_SCRATCH_CELLS / bins));
+        groups = fmax(groups, fmin(scatter_sums_needed(job->work) / sums_in_a_group(job),
+                                   MOST_SCRATCH_CELLS / bins / job->group));
     job->groups = knob_number(k, "split", 1, (int64_t)fmin(groups, MOST_GROUPS), (ir_interval){1, MOST_GROUPS});
 }
 
 /* All the terms of an f32 sum may fall in one bin. A long one is kept in f64, or else in several copies. */
-static void choose_destination(call *c, scatter *job, double points)
+static void choose_destination(call *c, scatter *job)
 {
-    int64_t sums = job->owned ? job->groups * job->group : job->local_copies ? job->groups : 1;
-    bool too_long = sums_in_f32(job->op) && points / (double)sums > LONGEST_FLOAT_SUM;
+    int64_t sums = clamp(job->groups * sums_in_a_group(job), 1, INT64_MAX);
+    bool too_long = sums_in_f32(job->op) && (double)sums < scatter_sums_needed(job->work);
     const ir_operator *wide = too_long ? scatter_wide_operator(c, job->op) : job->op;
     bool fits = 2 * job->local_copies * job->most_bins * bin_bytes(job->op) < c->target->local_bytes / 2;
     if (job->owned || (fits && atomics_can_apply(c, wide)))
@@ -181,7 +185,10 @@ static void choose_destination(call *c, scatter *job, double points)
     if (job->owned)
         job->copy_count = sums;
     else if (too_long && !job->local_copies && job->op == job->work->update)
-        job->copy_count = clamp((int64_t)ceil(points / LONGEST_FLOAT_SUM / 16), 1, job->groups);
+        job->copy_count = clamp(
+            (int64_t)fmin(scatter_sums_needed(job->work), fmax(job->work->points / step_target_elements(c, job->work),
+                                                               job->work->points / STEP_LONGEST_UPDATE / 16)),
+            1, job->groups);
     if (!job->owned && job->copy_count <= 1)
         job->copy_count = targets_take_atomics(c, job) ? 0 : 1;
 }
@@ -192,7 +199,7 @@ static void add_copies(call *c, scatter *job)
     job->copies = arena_array(c->pool, const step_array *, job->op->count);
     for (int part = 0; part < (job->packed ? 1 : job->op->count); part++) {
         const step_array *target = job->work->stores.items[part].array;
-        ir_node *extents[] = {ir_index(g, job->copy_count), scatter_elements_of(g, target)};
+        ir_node *extents[] = {ir_index(g, job->copy_count), step_array_elements(g, target)};
         ir_node *neutral = job->packed ? group_pack_word(g, job->op, job->op->neutral) : job->op->neutral[part];
         step_array *copies = step_array_create(c, arena_format(c->pool, "%s_copies", target->name), neutral->type,
                                                extents, COUNT_OF(extents));
@@ -201,7 +208,7 @@ static void add_copies(call *c, scatter *job)
             copies->strides[1] = extents[0];
         }
         job->copies[part] = copies;
-        step *fill = step_over_array(c, copies, job->work->line);
+        step *fill = step_over_array(c, copies, job->work, "fill");
         fill->stores.items[0].value = neutral;
         step_flatten(c, fill, &(ir_ranges){0});
         if (!copies->is_empty)
@@ -225,7 +232,7 @@ static void update_atomically(scope *s, const scatter *job, const ir_operator *o
     const step_array *array = job->copy_count ? job->copies[first] : stores->array;
     if (stores->array->is_empty)
         return;
-    ir_node *bins = scatter_elements_of(g, stores->array);
+    ir_node *bins = step_array_elements(g, stores->array);
     ir_node *placement[] = {array->offset, job->copy_count ? ir_index(g, 1) : element_stride(l->c, array)};
     if (job->copy_count)
         placement[0] = ir_add(g, array->offset, ir_mul(g, ir_mod(g, l->b->kernel->group_id, array->extents[0]), bins));
@@ -343,13 +350,15 @@ static void launch_grid(call *c, scatter *job)
 void scatter_gpu_lower(call *c, step *work, knobs *k)
 {
     scatter job = {.work = work, .op = work->update};
+    scatter_share_loaded_range(c, work,
+                               power_of_two_from(work->points / POINTS_FOR_EACH_ITEM, (int64_t)items_wanted(c)), true);
     while (job.parallel < work->ranges.count && step_range_is_plain(c, &work->ranges.items[job.parallel]))
         job.parallel++;
     ir_ranges along = {.items = &work->ranges.items[job.parallel - 1], .count = 1};
     bool light = step_cost(c, work) <= HEAVY_UPDATE && job.parallel == work->ranges.count;
     job.lanes = knob_width(k, light ? items_aligned_width(c, work, &along, IR_MAX_LANES, false) : 1);
 
-    double points = call_estimate_points(c, work->ranges.items, work->ranges.count);
+    double points = work->points;
     job.owned = !atomics_can_apply(c, job.op) || must_repeat_exactly(c, work);
     if (!job.owned) {
         job.packed = is_packed(job.op);
@@ -357,7 +366,7 @@ void scatter_gpu_lower(call *c, step *work, knobs *k)
         choose_local_copies(c, &job, k, points);
     }
     choose_groups(c, &job, k, points);
-    choose_destination(c, &job, points);
+    choose_destination(c, &job);
     call_explain(c, "  %d copies in local memory, and %lld in scratch, %s", job.local_copies, (long long)job.copy_count,
                  job.owned ? "with no atomics" : "by atomics");
 

@@ -4,6 +4,7 @@
 #include "transform/transform.h"
 
 #include <math.h>
+#include <string.h>
 
 bool scatter_joins_separately(const ir_operator *op)
 {
@@ -21,28 +22,16 @@ static bool same_shape(const step_array *first, const step_array *second)
     return first->rank == second->rank;
 }
 
-ir_node *scatter_elements_of(ir_graph *g, const step_array *array)
-{
-    ir_node *elements = ir_index(g, 1);
-    for (int axis = 0; axis < array->rank; axis++)
-        elements = ir_mul(g, elements, array->extents[axis]);
-    return elements;
-}
-
-double scatter_target_elements(call *c, const step *work)
-{
-    double elements = 0;
-    list_each (store, work->stores)
-        elements += (double)call_estimate(c, scatter_elements_of(c->graph, store->array), 1);
-    return fmax(elements, 1);
-}
-
 const char *scatter_objection(call *c, step *work)
 {
     if (!work->update)
         return "no two of its points update one element";
-    if (!work->ranges.count || !step_range_is_plain(c, &work->ranges.items[0]))
-        return "it has no plain range to share out";
+    if (!work->ranges.count)
+        return "it has no range to share out";
+    ir_nodes folds = step_outer_folds(c, work);
+    list_each (fold, folds)
+        if (step_scan_index(c, work, *fold))
+            return "its points must be taken in order, for a scan";
     const step_store *first = &work->stores.items[0];
     list_each (store, work->stores) {
         if (!store->array)
@@ -58,20 +47,55 @@ const char *scatter_objection(call *c, step *work)
     return NULL;
 }
 
+bool scatter_sums_in(const ir_operator *op, ir_type type)
+{
+    for (int k = 0; k < op->count; k++)
+        if (op->left[k]->type == type && step_simple_join(op, k) == IR_ADD)
+            return true;
+    return false;
+}
+
 const ir_operator *scatter_wide_operator(call *c, const ir_operator *op)
 {
-    if (!scatter_joins_separately(op) || !c->target->has_f64)
+    if (!scatter_joins_separately(op) || !scatter_sums_in(op, IR_F32) || !c->target->has_f64)
         return op;
-    ir_op *joins = arena_array(c->pool, ir_op, op->count);
     ir_type *types = arena_array(c->pool, ir_type, op->count);
+    for (int k = 0; k < op->count; k++)
+        types[k] = op->left[k]->type == IR_F32 && step_simple_join(op, k) == IR_ADD ? IR_F64 : op->left[k]->type;
+    ir_operator *wide = ir_operator_create(c->graph, op->name, types, op->count);
+    wide->commutative = true;
     for (int k = 0; k < op->count; k++) {
-        joins[k] = step_simple_join(op, k);
-        types[k] = op->left[k]->type;
-        if (joins[k] != IR_ADD || types[k] != IR_F32)
-            return op;
-        types[k] = IR_F64;
+        wide->results[k] = ir_binary(c->graph, step_simple_join(op, k), wide->left[k], wide->right[k]);
+        wide->neutral[k] = ir_cast(c->graph, types[k], op->neutral[k]);
     }
-    return ir_operator_simple(c->graph, op->name, joins, types, op->count);
+    return wide;
+}
+
+double scatter_sums_needed(const step *work)
+{
+    return work->has_long_sums ? sqrt(work->points) / 4 : 1;
+}
+
+void scatter_share_loaded_range(call *c, step *work, int64_t shares, bool interleaved)
+{
+    ir_graph *g = c->graph;
+    ir_range whole = work->ranges.items[0];
+    if (step_range_is_plain(c, &whole))
+        return;
+    ir_range share = step_range(c, "share", ir_index(g, 0), ir_index(g, shares));
+    ir_node *length = ir_sub(g, ir_max(g, whole.hi, whole.lo), whole.lo);
+    ir_node *each = ir_ceildiv(g, interleaved ? ir_sub(g, length, share.index) : length, share.hi);
+    ir_node *first = interleaved ? share.index : ir_mul(g, share.index, each);
+    ir_range own =
+        step_range(c, whole.index->name, share.lo, interleaved ? each : ir_min(g, each, ir_sub(g, length, first)));
+    ir_map placed = {.pool = c->pool};
+    ir_map_put(&placed, whole.index,
+               ir_add(g, ir_add(g, whole.lo, first), ir_times(g, own.index, interleaved ? shares : 1)));
+    step_substitute(c, work, &placed);
+    list_push(c->pool, &work->ranges, share);
+    memmove(work->ranges.items + 1, work->ranges.items, (size_t)(work->ranges.count - 1) * sizeof share);
+    work->ranges.items[0] = share;
+    work->ranges.items[1] = own;
 }
 
 const ir_operator *scatter_operator_part(call *c, const ir_operator *op, int part)
@@ -98,11 +122,11 @@ step scatter_redirect(call *c, const step *work, const ir_operator *op, const st
 }
 
 /* Joins copies to the targets of op->count stores, which have one shape. */
-static void join_parts(call *c, const step_store *stores, int line, const ir_operator *op,
+static void join_parts(call *c, const step_store *stores, const step *work, const ir_operator *op,
                        const step_array *const *copies, bool packed)
 {
     ir_graph *g = c->graph;
-    step *join = step_over_array(c, stores[0].array, line);
+    step *join = step_over_array(c, stores[0].array, work, "join");
     step_store place = join->stores.items[0];
     ir_node *element = ir_index(g, 0);
     list_each (range, join->ranges)
@@ -135,12 +159,12 @@ void scatter_join_copies(call *c, const step *work, const ir_operator *op, const
 {
     const step_store *stores = work->stores.items;
     if (!scatter_joins_separately(op)) {
-        join_parts(c, stores, work->line, op, copies, packed);
+        join_parts(c, stores, work, op, copies, packed);
         return;
     }
     for (int k = 0; k < op->count; k++)
         if (!stores[k].array->is_empty)
-            join_parts(c, stores + k, work->line, scatter_operator_part(c, op, k), copies + k, false);
+            join_parts(c, stores + k, work, scatter_operator_part(c, op, k), copies + k, false);
 }
 
 static const char *const keys[] = {"split", "copies", "group", "width", NULL};
