@@ -328,8 +328,11 @@ search_result search_run(const search_request *request)
     s.explore.seed = request->stored ? XXH3_64bits(request->stored, strlen(request->stored)) : 0;
     if (!try_incumbents(&s))
         return s.result;
-    for (const char *const *neighbour = request->neighbours; *neighbour; neighbour++)
-        try_seed(&s, *neighbour);
+    for (const char *const *neighbour = request->neighbours; *neighbour; neighbour++) {
+        const point *fitted = space_borrow(&request->settings, *neighbour);
+        if (fitted)
+            try_seed(&s, fitted->setting);
+    }
     const candidate_trial *by_layout[LAYOUT_COUNT] = {0};
     if (!request->keeps_to_moves)
         try_layouts(&s, by_layout);

@@ -33,6 +33,7 @@ static uint64_t mix_steps(uint64_t hash, const launch_steps *steps, ir_value *sl
 typedef struct compilation {
     const space *settings;
     const char *setting;
+    bool is_borrowed;
     arena work;
     const launch_list *list;
     uint64_t fingerprint;
@@ -47,6 +48,7 @@ static void compile(void *data)
                                .slots = job->slots,
                                .target = c->settings->target,
                                .setting = c->setting,
+                               .is_borrowed = c->is_borrowed,
                                .aligned = true};
     c->list = compile_kernel(&c->work, &request);
     ir_value *slots = arena_array(&c->work, ir_value, c->list->slot_count + job->kernel->slot_count);
@@ -63,9 +65,9 @@ static void keep(void *data)
     *c->result = (point){kept.setting, kept.parts.items, kept.parts.count, c->fingerprint};
 }
 
-const point *space_point(const space *settings, const char *setting, oclk_error *why)
+static const point *find_point(compilation c, oclk_error *why)
 {
-    compilation c = {.settings = settings, .setting = setting};
+    const space *settings = c.settings;
     oclk_error error;
     oclk_status status = arena_run_deep(&c.work, compile, &c, &error);
     if (!status)
@@ -76,6 +78,16 @@ const point *space_point(const space *settings, const char *setting, oclk_error 
     if (status && why)
         *why = error;
     return status ? NULL : c.result;
+}
+
+const point *space_point(const space *settings, const char *setting, oclk_error *why)
+{
+    return find_point((compilation){.settings = settings, .setting = setting}, why);
+}
+
+const point *space_borrow(const space *settings, const char *setting)
+{
+    return find_point((compilation){.settings = settings, .setting = setting, .is_borrowed = true}, NULL);
 }
 
 moves space_moves(const space *settings, const point *from)
@@ -105,7 +117,7 @@ const char *space_apply(const space *settings, const point *from, move change)
             if (strcmp(knob->key, change.key) == 0)
                 knob->value = change.value;
     } else {
-        *changed = (setting_part){.family = change.value};
+        *changed = (setting_part){.family = change.value, .step = changed->step};
     }
     text setting = {.pool = pool};
     setting_print(&setting, parts, from->part_count);

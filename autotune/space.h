@@ -28,6 +28,8 @@ typedef struct space {
 
 /* `setting` may be overrides. NULL if the compiler refuses it, and then `why`, which may be NULL, is filled. */
 const point *space_point(const space *settings, const char *setting, oclk_error *why);
+/* What a call would make of a neighbour's setting, or NULL. */
+const point *space_borrow(const space *settings, const char *setting);
 moves space_moves(const space *settings, const point *from);
 /* The setting that a move leads to, which may not compile. */
 const char *space_apply(const space *settings, const point *from, move change);

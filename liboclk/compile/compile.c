@@ -1,27 +1,23 @@
 /* The schedule's pipeline: statements become steps, steps are fused, and a family takes each in turn. */
 #include "compile/compile.h"
 
+#include "compile/scratch.h"
 #include "emit/emit.h"
+#include "ir/group/group.h"
 #include "schedule/family.h"
 #include "schedule/outline.h"
+#include "schedule/parts.h"
 #include "transform/transform.h"
 
 #include <string.h>
 
 typedef struct compilation {
     call *c;
-    given_setting setting;
-    int parts_used;
-    bool degenerate;   /* a size is 0 or 1, which takes structure away: a setting for the full kernel may not apply */
     ir_ranges repeats; /* around the step at hand */
+    steps all;         /* that are not repeats, in order */
+    step_part *parts;  /* for each of those */
+    bool degenerate;   /* a size is 0 or 1, which takes structure away: a setting for the full kernel may not apply */
 } compilation;
-
-static const given_part *next_part(compilation *job)
-{
-    if (job->parts_used++ < job->setting.parts.count)
-        return &job->setting.parts.items[job->parts_used - 1];
-    return &job->setting.overrides;
-}
 
 static bool does_nothing(const step *work)
 {
@@ -32,6 +28,31 @@ static bool does_nothing(const step *work)
         if (store->array && !store->array->is_empty)
             return false;
     return true;
+}
+
+/* Flattens each step, and gives the folds that need it steps of their own. */
+static steps flatten_block(compilation *job, const steps *block)
+{
+    call *c = job->c;
+    steps flat = {0};
+    list_each (each, *block) {
+        step *work = *each;
+        if (work->kind == IR_REPEAT) {
+            list_push(c->pool, &job->repeats, work->ranges.items[0]);
+            work->body = flatten_block(job, &work->body);
+            job->repeats.count--;
+            list_push(c->pool, &flat, work);
+        } else if (!does_nothing(work)) {
+            int first = flat.count;
+            step_cut_divided_ranges(c, work);
+            step_flatten(c, work, &job->repeats);
+            step_unroll_short_axis(c, work);
+            step_outline_folds(c, work, &flat);
+            for (int k = first; k < flat.count; k++)
+                list_push(c->pool, &job->all, flat.items[k]);
+        }
+    }
+    return flat;
 }
 
 static void explain_step(call *c, step *work)
@@ -48,11 +69,15 @@ static void explain_step(call *c, step *work)
 static void schedule_step(compilation *job, step *work)
 {
     call *c = job->c;
-    for (step *earlier = step_outline_fold(c, work); earlier; earlier = step_outline_fold(c, work))
-        schedule_step(job, earlier);
-    if (c->request->explanation)
+    const step_part *own = &job->parts[c->list->parts.count];
+    if (work->signature)
+        call_explain(c, "line %d is written in group IR", work->line);
+    else if (c->request->explanation)
         explain_step(c, work);
-    setting_part part = family_schedule(c, work, next_part(job), job->degenerate);
+    if (job->all.count > 1)
+        call_explain(c, "  step %s", own->name);
+    setting_part part = family_schedule(c, work, own->given, job->degenerate);
+    part.step = own->name;
     list_push(c->pool, &c->list->parts, part);
 }
 
@@ -70,11 +95,9 @@ static void schedule_repeat(compilation *job, const step *work)
     };
     launch_steps *outer = c->steps;
     c->steps = &repeat.body;
-    list_push(c->pool, &job->repeats, *range);
     call_explain(c, "line %d repeats, for each %s:", work->line, range->index->name);
     schedule_block(job, &work->body);
     call_explain(c, "end of the repeat on line %d", work->line);
-    job->repeats.count--;
     c->steps = outer;
     if (repeat.body.count)
         list_push(c->pool, c->steps, repeat);
@@ -83,14 +106,10 @@ static void schedule_repeat(compilation *job, const step *work)
 static void schedule_block(compilation *job, const steps *block)
 {
     list_each (work, *block) {
-        if ((*work)->kind == IR_REPEAT) {
+        if ((*work)->kind == IR_REPEAT)
             schedule_repeat(job, *work);
-        } else if (!does_nothing(*work)) {
-            step_cut_divided_ranges(job->c, *work);
-            step_flatten(job->c, *work, &job->repeats);
-            step_unroll_short_axis(job->c, *work);
+        else
             schedule_step(job, *work);
-        }
     }
 }
 
@@ -129,36 +148,99 @@ static void check_setting(arena *pool, const ir_kernel *kernel, const given_sett
         check_operand_names(pool, kernel, part);
 }
 
-const launch_list *compile_kernel(arena *pool, const compile_request *request)
+static void fit_borrowed_parts(compilation *job, const given_setting *setting)
 {
-    call *c = call_create(pool, request);
-    compilation job = {.c = c, .setting = setting_parse(pool, request->setting), .degenerate = is_degenerate(request)};
-    check_setting(pool, request->kernel, &job.setting);
+    bool applies = !setting->parts.count;
+    for (int k = 0; k < job->all.count; k++) {
+        const given_part **given = &job->parts[k].given;
+        const given_part *fitted = (*given)->family ? family_borrow(job->c, job->all.items[k], *given) : NULL;
+        *given = fitted ? fitted : &setting->overrides;
+        applies |= fitted != NULL;
+    }
+    if (!applies)
+        arena_fail(job->c->pool, OCLK_ERROR_SETTING, "setting: it was tuned for other steps than this call has");
+}
 
+static steps transform(compilation *job)
+{
+    call *c = job->c;
     steps block = steps_import(c);
-    step *group_body = request->kernel->group_text ? block.items[--block.count] : NULL;
+    step *group_body = c->request->kernel->group_text ? block.items[--block.count] : NULL;
     steps_pin_shared_products(c, &block);
     steps_gather_updates(c, &block);
     steps_fuse(c, &block);
     steps_expose_scans(c, &block);
     steps_guard_loops(c, &block);
+    steps_cut_crowded(c, &block);
     steps_find_in_place(c, &block);
     steps_snapshot_targets(c, &block);
-    schedule_block(&job, &block);
+    block = flatten_block(job, &block);
     if (group_body) {
-        call_explain(c, "line %d is written in group IR", group_body->line);
-        list_push(pool, &c->list->parts, family_schedule(c, group_body, next_part(&job), job.degenerate));
+        list_push(c->pool, &block, group_body);
+        list_push(c->pool, &job->all, group_body);
     }
-    if (job.setting.parts.count && job.setting.parts.count != job.parts_used && !job.degenerate)
-        arena_fail(pool, OCLK_ERROR_SETTING, "setting: it has %d parts, and kernel %s has %d steps",
-                   job.setting.parts.count, request->kernel->name, job.parts_used);
+    return block;
+}
 
-    text source = {.pool = pool};
+static void renumber_entries(launch_steps *steps, const int *entries)
+{
+    list_each (step, *steps) {
+        if (step->is_repeat)
+            renumber_entries(&step->body, entries);
+        else
+            step->entry = entries[step->entry];
+    }
+}
+
+/* Launches with the same code share an entry point, which the driver compiles once. */
+static void write_source(call *c)
+{
+    text source = {.pool = c->pool};
+    int *firsts = arena_array(c->pool, int, c->kernels.count), *entries = arena_array(c->pool, int, c->kernels.count);
     if (c->kernels.count)
-        emit_program(&source, c->kernels.items, c->kernels.count, request->target);
+        emit_distinct_kernels(&source, c->kernels.items, c->kernels.count, c->target, firsts);
+    for (int k = 0; k < c->kernels.count; k++) {
+        const char *name = c->kernels.items[k]->name;
+        entries[k] = firsts[k] == k ? c->list->entries.count : entries[firsts[k]];
+        if (firsts[k] == k)
+            list_push(c->pool, &c->list->entries, name);
+        else
+            call_explain(c, "%s runs the code of %s", name, c->kernels.items[firsts[k]]->name);
+    }
+    renumber_entries(&c->list->steps, entries);
     c->list->source = text_string(&source);
-    text setting = {.pool = pool};
-    setting_print(&setting, c->list->parts.items, c->list->parts.count);
-    c->list->setting = text_string(&setting);
+}
+
+/* A setting that was given by position, and fits so, reads back the same way. */
+static const char *describe_setting(const compilation *job, const given_setting *given)
+{
+    const launch_list *list = job->c->list;
+    setting_part *parts = arena_copy(job->c->pool, list->parts.items, (size_t)list->parts.count, sizeof *parts);
+    bool by_position = given->parts.count == list->parts.count;
+    for (int k = 0; k < list->parts.count; k++)
+        by_position = by_position && job->parts[k].given == &given->parts.items[k] && !job->parts[k].given->step;
+    for (int k = 0; k < list->parts.count && by_position; k++)
+        parts[k].step = NULL;
+    text used = {.pool = job->c->pool};
+    setting_print(&used, parts, list->parts.count);
+    return text_string(&used);
+}
+
+const launch_list *compile_kernel(arena *pool, const compile_request *request)
+{
+    call *c = call_create(pool, request);
+    compilation job = {.c = c, .degenerate = is_degenerate(request)};
+    given_setting setting = setting_parse(pool, request->setting);
+    check_setting(pool, request->kernel, &setting);
+
+    steps block = transform(&job);
+    job.parts = parts_match(c, &job.all, &setting, job.degenerate);
+    if (request->is_borrowed)
+        fit_borrowed_parts(&job, &setting);
+    schedule_block(&job, &block);
+    scratch_share_regions(c);
+    write_source(c);
+
+    c->list->setting = describe_setting(&job, &setting);
     return c->list;
 }

@@ -1,3 +1,4 @@
 library_sources += files(
   'compile.c',
+  'scratch.c',
 )

@@ -17,6 +17,8 @@ static bool is_digit(char c)
 }
 
 /* Lower case, and a number after an underscore: no keyword, built-in, macro or helper is spelt so. */
+#define IDENTIFIER_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
 const char *c_new_name(c_writer *w, const char *hint)
 {
     char stem[LONGEST_HINT + 1];
@@ -33,7 +35,9 @@ const char *c_new_name(c_writer *w, const char *hint)
         length--;
     stem[length] = '\0';
     bool like_extension = strncmp(stem, "cl_", 3) == 0;
-    return arena_format(w->pool, "%s%s_%d", length == 0 || like_extension ? "v" : "", stem, ++w->names_given);
+    char *name = arena_format(w->pool, "%s%s_%d", length == 0 || like_extension ? "v" : "", stem, ++w->names_given);
+    names_put(&w->names, name, strrchr(name, '_'));
+    return name;
 }
 
 void c_line(c_scope *scope, const char *format, ...)
@@ -245,7 +249,7 @@ static void declare_scalar(c_writer *w, ir_node *parameter, text *parameters)
 
 static void check_entry_name(arena *pool, const char *name)
 {
-    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    size_t length = strspn(name, IDENTIFIER_CHARACTERS);
     if (length == 0 || name[length] != '\0' || is_digit(name[0]))
         arena_fail(pool, OCLK_ERROR_INTERNAL, "the entry point \"%s\" is not an identifier", name);
 }
@@ -280,7 +284,28 @@ static const char *group_number(const c_writer *w)
                         LAUNCH_MOST_ITEMS / w->kernel->group_size);
 }
 
-static void write_kernel(text *out, c_program *program, const group_kernel *kernel)
+/* A kernel's code with the hints taken out of its names. */
+static const char *without_hints(const c_writer *w, const char *code)
+{
+    char *bare = arena_copy(w->pool, code, strlen(code) + 1, 1), *end = bare, *word = bare;
+    for (const char *at = code;; at++) {
+        if (*at && strchr(IDENTIFIER_CHARACTERS, *at)) {
+            *end++ = *at;
+            continue;
+        }
+        *end = '\0';
+        const char *number = names_get(&w->names, word);
+        if (number)
+            end = word + strlen(memcpy(word, number, strlen(number) + 1));
+        if (!*at)
+            return bare;
+        *end++ = *at;
+        word = end;
+    }
+}
+
+/* Returns a text that is the same for all kernels with this code. */
+static const char *write_kernel(text *out, c_program *program, const group_kernel *kernel)
 {
     arena *pool = program->pool;
     check_entry_name(pool, kernel->name);
@@ -289,7 +314,8 @@ static void write_kernel(text *out, c_program *program, const group_kernel *kern
                   .kernel = kernel,
                   .graph = kernel->graph,
                   .nodes = {.pool = pool},
-                  .simpler = {.pool = pool}};
+                  .simpler = {.pool = pool},
+                  .names = {.pool = pool}};
     list_each (buffer, kernel->buffers)
         list_push(pool, &w.buffers, (c_buffer){.buffer = *buffer});
     c_place_nodes(&w);
@@ -309,19 +335,38 @@ static void write_kernel(text *out, c_program *program, const group_kernel *kern
     write_statements(&w, &kernel->body);
     if (w.streamed) /* such stores are not ordered with the driver's signal that the group is done */
         text_add(&w.scope->lines, "#ifdef " C_AVX2 "\n    __builtin_ia32_sfence();\n#endif\n");
-    text_format(out, "%sOCLK_KERNEL __attribute__((reqd_work_group_size(%d, 1, 1)%s))\nvoid %s(%s)\n{\n%s}\n",
-                out->length > 0 ? "\n" : "", kernel->group_size, vector_hint(&w), kernel->name,
-                parameters.length > 0 ? text_string(&parameters) : "void", close_scope(&w));
+    const char *attributes =
+        arena_format(pool, "reqd_work_group_size(%d, 1, 1)%s", kernel->group_size, vector_hint(&w));
+    const char *rest = arena_format(pool, "(%s)\n{\n%s}\n", parameters.length > 0 ? text_string(&parameters) : "void",
+                                    close_scope(&w));
+    text_format(out, "OCLK_KERNEL __attribute__((%s))\nvoid %s%s", attributes, kernel->name, rest);
+    return arena_format(pool, "%s%s", attributes, without_hints(&w, rest));
 }
 
 void emit_program(text *out, const group_kernel *const *kernels, int count, const ir_target *target)
+{
+    emit_distinct_kernels(out, kernels, count, target, NULL);
+}
+
+void emit_distinct_kernels(text *out, const group_kernel *const *kernels, int count, const ir_target *target,
+                           int *firsts)
 {
     /* Failures leave through the graphs' arena, which need not be the text's. */
     arena *pool = count > 0 ? kernels[0]->graph->pool : out->pool;
     c_program program = {.pool = pool, .target = target, .helpers = {.pool = pool}};
     text bodies = {.pool = pool};
-    for (int k = 0; k < count; k++)
-        write_kernel(&bodies, &program, kernels[k]);
+    name_table written = {.pool = pool};
+    for (int k = 0; k < count; k++) {
+        text body = {.pool = pool};
+        const char *code = write_kernel(&body, &program, kernels[k]);
+        const int *first = firsts ? names_get(&written, code) : NULL;
+        if (firsts)
+            firsts[k] = first ? *first : k;
+        if (first)
+            continue;
+        names_put(&written, code, firsts ? &firsts[k] : NULL);
+        text_format(&bodies, "%s%s", k ? "\n" : "", text_string(&body));
+    }
     if (program.uses_f64 && !target->has_f64)
         arena_fail(pool, OCLK_ERROR_UNSUPPORTED, "the kernel uses f64, which the device does not have");
     c_write_prelude(out, &program);

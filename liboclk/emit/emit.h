@@ -14,5 +14,9 @@ void emit_program(text *out, const group_kernel *const *kernels, int count, cons
 
 /* Only a program with a matrix instruction has this in its text. */
 #define EMIT_MMA "mma.sync.aligned."
+/* The same, but a kernel with the code of an earlier one is left out. `firsts` gets the position of that one for each
+ * kernel, or else its own. */
+void emit_distinct_kernels(text *out, const group_kernel *const *kernels, int count, const ir_target *target,
+                           int *firsts);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef OCLK_EMIT_WRITER_H
 #define OCLK_EMIT_WRITER_H
 
+#include "base/names.h"
 #include "emit/program.h"
 #include "ir/value/walk.h"
 
@@ -51,6 +52,7 @@ typedef struct c_writer {
     LIST(c_buffer) buffers;
     LIST(c_scope *) scopes; /* the kernel's, then those of loops and arms in the order that they are written */
     int scopes_opened, names_given;
+    name_table names; /* from each of those to its number */
     c_scope *scope;
     bool read_overwritten, streamed, fences_global;
 } c_writer;

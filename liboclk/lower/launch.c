@@ -152,7 +152,7 @@ static int scratch_position(call *c, const step_array *array)
         exact = ir_mul(c->graph, exact, array->extents[axis]);
     }
     launch_scratch scratch = {array->name, array->type, ir_formula_create(c->pool, ir_cast(c->graph, IR_I64, elements)),
-                              array->offset->slot};
+                              array->offset->slot, 0};
     list_push(c->pool, &c->list->scratch, scratch);
     text size = {.pool = c->pool};
     if (c->request->explanation)
@@ -244,6 +244,5 @@ void launch_end(launch *l)
     if (c->style == STYLE_GPU && !kernel->hand_written)
         launch_narrow_indices(l);
     list_push(c->pool, c->steps, describe(l));
-    list_push(c->pool, &c->list->entries, kernel->name);
     list_push(c->pool, &c->kernels, kernel);
 }

@@ -38,6 +38,7 @@ static void own_steps(arena *pool, launch_steps *steps)
 static void own_part(arena *pool, setting_part *part)
 {
     own_string(pool, &part->family);
+    own_string(pool, &part->step);
     list_own(pool, &part->other_families);
     list_each (family, part->other_families)
         own_string(pool, family);

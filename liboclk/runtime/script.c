@@ -1,6 +1,11 @@
 #include "runtime/script.h"
 
+#include "ir/value/interval.h"
+
 #include <inttypes.h>
+#include <string.h>
+
+#define TOO_MANY_BYTES (INT64_C(1) << 61)
 
 static bool rounds_matter(const launch_steps *steps, const ir_formula *formula, int slot)
 {
@@ -67,6 +72,7 @@ void script_prepare(script *made, arena *pool, const launch_list *list)
     made->steps = prepare_steps(pool, &list->steps, list->slot_count);
     made->guards = memo_create(pool, list->guards.items, list->guards.count, list->slot_count);
     made->setbacks = memo_create(pool, list->setbacks.items, list->setbacks.count, list->slot_count);
+    made->regions = arena_array(pool, int64_t, list->scratch_regions);
     made->scratch_varies = arena_array(pool, bool, list->scratch.count);
     const ir_formula **counts = arena_array(pool, const ir_formula *, list->scratch.count);
     for (int k = 0; k < list->scratch.count; k++) {
@@ -99,29 +105,48 @@ bool script_suits(script *ready, const call *bound)
     return script_serves(ready, bound) && all_hold(ready, &ready->setbacks, ready->list->setbacks.count, bound);
 }
 
-static oclk_status lay_out(script *ready, call *bound, const oclk_context *context, size_t *bytes, oclk_error *error)
+/* Leaves each region's bytes in `ready`, and returns the array that needs most. Sizes that overflow saturate. */
+static const launch_scratch *measure_regions(script *ready, call *bound)
 {
     const launch_list *list = ready->list;
     const ir_value *counts = memo_run(&ready->scratch, bound->slots);
-    uint64_t limit = context->facts.largest_buffer_bytes;
-    uint64_t end = 0;
+    const launch_scratch *largest = list->scratch.items;
+    int64_t most = 0;
+    memset(ready->regions, 0, (size_t)list->scratch_regions * sizeof *ready->regions);
     list_each (scratch, list->scratch) {
         ptrdiff_t position = scratch - list->scratch.items;
         int64_t elements = ready->scratch_varies[position]
                                ? greatest_over_rounds(&list->steps, scratch->elements, bound->slots)
                                : counts[position].i;
-        uint64_t size = (uint64_t)ir_type_bytes(scratch->type);
-        uint64_t start = (end + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
-        bound->slots[scratch->offset_slot].i = (int64_t)(start / size);
-        if (elements <= 0)
-            continue;
-        if (start > limit || (uint64_t)elements > (limit - start) / size)
-            return error_set(error, OCLK_ERROR_UNSUPPORTED,
-                             "kernel '%s' needs scratch memory for %" PRId64 " elements of '%s', but the largest "
-                             "buffer that %s allows has %" PRIu64 " bytes",
-                             bound->kernel->name, elements, scratch->name, context->facts.name, limit);
-        end = start + (uint64_t)elements * size;
+        int size = ir_type_bytes(scratch->type);
+        int64_t bytes = elements > TOO_MANY_BYTES / size ? TOO_MANY_BYTES : elements * size;
+        ready->regions[scratch->region] = int_max(ready->regions[scratch->region], bytes);
+        largest = bytes > most ? scratch : largest;
+        most = int_max(most, bytes);
     }
+    return largest;
+}
+
+static oclk_status lay_out(script *ready, call *bound, const oclk_context *context, size_t *bytes, oclk_error *error)
+{
+    const launch_list *list = ready->list;
+    const launch_scratch *largest = measure_regions(ready, bound);
+    int64_t end = 0;
+    for (int k = 0; k < list->scratch_regions; k++) {
+        int64_t start = int_ceildiv(end, SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT;
+        end = ready->regions[k] ? int_min(start + ready->regions[k], TOO_MANY_BYTES) : end;
+        ready->regions[k] = start;
+    }
+    uint64_t limit = context->facts.largest_buffer_bytes;
+    if ((uint64_t)end > limit)
+        return error_set(error, OCLK_ERROR_UNSUPPORTED,
+                         "kernel '%s' needs scratch memory of %s%" PRId64
+                         " bytes in all, of which '%s' is the largest array, but the "
+                         "largest buffer that %s allows has %" PRIu64 " bytes",
+                         bound->kernel->name, end == TOO_MANY_BYTES ? "over " : "", end, largest->name,
+                         context->facts.name, limit);
+    list_each (scratch, list->scratch)
+        bound->slots[scratch->offset_slot].i = ready->regions[scratch->region] / ir_type_bytes(scratch->type);
     *bytes = (size_t)end;
     return OCLK_OK;
 }

@@ -17,6 +17,7 @@ typedef struct script {
     bool *scratch_varies; /* from round to round */
     os_mutex lock;        /* guards what follows */
     memo guards, setbacks, scratch;
+    int64_t *regions; /* of scratch: their sizes and then their offsets, while they are laid out */
 } script;
 
 /* Fails through `pool`. Start from {.lock = OS_MUTEX_INITIALIZER}. */

@@ -15,6 +15,7 @@ typedef struct stored_setting {
     int arrival;
     int size_count;
     int16_t scales[SIZES_COMPARED];
+    const int64_t *classes;
     const char *setting, *tried;
 } stored_setting;
 
@@ -23,10 +24,14 @@ static uint64_t group_of(uint64_t kernel, const char *strides)
     return XXH3_64bits_withSeed(strides, strlen(strides), kernel);
 }
 
-/* A logarithm, on which 0 and the negative numbers are far from the rest. */
+/* A logarithm, on which 0, 1 and the negative numbers are far from the rest, since they change a kernel's structure. It
+ * is three times as steep among sizes that do not fill a register tile. */
 static int16_t scale_of(int64_t size)
 {
-    double doublings = size == 0 ? -100 : size < 0 ? log2((double)-size) - 200 : log2((double)size);
+    enum { THIN_DOUBLINGS = 4 };
+    double doublings = size == 0 ? -100 : size == 1 ? -50 : size < 0 ? log2((double)-size) - 200 : log2((double)size);
+    if (size > 1 && doublings < THIN_DOUBLINGS)
+        doublings -= 2 * (THIN_DOUBLINGS - doublings);
     return (int16_t)lround(doublings * STEPS_IN_DOUBLING);
 }
 
@@ -71,6 +76,10 @@ static void add_entries(void *data)
                                  .tried = *entry.tried ? copy_string(&store->pool, entry.tried) : ""};
         for (int k = 0; k < stored.size_count && k < SIZES_COMPARED; k++)
             stored.scales[k] = scale_of(json_whole_value(json_array_get(entry.sizes, (size_t)k)));
+        int64_t *classes = arena_array(&store->pool, int64_t, stored.size_count);
+        for (int k = 0; k < stored.size_count; k++)
+            classes[k] = signed_class(json_whole_value(json_array_get(entry.sizes, (size_t)k)));
+        stored.classes = classes;
         list_push(&store->pool, &store->entries, stored);
     }
 }
@@ -144,11 +153,33 @@ static int lower_bound(const setting_store *store, const stored_setting *key)
     return lo;
 }
 
+static bool is_ignored(uint64_t ignored, int position)
+{
+    return position < 64 && (ignored >> position & 1);
+}
+
+/* Version 1.0 stored the values of the scalars that are now ignored. */
+static const stored_setting *find_ignoring(const setting_store *store, uint64_t group, const call_shape *shape)
+{
+    const stored_setting *entries = store->entries.items, *latest = NULL;
+    for (int at = lower_bound(store, &(stored_setting){.group = group});
+         at < store->entries.count && entries[at].group == group; at++) {
+        bool is_same = entries[at].size_count == shape->size_count;
+        for (int k = 0; k < shape->size_count && is_same; k++)
+            is_same = is_ignored(shape->ignored, k) || entries[at].classes[k] == signed_class(shape->sizes[k]);
+        if (is_same && (!latest || entries[at].arrival > latest->arrival))
+            latest = &entries[at];
+    }
+    return latest;
+}
+
 static const stored_setting *find_exact(const setting_store *store, uint64_t kernel, const call_shape *shape)
 {
     stored_setting key = {.group = group_of(kernel, shape->strides)};
     for (int k = 0; k < shape->size_count; k++)
         key.exact = size_classes_add(key.exact, shape->sizes[k]);
+    if (shape->ignored)
+        return find_ignoring(store, key.group, shape);
     int position = lower_bound(store, &key);
     bool found = position < store->entries.count && compare_keys(&store->entries.items[position], &key) == 0;
     return found ? &store->entries.items[position] : NULL;
@@ -178,11 +209,11 @@ static void rank(ranking *nearest, const char *setting, int distance)
 }
 
 /* Stops, and gives `limit`, as soon as the distance is that or more. Most entries of a large cache stop at once. */
-static int distance_between(const stored_setting *a, const stored_setting *b, int limit)
+static int distance_between(const stored_setting *a, const stored_setting *b, uint64_t ignored, int limit)
 {
     int distance = 0;
     for (int k = 0; k < a->size_count && k < SIZES_COMPARED; k++) {
-        int gap = abs(a->scales[k] - b->scales[k]);
+        int gap = is_ignored(ignored, k) ? 0 : abs(a->scales[k] - b->scales[k]);
         distance += gap;
         if (gap > FARTHEST || distance >= limit)
             return limit;
@@ -198,7 +229,7 @@ static void rank_neighbours(const setting_store *store, uint64_t kernel, const c
     const stored_setting *entries = store->entries.items;
     for (int at = lower_bound(store, &key); at < store->entries.count && entries[at].group == key.group; at++) {
         int limit = nearest->count < nearest->capacity ? INT_MAX : nearest->distances[nearest->count - 1];
-        int distance = distance_between(&key, &entries[at], limit);
+        int distance = distance_between(&key, &entries[at], shape->ignored, limit);
         bool is_superseded = at > 0 && compare_keys(&entries[at - 1], &entries[at]) == 0;
         if (distance < limit && !is_superseded)
             rank(nearest, entries[at].setting, distance);
@@ -227,4 +258,9 @@ const char *settings_tried(setting_store *store, uint64_t kernel, const call_sha
     const char *tried = exact ? exact->tried : NULL;
     os_mutex_unlock(&store->lock);
     return tried;
+}
+
+bool settings_is_borrowed(setting_store *store, uint64_t kernel, const call_shape *shape, int position)
+{
+    return position > 0 || !settings_tried(store, kernel, shape);
 }

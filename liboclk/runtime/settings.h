@@ -37,6 +37,8 @@ static inline int settings_generation(setting_store *store)
  * those of the nearest classes with the same strides. They last as long as the store. */
 int settings_nearest(setting_store *store, uint64_t kernel, const call_shape *shape, const char **settings,
                      int capacity);
+/* Whether the setting at that position of what settings_nearest() gives is a neighbour's. */
+bool settings_is_borrowed(setting_store *store, uint64_t kernel, const call_shape *shape, int position);
 /* What a search of the shape's class had tried when it was stopped; "" if it finished, and NULL if there was none. */
 const char *settings_tried(setting_store *store, uint64_t kernel, const call_shape *shape);
 /* Takes in a JSON array of entries, passing over those that it does not understand. */

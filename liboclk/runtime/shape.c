@@ -48,7 +48,10 @@ call_shape shape_describe(const ir_kernel *kernel, const ir_value *slots, void *
                 *end++ = ' ';
             end = describe_strides(end, slots + array->first_slot + 1, array->rank);
         } else if (!array && ir_type_is_integer(parameter->parts[0]->type)) {
-            shape.sizes[shape.size_count++] = clamped(parameter->parts[0]->type, slots[parameter->parts[0]->slot]);
+            const ir_node *scalar = parameter->parts[0];
+            if (!parameter->steers && shape.size_count < 64)
+                shape.ignored |= UINT64_C(1) << shape.size_count;
+            shape.sizes[shape.size_count++] = parameter->steers ? clamped(scalar->type, slots[scalar->slot]) : 0;
         }
     }
     *end = '\0';

@@ -8,9 +8,10 @@ typedef struct call_shape {
     /* A word for each array, with a sign for each axis: 0 or 1 for those strides, and a, b, ... for the others from
      * the least in magnitude, after a minus if negative. Three row-major matrices are "a1 a1 a1". */
     char *strides;
-    /* The kernel's sizes, then its integer scalars, since bounds and dimensions may use any of them. */
+    /* The kernel's sizes, then its integer scalars, which bounds, subscripts and dimensions may use. */
     int64_t *sizes;
     int size_count;
+    uint64_t ignored; /* a bit for each of those that is no size at all, such as a seed, and is given as 0 */
 } call_shape;
 
 /* Bytes enough for shape_describe(). */

@@ -13,6 +13,7 @@ typedef struct attempt {
     const variant_request *request;
     const char *setting;
     oclk_origin origin;
+    bool is_borrowed;
     ir_target target;
     uint64_t refused_source; /* the hash of the last that the device refused, which is not built again */
 
@@ -42,6 +43,7 @@ static void compile(void *data)
                              .slots = request->bound->slots,
                              .target = &trying->target,
                              .setting = trying->setting,
+                             .is_borrowed = trying->setting && trying->is_borrowed,
                              .aligned = request->bound->aligned,
                              .validate = request->context->validate};
     request->context->lists_compiled++;
@@ -242,6 +244,7 @@ static oclk_status choose(const variant_request *request, variant **result, oclk
         if (settings_nearest(store, request->typed->hash, &request->shape, tuned, k + 1) <= k)
             break;
         trying.setting = tuned[k];
+        trying.is_borrowed = settings_is_borrowed(store, request->typed->hash, &request->shape, k);
         oclk_status status = try_setting(&trying, result, error);
         if (status == OCLK_OK || status == OCLK_ERROR_MEMORY)
             return status;

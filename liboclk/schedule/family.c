@@ -120,13 +120,37 @@ static void keep_rivals(setting_part *part)
     part->other_families.count = kept;
 }
 
+static int read_style(call *c, knobs *k)
+{
+    return knob_choice(k, "style", style_names, STYLE_CPU, c->target->is_gpu ? STYLE_GPU : STYLE_CPU);
+}
+
+/* Families take slices of the ranges, and C allows no offset from NULL. */
+static void allocate_ranges(call *c, step *work)
+{
+    if (!work->ranges.items)
+        work->ranges.items = arena_new(c->pool, ir_range);
+}
+
+const given_part *family_borrow(call *c, step *work, const given_part *part)
+{
+    allocate_ranges(c, work);
+    c->style = read_style(c, &(knobs){.pool = c->pool, .given = part});
+    int taker = 0;
+    while (judge(c, family_at(taker), work).objection)
+        taker++;
+    if (strcmp(family_at(taker)->name, part->family) != 0)
+        return NULL;
+    given_part *fitted = arena_copy(c->pool, part, 1, sizeof *part);
+    fitted->is_borrowed = true;
+    return fitted;
+}
+
 setting_part family_schedule(call *c, step *work, const given_part *given, bool lenient)
 {
-    static const given_part defaults = {.defaults = true};
     knobs k = {.pool = c->pool, .given = given};
-    if (!work->ranges.items) /* families take slices of the ranges, and C allows no offset from NULL */
-        work->ranges.items = arena_new(c->pool, ir_range);
-    c->style = knob_choice(&k, "style", style_names, STYLE_CPU, c->target->is_gpu ? STYLE_GPU : STYLE_CPU);
+    allocate_ranges(c, work);
+    c->style = read_style(c, &k);
     int coalesce = knob_choice(&k, "coalesce", coalesce_names, COALESCE_ON, COALESCE_ON);
     c->coalesce = coalesce != COALESCE_OFF;
     c->unaligned_vectors = coalesce == COALESCE_ON;
@@ -142,7 +166,7 @@ setting_part family_schedule(call *c, step *work, const given_part *given, bool 
         if (said.refuses && !lenient)
             knob_fail(&k, "%s cannot take line %d: %s", named->name, work->line, said.objection);
         if (said.refuses)
-            k.given = &defaults;
+            knobs_use_defaults(&k);
         else
             chosen = named;
     }

@@ -33,6 +33,8 @@ extern const family scatter_family, scan_family, contract_family, reduce_family,
 const family *family_at(int position);
 /* Fails unless every family and key of the setting exists, and the keys that all families share have valid values. */
 void family_check_setting(arena *pool, const given_setting *setting);
+/* A part that was tuned at other sizes, marked so; NULL unless its family is the one that this step would get. */
+const given_part *family_borrow(call *c, step *work, const given_part *part);
 /* Schedules a flat step with the family that `given` names, or else the first that takes it. */
 setting_part family_schedule(call *c, step *work, const given_part *given, bool lenient);
 /* Schedules, with the defaults of the current style, a flat step that a family has split off from its own. */

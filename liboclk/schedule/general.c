@@ -72,10 +72,10 @@ static void lower_cpu(call *c, step *work, knobs *k)
     int parallel = parallel_ranges(c, work);
     double cost =
         step_cost(c, work) * call_estimate_points(c, work->ranges.items + parallel, work->ranges.count - parallel);
-    int64_t chunk = knob_number(
-        k, "points", 1,
-        family_task_points(c, call_estimate_points(c, work->ranges.items, parallel), SCALAR_SLOWDOWN * cost),
-        (ir_interval){1, 1 << 30});
+    int64_t chunk =
+        knob_share(k, "points", 1,
+                   family_task_points(c, call_estimate_points(c, work->ranges.items, parallel), SCALAR_SLOWDOWN * cost),
+                   (ir_interval){1, 1 << 30});
     ir_node *points = ranges_points(g, work->ranges.items, parallel);
 
     launch *l = launch_begin_tasks(c, "general", ir_ceildiv(g, points, ir_index(g, chunk)));

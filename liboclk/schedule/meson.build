@@ -25,6 +25,7 @@ library_sources += files(
   'map/gpu_transpose.c',
   'map/map.c',
   'outline.c',
+  'parts.c',
   'reduce/cpu_block.c',
   'reduce/gpu.c',
   'reduce/reduce.c',

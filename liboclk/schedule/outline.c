@@ -1,8 +1,12 @@
 #include "schedule/outline.h"
 
+#include "ir/value/index.h"
+#include "lower/fill.h"
 #include "lower/fold.h"
 #include "lower/launch.h"
 #include "schedule/contract/form.h"
+
+#include <math.h>
 
 enum {
     CHEAP_FOLD = 32,     /* points: cheaper to repeat than to keep */
@@ -31,8 +35,7 @@ int step_row_ranges(call *c, step *work)
 
 static step *step_of_ranges(call *c, const step *from, const ir_ranges *ranges)
 {
-    step *work = arena_new(c->pool, step);
-    *work = (step){.kind = IR_ASSIGN, .line = from->line, .condition = ir_bool(c->graph, true)};
+    step *work = step_beside(c, from, "fold");
     list_each (range, *ranges)
         list_push(c->pool, &work->ranges, *range);
     return work;
@@ -125,7 +128,7 @@ static double fold_points(call *c, const ir_node *node)
     return call_estimate_points(c, fold.ranges.items, fold.ranges.count);
 }
 
-static step *step_of_fold(call *c, const step *work, ir_node *fold, const ir_ranges *ranges)
+step *step_of_fold(call *c, const step *work, ir_node *fold, const ir_ranges *ranges)
 {
     step *alone = step_of_ranges(c, work, ranges);
     step_store store = {.offset = ir_index(c->graph, 0), .gate = alone->condition, .value = ir_part(c->graph, fold, 0)};
@@ -168,15 +171,26 @@ static bool is_row_phase(call *c, step *work, ir_node *fold, const ir_ranges *ow
     return rows >= c->target->compute_units && fold_runs_in_vectors(c, fold);
 }
 
+static bool uses_all_others(call *c, const ir_nodes *folds, ir_node *fold)
+{
+    list_each (other, *folds)
+        if (!step_uses_fold(c, fold, *other))
+            return false;
+    return true;
+}
+
 static const char *reason_to_outline(call *c, step *work, const ir_nodes *folds, int position, const ir_ranges *own)
 {
     ir_node *fold = folds->items[position];
     bool everywhere = own->count == work->ranges.count && !step_needs_plain_nest(c, work);
     if (step_scan_index(c, work, fold))
-        return everywhere && folds->count == 1 ? NULL : "a scan needs a step to itself";
+        return everywhere && uses_all_others(c, folds, fold) ? NULL : "a scan needs a step to itself";
     if (fold_points(c, fold) <= CHEAP_FOLD && !nodes_of(c, fold, IR_LOOP).count &&
         nodes_of(c, fold, IR_FOLD).count == 1)
         return NULL;
+    list_each (other, *folds)
+        if (step_scan_index(c, work, *other) && step_uses_fold(c, *other, fold))
+            return "a scan would compute it for each term";
     if (holds_product(c, work, fold, own))
         return everywhere && folds->count == 1 && !step_nodes_of(c, work, IR_LOOP).count
                    ? NULL
@@ -209,42 +223,109 @@ static double operand_bytes(call *c)
     return bytes;
 }
 
-/* A product or a scan inside another fold, as in a nearest-neighbour search, is worth its results' storage. */
-static step *outline_nested(call *c, step *work, ir_node *outer)
+/* The ranges that an inner fold varies with, as plain ones: a triangle becomes its square. `placed` gets the new
+ * indices, and `back` their values in the old. Returns false if that cannot be done. */
+static bool square_ranges(call *c, const ir_ranges *around, ir_ranges *own, ir_map *placed, ir_map *back)
 {
-    step around = *work;
-    around.ranges = step_ranges_of(c, work, outer);
-    ir_fold fold = ir_fold_of(c->pool, outer);
-    list_each (range, fold.ranges)
-        list_push(c->pool, &around.ranges, *range);
-    ir_nodes folds = step_outer_folds(c, work);
-    ir_ranges inner = step_inner_ranges(c, work);
-    ir_nodes nested = nodes_of(c, outer, IR_FOLD);
-    list_each (node, nested) {
-        ir_ranges own = step_ranges_of(c, &around, *node);
-        bool closed = *node != outer && step_ranges_are_plain(c, &own) && !step_uses_loop_state(c, *node) &&
-                      nodes_of(c, *node, IR_FOLD).count == 1;
-        ir_fold candidate = ir_fold_of(c->pool, *node);
-        list_each (range, inner)
-            closed = closed && (step_range_position(&own, range->index) >= 0 ||
-                                step_range_position(&candidate.ranges, range->index) >= 0 ||
-                                !ir_depends(c->graph, *node, range->index));
-        list_each (known, folds)
-            closed = closed && *known != *node;
-        if (!closed)
+    ir_graph *g = c->graph;
+    list_each (range, *own) {
+        if (step_range_is_plain(c, range))
             continue;
-        double bytes = call_estimate_points(c, own.items, own.count) * candidate.op->count *
-                       ir_type_bytes(candidate.op->left[0]->type);
-        bool pays = fold_points(c, *node) > CHEAP_FOLD / 4.0 && bytes * 2 <= operand_bytes(c) &&
-                    is_product(c, work, *node, &own);
-        if (!pays && !step_scan_index(c, work, *node))
-            continue;
-        call_explain(c, "line %d: a fold inside another gets scratch, to run as a product or a scan", work->line);
-        stored_fold stored = step_store_fold(c, work, *node, &own);
-        replace_parts(c, work, *node, stored.parts);
-        return stored.work;
+        ir_node *lo = step_bound(c, range->lo, around, false), *hi = step_bound(c, range->hi, around, true);
+        if (!lo || !hi || ir_is_wild(lo) || ir_is_wild(hi) || !call_is_uniform(c, lo))
+            return false;
+        ir_range square =
+            step_range(c, range->index->name, ir_index(g, 0), ir_max(g, ir_sub(g, hi, lo), ir_index(g, 0)));
+        if (!step_range_is_plain(c, &square))
+            return false;
+        ir_map_put(placed, range->index, ir_add(g, square.index, lo));
+        ir_map_put(back, square.index, ir_sub(g, range->index, lo));
+        *range = square;
     }
-    return NULL;
+    return true;
+}
+
+/* Puts the ranges in the order of the fold's reads, so that vectors run along both those and its results. */
+static void order_as_read(call *c, ir_node *fold, ir_ranges *own)
+{
+    const ir_range *along = step_scan_index(c, &(step){.ranges = *own}, fold);
+    int64_t *strides = arena_array(c->pool, int64_t, own->count);
+    for (int k = 0; k < own->count; k++)
+        strides[k] = fill_stride(c, fold, &own->items[k] == along ? fold->args[0] : own->items[k].index);
+    ranges_sort_by_falling_keys(own, strides);
+}
+
+/* Whether a fold would be computed so many times over that storing its results pays. */
+static bool is_repeated(call *c, ir_node *fold, const ir_ranges *around, const ir_ranges *own)
+{
+    enum { FEWEST_REPEATS = 4 };
+    double times = call_estimate_points(c, around->items, around->count);
+    double work = nodes_of(c, fold, IR_PART).count ? fmax(fold_points(c, fold), CHEAP_FOLD) : fold_points(c, fold);
+    return work > CHEAP_FOLD / 4.0 && times * work > SMALL_WORK &&
+           times >= FEWEST_REPEATS * call_estimate_points(c, own->items, own->count);
+}
+
+/* A fold inside another gets scratch if it is a scan, or does not vary with some ranges around it, or is a product as
+ * in a nearest-neighbour search. Returns the step that computes it, and puts the reads of its parts in `replaced`; or
+ * NULL. */
+static step *outline_inner_fold(call *c, step *work, const step_nesting *nesting, ir_node *node, ir_map *replaced)
+{
+    enum { AFFORDABLE_BYTES = 256 << 20 };
+    ir_nodes variables = step_free_variables(c, node);
+    ir_ranges around = nesting_ranges_around(c, nesting, node), own = {0};
+    list_each (range, work->ranges)
+        if (nodes_contain(&variables, range->index))
+            list_push(c->pool, &own, *range);
+    int depth = 0; /* of folds around it */
+    const ir_node *outermost = NULL;
+    list_each (range, around) {
+        const ir_node *binder = ir_map_get(&nesting->binders, range->index);
+        if (binder && binder->op == IR_LOOP)
+            return NULL;
+        depth += binder && binder != outermost;
+        outermost = outermost ? outermost : binder;
+        if (binder && nodes_contain(&variables, range->index))
+            list_push(c->pool, &own, *range);
+    }
+    const ir_operator *op = node->ref;
+    double bytes = call_estimate_points(c, own.items, own.count) * op->count * ir_type_bytes(op->left[0]->type);
+    bool is_simple = depth == 1 && step_ranges_are_plain(c, &own) && nodes_of(c, node, IR_FOLD).count == 1;
+    if (is_simple && !step_scan_index(c, work, node))
+        is_simple =
+            fold_points(c, node) > CHEAP_FOLD / 4.0 && bytes * 2 <= operand_bytes(c) && is_product(c, work, node, &own);
+    ir_map placed = {.pool = c->pool}, back = {.pool = c->pool};
+    if (!is_simple) {
+        bool is_scan = step_scan_index(c, &(step){.ranges = own}, node) && fold_points(c, node) > CHEAP_FOLD / 4.0;
+        if (!(is_scan || is_repeated(c, node, &around, &own)) || bytes > fmax(4 * operand_bytes(c), AFFORDABLE_BYTES) ||
+            !square_ranges(c, &around, &own, &placed, &back))
+            return NULL;
+        work->is_recut = true;
+    }
+    call_explain(c, "line %d: a fold inside another gets scratch, %s", work->line,
+                 is_simple ? "to run as a product or a scan" : "so that it is computed once");
+    ir_node *fold = ir_substitute(c->graph, ir_substitute(c->graph, node, replaced), &placed);
+    if (!is_simple)
+        order_as_read(c, fold, &own);
+    stored_fold stored = step_store_fold(c, work, fold, &own);
+    for (int k = 0; k < op->count; k++)
+        ir_map_put(replaced, ir_part(c->graph, node, k), ir_substitute(c->graph, stored.parts[k], &back));
+    return stored.work;
+}
+
+/* Takes out all the folds inside `outer` that need it, innermost first, and returns whether there were any. */
+static bool outline_inner_folds(call *c, step *work, const step_nesting *nesting, ir_node *outer, steps *block)
+{
+    ir_nodes folds = nodes_of(c, outer, IR_FOLD);
+    ir_map replaced = {.pool = c->pool};
+    list_each (fold, folds) {
+        step *earlier =
+            nesting_is_inner(c, nesting, *fold) ? outline_inner_fold(c, work, nesting, *fold, &replaced) : NULL;
+        if (earlier)
+            step_outline_folds(c, earlier, block);
+    }
+    if (replaced.count)
+        step_substitute(c, work, &replaced);
+    return replaced.count > 0;
 }
 
 /* A fold over all the results of a product, such as the norm of a residual, takes one of its ranges first. */
@@ -273,24 +354,38 @@ static step *outline_one_range(call *c, step *work, ir_node *node)
     return stored.work;
 }
 
-step *step_outline_fold(call *c, step *work)
+static bool outline_something(call *c, step *work, steps *block)
 {
     ir_nodes folds = step_outer_folds(c, work);
+    step_nesting nesting = folds.count ? step_find_nesting(c, work) : (step_nesting){0};
     for (int k = 0; k < folds.count; k++) {
         ir_node *fold = folds.items[k];
         ir_ranges own = step_ranges_of(c, work, fold);
-        step *nested = outline_one_range(c, work, fold);
-        if (!nested && !holds_product(c, work, fold, &own))
-            nested = outline_nested(c, work, fold);
-        if (nested)
-            return nested;
-        const char *reason = step_ranges_are_plain(c, &own) ? reason_to_outline(c, work, &folds, k, &own) : NULL;
-        if (!reason)
-            continue;
-        call_explain(c, "line %d: a fold gets scratch, since %s", work->line, reason);
-        stored_fold stored = step_store_fold(c, work, fold, &own);
-        replace_parts(c, work, fold, stored.parts);
-        return stored.work;
+        step *earlier = outline_one_range(c, work, fold);
+        if (!earlier && !holds_product(c, work, fold, &own) && outline_inner_folds(c, work, &nesting, fold, block))
+            return true;
+        const char *reason =
+            !earlier && step_ranges_are_plain(c, &own) ? reason_to_outline(c, work, &folds, k, &own) : NULL;
+        if (reason) {
+            call_explain(c, "line %d: a fold gets scratch, since %s", work->line, reason);
+            stored_fold stored = step_store_fold(c, work, fold, &own);
+            replace_parts(c, work, fold, stored.parts);
+            earlier = stored.work;
+        }
+        if (earlier) {
+            step_outline_folds(c, earlier, block);
+            return true;
+        }
     }
-    return NULL;
+    return false;
+}
+
+void step_outline_folds(call *c, step *work, steps *block)
+{
+    int first = block->count;
+    while (outline_something(c, work, block)) {
+    }
+    for (int k = first; k < block->count; k++)
+        work->is_recut |= block->items[k]->is_recut;
+    list_push(c->pool, block, work);
 }

@@ -6,9 +6,9 @@
 
 enum { PIECE_UNIT = 64 }; /* the pieces of a fold start on whole vectors */
 
-/* Takes out one fold that would be repeated, or would keep a faster family from the step, and returns the step that
- * must run first. NULL when none is left. */
-step *step_outline_fold(call *c, step *work);
+/* Appends the step to `block`, after a step for each fold that would be repeated in it, or would keep a faster family
+ * from it. */
+void step_outline_folds(call *c, step *work, steps *block);
 
 /* Cuts a plain range of an outer fold into `pieces`. Returns the step that folds each, whose first range counts them
  * and whose others are those of `work` that the fold varies with. `work` is left to join them. */
@@ -25,6 +25,8 @@ typedef struct stored_fold {
 stored_fold step_store_fold(call *c, const step *from, ir_node *fold, const ir_ranges *ranges);
 /* Computes a value of `work` once for each point of some plain ranges, in their order, and makes `work` read that. */
 step *step_store_value(call *c, step *work, ir_node *value, const char *name, const ir_ranges *ranges);
+/* A step over some ranges that computes only this fold, to ask about and not to schedule. */
+step *step_of_fold(call *c, const step *work, ir_node *fold, const ir_ranges *ranges);
 /* The step's ranges that `node` varies with. */
 ir_ranges step_ranges_of(call *c, const step *work, const ir_node *node);
 /* How many leading ranges of the step its outer folds vary with: its rows. */

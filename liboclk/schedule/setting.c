@@ -67,12 +67,15 @@ static void parse_pairs(cursor *in, given_part *part)
         if (!accept(in, '='))
             arena_fail(in->pool, OCLK_ERROR_SETTING, "setting \"%.200s\": expected %.60s=VALUE, or FAMILY:KEY=VALUE",
                        in->start, key);
-        if (find_value(part, key))
+        if (find_value(part, key) || (part->step && strcmp(key, "step") == 0))
             arena_fail(in->pool, OCLK_ERROR_SETTING, "setting \"%.200s\" gives %.60s twice", in->start, key);
         if (part->pairs.count == MOST_PAIRS)
             arena_fail(in->pool, OCLK_ERROR_SETTING, "a part of a setting may have at most %d keys", MOST_PAIRS);
         const char *value = take_word(in, "a value");
-        list_push(in->pool, &part->pairs, (setting_pair){key, value});
+        if (part->family && strcmp(key, "step") == 0)
+            part->step = value;
+        else
+            list_push(in->pool, &part->pairs, (setting_pair){key, value});
     } while (accept(in, ','));
 }
 
@@ -102,13 +105,15 @@ void setting_print(text *out, const setting_part *parts, int count)
 {
     for (int k = 0; k < count; k++) {
         text_format(out, "%s%s:%s", k ? ";" : "", parts[k].family, parts[k].knobs.count ? "" : "*");
-        const char *separator = "";
+        const char *separator = parts[k].knobs.count ? "" : ",";
         list_each (knob, parts[k].knobs) {
             if (knob->neutral && strcmp(knob->value, knob->neutral) == 0)
                 continue;
             text_format(out, "%s%s=%s", separator, knob->key, knob->value);
             separator = ",";
         }
+        if (count > 1 && parts[k].step)
+            text_format(out, "%sstep=%s", separator, parts[k].step);
     }
 }
 
@@ -233,6 +238,25 @@ int64_t knob_number(knobs *k, const char *key, int64_t neutral, int64_t preferre
 {
     int64_t value = preferred < allowed.min ? allowed.min : preferred > allowed.max ? allowed.max : preferred;
     read_shape(k, key, 1, &neutral, &value, allowed);
+    return value;
+}
+
+const given_part *knobs_use_defaults(knobs *k)
+{
+    static const given_part defaults = {.defaults = true};
+    const given_part *given = k->given;
+    k->given = &defaults;
+    return given;
+}
+
+int64_t knob_share(knobs *k, const char *key, int64_t neutral, int64_t preferred, ir_interval allowed)
+{
+    int64_t value = knob_number(k, key, neutral, preferred, allowed);
+    if (!k->given->is_borrowed || (value <= 2 * preferred && preferred <= 2 * value && (value > 1) == (preferred > 1)))
+        return value;
+    const given_part *borrowed = knobs_use_defaults(k);
+    value = knob_number(k, key, neutral, preferred, allowed);
+    k->given = borrowed;
     return value;
 }
 

@@ -12,6 +12,8 @@ typedef struct setting_pair {
 
 typedef struct given_part {
     const char *family; /* NULL in overrides */
+    const char *step;   /* its key `step`, or NULL */
+    bool is_borrowed;   /* it was tuned at other sizes: see knob_share() */
     bool defaults;      /* keys that it leaves out take their defaults, not their neutral values */
     LIST(setting_pair) pairs;
 } given_part;
@@ -25,7 +27,8 @@ typedef struct given_setting {
 /* Checks only the syntax. Fails with OCLK_ERROR_SETTING. */
 given_setting setting_parse(arena *pool, const char *chars);
 
-/* Writes a complete setting. A part with no knobs is written as "family:*", which asks for that family's defaults. */
+/* Writes a complete setting. A part with no knobs is written as "family:*", which asks for that family's defaults.
+ * Where there are several parts, each names its step. */
 void setting_print(text *out, const setting_part *parts, int count);
 
 typedef struct knobs {
@@ -44,6 +47,11 @@ int knob_choice(knobs *k, const char *key, const char *const *names, int neutral
 bool knob_switch(knobs *k, const char *key, bool neutral, bool preferred);
 /* Offers half and twice the value. */
 int64_t knob_number(knobs *k, const char *key, int64_t neutral, int64_t preferred, ir_interval allowed);
+/* The same for a key that shares the work out, and so follows the sizes. A borrowed value stays only if it is within a
+ * factor of 2 of the default, and is 1 just where that is. */
+int64_t knob_share(knobs *k, const char *key, int64_t neutral, int64_t preferred, ir_interval allowed);
+/* From here on the keys that are read take their defaults. Returns what to put back in `given`. */
+const given_part *knobs_use_defaults(knobs *k);
 /* A power of two up to IR_MAX_LANES. Neutral is 1. */
 int knob_width(knobs *k, int preferred);
 /* Extents such as 96x64x256, from 1 to `most`. `values` holds the preferred ones. Offers half and twice of each. */

@@ -250,15 +250,10 @@ static void sort_ranges(call *c, step *work)
     if (work->may_collide)
         return;
     ir_node *offset = work->stores.items[0].offset;
-    ir_range *ranges = work->ranges.items;
-    for (int k = 1; k < work->ranges.count; k++) {
-        ir_range moved = ranges[k];
-        int64_t stride = call_estimate_stride(c, offset, moved.index);
-        int place = k;
-        for (; place > 0 && call_estimate_stride(c, offset, ranges[place - 1].index) < stride; place--)
-            ranges[place] = ranges[place - 1];
-        ranges[place] = moved;
-    }
+    int64_t *strides = arena_array(c->pool, int64_t, work->ranges.count);
+    for (int k = 0; k < work->ranges.count; k++)
+        strides[k] = call_estimate_stride(c, offset, work->ranges.items[k].index);
+    ranges_sort_by_falling_keys(&work->ranges, strides);
 }
 
 void step_flatten(call *c, step *work, const ir_ranges *repeats)

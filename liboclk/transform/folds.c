@@ -71,9 +71,8 @@ static bool try_merge(call *c, step *work, ir_node *first_node, ir_node *second_
 
 static bool merge_one_pair(call *c, step *work)
 {
-    enum { MOST_FOLDS = 32 }; /* the search is cubic */
     ir_nodes folds = step_outer_folds(c, work);
-    for (int a = 0; a < folds.count && folds.count <= MOST_FOLDS; a++)
+    for (int a = 0; a < folds.count && folds.count <= STEP_MOST_FOLDS; a++)
         for (int b = a + 1; b < folds.count; b++)
             if (try_merge(c, work, folds.items[a], folds.items[b]))
                 return true;

@@ -9,6 +9,7 @@
 enum {
     CHEAP_COST = 16,      /* worth computing again for each reader */
     LARGEST_INLINE = 400, /* nodes; keeps a long chain of lets from taking quadratic time */
+    MOST_READS = 128,     /* of a step that is looked at again for each let that it reads */
     SMALL_WORK = 1 << 16  /* operations that are not worth spreading over the device */
 };
 
@@ -47,9 +48,8 @@ static void note_reads(reader_search *search, step *work, bool in_repeat)
 {
     readers *found = &search->found;
     bool reads_let = false;
-    if (!work->reads.items)
-        work->reads = step_nodes_of(search->c, work, IR_READ);
-    list_each (read, work->reads) {
+    ir_nodes reads = step_all_reads(search->c, work);
+    list_each (read, reads) {
         if (!step_writes(search->let, (*read)->ref))
             continue;
         reads_let = true;
@@ -102,17 +102,25 @@ static ir_node *inlined_read(call *c, const step *let, const ir_node *read, ir_m
     return ir_select(g, inside, value, ir_const(g, read->type, (ir_value){0}));
 }
 
-static void inline_into(call *c, const step *let, step *reader)
+/* All at once, since one at a time would take quadratic time for a step that reads many lets. */
+static void finish_inlining(call *c, step *reader)
 {
+    list_each (inner, reader->body)
+        finish_inlining(c, *inner);
+    if (!reader->inlined.count)
+        return;
     const ir_facts *known = NULL;
     list_each (range, reader->ranges)
         if (step_range_is_plain(c, range))
             known = ir_assume(c->graph, known, ir_lt(c->graph, range->index, range->hi));
     ir_map replaced = {.pool = c->pool};
-    list_each (read, reader->reads)
-        if (step_writes(let, (*read)->ref))
-            ir_map_put(&replaced, *read, inlined_read(c, let, *read, &replaced, known));
+    ir_nodes reads = step_all_reads(c, reader);
+    list_each (read, reads)
+        list_each (let, reader->inlined)
+            if (step_writes(*let, (*read)->ref))
+                ir_map_put(&replaced, *read, inlined_read(c, *let, *read, &replaced, known));
     step_substitute(c, reader, &replaced);
+    reader->inlined.count = 0;
 }
 
 /* Whether it is a let whose subscripts are its bare indices, and small enough to move. */
@@ -196,6 +204,10 @@ static bool should_become_phase(call *c, step *let, const readers *found)
     ir_ranges shared = {0};
     if (!has_one_reader(found) || reader->update || !shares_indices(c, let, reader, found->first_read, &shared))
         return false;
+    if (step_all_reads(c, reader).count > MOST_READS) {
+        let->is_recut = reader->is_recut = true;
+        return false;
+    }
     ir_nodes folds = step_outer_folds(c, reader);
     if (shared.count == reader->ranges.count && !folds.count)
         return true;
@@ -217,7 +229,7 @@ static bool should_become_phase(call *c, step *let, const readers *found)
  * can no two copies of an element be compared. */
 static bool reads_each_element_once(call *c, const step *let, const readers *found)
 {
-    if (!has_one_reader(found) || let->stores.count > 1)
+    if (!has_one_reader(found) || let->stores.count > 1 || step_all_reads(c, found->list.items[0]).count > MOST_READS)
         return false;
     step *reader = found->list.items[0];
     const ir_node *read = found->first_read;
@@ -257,6 +269,7 @@ static bool reads_each_element_once(call *c, const step *let, const readers *fou
 static bool try_inline(call *c, steps *block, int position, bool with_folds)
 {
     step *let = block->items[position];
+    finish_inlining(c, let);
     if (!is_movable_let(c, let) || has_inner_loop(c, let) != with_folds)
         return false;
     readers found = find_readers(c, block, position);
@@ -266,8 +279,11 @@ static bool try_inline(call *c, steps *block, int position, bool with_folds)
     if (found.list.count && !reads_each_element_once(c, let, &found))
         list_each (store, let->stores)
             store->value = pin_value(c, store->value);
-    list_each (reader, found.list)
-        inline_into(c, let, *reader);
+    list_each (reader, found.list) {
+        list_push(c->pool, &(*reader)->inlined, let);
+        if (with_folds)
+            finish_inlining(c, *reader);
+    }
     call_explain(c, "let %s is %s", let->stores.items[0].array->name, found.list.count ? "inlined" : "never read");
     remove_step(block, position);
     return true;
@@ -391,6 +407,8 @@ static bool try_merge_siblings(call *c, steps *block, int position)
         return false;
     call_explain(c, "lines %d and %d fold the same data, and run as one", first->line, second->line);
     merged.line = first->line;
+    merged.role = "merged";
+    merged.is_recut |= first->is_recut;
     *first = merged;
     remove_step(block, position + 1);
     return true;

@@ -349,7 +349,9 @@ static void guard_step(call *c, step *work)
         ir_map_put(&s.guarded, *node, ((*node)->op == IR_FOLD ? guard_fold : guard_loop)(&s, *node, rebuilt));
         ir_map_put(&s.settled, *node, *node);
     }
+    int folds = step_nodes_of(c, work, IR_FOLD).count;
     step_substitute(c, work, &s.guarded);
+    work->is_recut |= step_nodes_of(c, work, IR_FOLD).count != folds;
 }
 
 void steps_guard_loops(call *c, steps *block)

@@ -1,4 +1,5 @@
 library_sources += files(
+  'crowded.c',
   'divided.c',
   'flatten.c',
   'folds.c',

@@ -19,6 +19,9 @@ void steps_push_wide_update(call *c, steps *block, step *work, const ir_ranges *
 void steps_expose_scans(call *c, steps *block);
 /* Makes each loop that may not end stop at once where no condition around it lets its result be used. */
 void steps_guard_loops(call *c, steps *block);
+/* Cuts each step that has more outer folds than this into several. */
+enum { STEP_MOST_FOLDS = 32 };
+void steps_cut_crowded(call *c, steps *block);
 /* Inlines lets, drops needless fills, and merges sibling folds. */
 void steps_fuse(call *c, steps *block);
 /* Copies what a step reads of its own target, unless each point reads only what it writes. */

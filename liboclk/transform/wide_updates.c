@@ -2,7 +2,7 @@
  * Where there are few points, the copy holds only the elements that they touch. Points with equal subscripts agree on
  * one of their number, the owner, and gather in its place:
  *
- *     t[ix[b], d] += g[b, d]    becomes    owner[ix[b]] = b                     (any one of them wins)
+ *     t[ix[b], d] += g[b, d]    becomes    owner[ix[b]] = B;  owner[ix[b]] min= b
  *                                          wide[b, d] = t[ix[b], d]
  *                                          wide[owner[ix[b]], d] += g[b, d]
  *                                          t[ix[b], d] = wide[owner[ix[b]], d]
@@ -103,7 +103,7 @@ static ir_node *first_with_key(call *c, const step *work, const keyed_store *own
     return ir_part(g, ir_fold_node(g, &search), 0);
 }
 
-/* Adds the step that finds each point's owner, and returns the read of it. */
+/* Adds the steps that find each point's owner, and returns the read of it. */
 static ir_node *find_owner(call *c, const step *work, const keyed_store *own, steps *before)
 {
     double points = call_estimate_points(c, own->keyed.items, own->keyed.count), keys = 1;
@@ -114,10 +114,17 @@ static ir_node *find_owner(call *c, const step *work, const keyed_store *own, st
     const step_array *owners =
         step_array_create(c, "owner", own->count->range.max <= INT32_MAX ? IR_I32 : IR_I64,
                           searches ? &own->count : own->key_extents.items, searches ? 1 : own->key.count);
-    step *finding = step_over_points(c, work, &own->keyed, "owner", owners, place,
-                                     searches ? first_with_key(c, work, own) : own->position);
-    finding->may_collide = !searches;
-    list_push(c->pool, before, finding);
+    step *start = step_over_points(c, work, &own->keyed, "owner", owners, place,
+                                   searches ? first_with_key(c, work, own) : own->count);
+    start->may_collide = !searches;
+    list_push(c->pool, before, start);
+    if (!searches) {
+        step *least = step_over_points(c, work, &own->keyed, "owner", owners, place, own->position);
+        least->update = ir_operator_simple(c->graph, "min", (ir_op[]){IR_MIN}, &owners->type, 1);
+        least->may_collide = true;
+        least->points = points;
+        list_push(c->pool, before, least);
+    }
     return ir_cast(c->graph, IR_INDEX, step_read(c, owners, place));
 }
 

@@ -60,7 +60,8 @@ static const char *neighbour(arena *pool, const launch_list *list, uint64_t *see
     setting_part *parts = arena_copy(pool, list->parts.items, (size_t)list->parts.count, sizeof *parts);
     setting_part *part = &parts[random_below(seed, list->parts.count)];
     if (part->other_families.count && random_below(seed, 10) == 0) {
-        *part = (setting_part){.family = part->other_families.items[random_below(seed, part->other_families.count)]};
+        *part = (setting_part){.family = part->other_families.items[random_below(seed, part->other_families.count)],
+                               .step = part->step};
     } else if (part->knobs.count) {
         part->knobs.items = arena_copy(pool, part->knobs.items, (size_t)part->knobs.count, sizeof(setting_knob));
         setting_knob *knob = &part->knobs.items[random_below(seed, part->knobs.count)];

@@ -193,7 +193,8 @@ static void the_table_of_launch_lists_is_bounded(void **state)
     enum { SIDE = 12 };
     fixture *f = *state;
     oclk_kernel *kernel =
-        fixture_kernel(f, "kernel k(a: i64, b: i64, c: i64, out y: f32[N]) { y[i] = f32(a) - f32(b) + f32(c); }");
+        fixture_kernel(f, "kernel k(a: i64, b: i64, c: i64, out y: f32[N]) { let sized[j in a + b + c] = j; "
+                          "y[i] = f32(a) - f32(b) + f32(c); }");
     oclk_arg y = floats(fixture_ramp(f, 2, 0, 0), 2, 0, 1);
     for (int k = 0; k < SIDE * SIDE * SIDE; k++)
         assert_ok(f, RUN(f, kernel, oclk_i64(1 << k % SIDE), oclk_i64(1 << k / SIDE % SIDE),

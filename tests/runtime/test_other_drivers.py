@@ -169,7 +169,10 @@ def test_the_embedded_profile_may_round_towards_zero(oclk, driver, value):
 
 @on_x86
 def test_truncation_errors_add_up_in_a_long_sum(oclk, driver):
-    words = oclk.save(a=np.full((64, 4000), 0.1, np.float32), b=np.full((4000, 64), 0.7, np.float32))
+    """Each small term is just under the last place of the first, so truncation loses all of it."""
+    a = np.full((64, 256), 0.99 * 2.0**-23, np.float32)
+    a[:, 0] = 1
+    words = oclk.save(a=a, b=np.ones((256, 64), np.float32))
     source = "kernel k(a: f32[M, K], b: f32[K, N], out c: f32[M, N]) { c[i, j] = sum(a[i, k] * b[k, j] for k in K); }"
     passes_only_where_declared(oclk, driver, "truncating", oclk.kernel(source), *words)
 

@@ -56,10 +56,11 @@ static void choose_tuned(compilation *c)
     const ir_kernel *kernel = c->request.kernel;
     call_shape shape = shape_describe(kernel, c->request.slots, arena_alloc(c->pool, shape_room(kernel), 1));
     const char *settings[TUNED_SETTINGS_TRIED];
-    int count =
-        settings_nearest(&c->context->settings, ir_kernel_hash(c->pool, kernel), &shape, settings, COUNT_OF(settings));
+    uint64_t hash = ir_kernel_hash(c->pool, kernel);
+    int count = settings_nearest(&c->context->settings, hash, &shape, settings, COUNT_OF(settings));
     for (int k = 0; k < count && c->origin != OCLK_ORIGIN_TUNED; k++) {
         c->request.setting = settings[k];
+        c->request.is_borrowed = settings_is_borrowed(&c->context->settings, hash, &shape, k);
         if (arena_run(c->pool, compile, c, NULL) == OCLK_OK)
             c->origin = OCLK_ORIGIN_TUNED;
         else

@@ -12,6 +12,7 @@ typedef struct launch_scratch {
     ir_type type;
     const ir_formula *elements;
     int offset_slot;
+    int region; /* arrays in one region are never needed together, and start at the same offset */
 } launch_scratch;
 
 typedef struct launch_buffer {
@@ -54,6 +55,7 @@ typedef struct setting_knob {
 
 typedef struct setting_part {
     const char *family;
+    const char *step; /* the name of the step that it is for */
     LIST(setting_knob) knobs;
     LIST(const char *) other_families; /* that also take this step */
 } setting_part;
@@ -71,6 +73,7 @@ typedef struct launch_list {
     LIST(const ir_formula *) guards;
     LIST(const ir_formula *) setbacks; /* it serves a call for which one of these fails, but another would be faster */
     LIST(launch_scratch) scratch;
+    int scratch_regions;
     LIST(launch_pair) in_place; /* pairs that may be the very same view */
     launch_steps steps;
     const char *setting;      /* complete */

@@ -10,6 +10,7 @@ typedef struct compile_request {
     const ir_value *slots;
     const ir_target *target;
     const char *setting; /* complete, or overrides; NULL or empty for the defaults */
+    bool is_borrowed;    /* the setting was tuned for other sizes */
     bool aligned;        /* every parameter's buffer starts on a 16-byte boundary */
     bool validate;       /* after every pass */
     /* Where to write for people; each may be NULL. */

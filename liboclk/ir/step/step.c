@@ -125,6 +125,20 @@ int step_range_position(const ir_ranges *ranges, const ir_node *index)
     return -1;
 }
 
+void ranges_sort_by_falling_keys(ir_ranges *ranges, int64_t *keys)
+{
+    for (int k = 1; k < ranges->count; k++) {
+        for (int at = k; at > 0 && keys[at - 1] < keys[at]; at--) {
+            ir_range range = ranges->items[at];
+            int64_t key = keys[at];
+            ranges->items[at] = ranges->items[at - 1];
+            keys[at] = keys[at - 1];
+            ranges->items[at - 1] = range;
+            keys[at - 1] = key;
+        }
+    }
+}
+
 bool step_varies(call *c, const ir_node *node, const ir_range *ranges, int count)
 {
     for (int k = 0; k < count; k++)
@@ -253,11 +267,21 @@ bool step_writes(const step *work, const step_array *array)
     return false;
 }
 
+ir_nodes step_all_reads(call *c, step *work)
+{
+    if (!work->reads.items)
+        work->reads = step_nodes_of(c, work, IR_READ);
+    return work->reads;
+}
+
 bool step_reads(call *c, step *work, const step_array *array)
 {
-    ir_nodes reads = step_nodes_of(c, work, IR_READ);
+    ir_nodes reads = work->kind == IR_REPEAT ? (ir_nodes){0} : step_all_reads(c, work);
     list_each (read, reads)
         if ((*read)->ref == array)
+            return true;
+    list_each (inner, work->body)
+        if (step_reads(c, *inner, array))
             return true;
     return false;
 }

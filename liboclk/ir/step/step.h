@@ -51,7 +51,8 @@ typedef struct step {
     double points;      /* of an update: a generous estimate, where its bounds are loaded */
     bool has_long_sums; /* an element of an update's target may take so many terms that their rounding matters */
     steps body;
-    ir_nodes reads;                  /* kept by fusion to save searching again; step_substitute() forgets it */
+    steps inlined;                   /* lets that fusion has still to put in the place of their reads */
+    ir_nodes reads;                  /* see step_all_reads(); step_substitute() forgets them */
     const step_signature *signature; /* set where the step is such a body, and then has no stores */
 } step;
 
@@ -75,6 +76,8 @@ bool step_ranges_are_plain(call *c, const ir_ranges *ranges);
 const char *step_needs_plain_nest(call *c, step *work);
 /* The position of `index` among the ranges, or -1. */
 int step_range_position(const ir_ranges *ranges, const ir_node *index);
+/* A stable sort of the ranges, and of a key for each. */
+void ranges_sort_by_falling_keys(ir_ranges *ranges, int64_t *keys);
 /* Whether `node` depends on an index of these ranges. */
 bool step_varies(call *c, const ir_node *node, const ir_range *ranges, int count);
 /* The greatest or least value of an index over these ranges; NULL unless it is linear in them, by constants. */
@@ -95,6 +98,8 @@ ir_nodes step_nodes_of(call *c, step *work, ir_op op);
 ir_nodes nodes_of(call *c, ir_node *root, ir_op op);
 void step_substitute(call *c, step *work, ir_map *map);
 bool step_writes(const step *work, const step_array *array);
+/* The reads of a step that is not a repeat, operands first. They are kept, to save searching again. */
+ir_nodes step_all_reads(call *c, step *work);
 bool step_reads(call *c, step *work, const step_array *array);
 /* Whether `read` is of the element that one of the step's stores writes at the same point. */
 bool step_reads_own_element(const step *work, const ir_node *read);

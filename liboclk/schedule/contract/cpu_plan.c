@@ -284,7 +284,7 @@ contract_plan contract_cpu_plan(call *c, step *work, knobs *k)
     choose_stages(c, &plan, k);
     choose_tile(c, &plan, k);
     plan.pieces = contraction_can_split(c, &plan.form)
-                      ? knob_number(k, "split", 1, preferred_pieces(c, &plan), (ir_interval){1, MOST_PIECES})
+                      ? knob_share(k, "split", 1, preferred_pieces(c, &plan), (ir_interval){1, MOST_PIECES})
                       : 1;
     choose_blocks(c, &plan);
     plan.unroll = (int)knob_number(k, "unroll", 1, preferred_unroll(c, &plan), (ir_interval){1, 8});

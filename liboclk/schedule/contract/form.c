@@ -241,20 +241,6 @@ static int64_t side_stride(call *c, const contraction *form, contraction_side si
     return least;
 }
 
-static void sort_by_keys(ir_ranges *ranges, int64_t *keys)
-{
-    for (int k = 1; k < ranges->count; k++) {
-        for (int at = k; at > 0 && keys[at - 1] < keys[at]; at--) {
-            ir_range range = ranges->items[at];
-            int64_t key = keys[at];
-            ranges->items[at] = ranges->items[at - 1];
-            keys[at] = keys[at - 1];
-            ranges->items[at - 1] = range;
-            keys[at - 1] = key;
-        }
-    }
-}
-
 /* Innermost go the indices that take the shortest steps through the target or the side's own arrays, so that a tile
  * uses whole cache lines of both. */
 static void order_side(call *c, contraction *form, contraction_side side, const ir_node *innermost)
@@ -267,7 +253,7 @@ static void order_side(call *c, contraction *form, contraction_side side, const 
         int64_t own = side_stride(c, form, side, index);
         keys[k] = index == innermost ? -1 : target <= own ? target : own < CALL_IRREGULAR ? own + 1 : own;
     }
-    sort_by_keys(ranges, keys);
+    ranges_sort_by_falling_keys(ranges, keys);
 }
 
 /* The fold follows the columns' memory if they are contiguous along it and not along themselves, else the rows'. */
@@ -290,7 +276,7 @@ static void order_depth(call *c, contraction *form)
         if (!copied && keys[k] > 2 && other <= 2)
             keys[k] = 3;
     }
-    sort_by_keys(ranges, keys);
+    ranges_sort_by_falling_keys(ranges, keys);
 }
 
 static const char *find_reads(analysis *a)

@@ -163,7 +163,7 @@ gpu_plan gpu_plan_create(call *c, step *work, knobs *k)
     bool splits = contraction_can_split(c, &plan.form);
     gpu_size_tile(c, &plan, k);
     int64_t pieces = clamp(gpu_size_pieces(c, &plan), fewest_pieces(c, &plan), GPU_MOST_PIECES);
-    plan.pieces = splits ? knob_number(k, "split", 1, pieces, (ir_interval){1, GPU_MOST_PIECES}) : 1;
+    plan.pieces = splits ? knob_share(k, "split", 1, pieces, (ir_interval){1, GPU_MOST_PIECES}) : 1;
     plan.blocked = needs_blocks(c, &plan);
     gpu_size_check(c, &plan, k);
     plan.whole_stretches = has_whole_stretches(c, &plan);

@@ -26,7 +26,7 @@ void team_choose_size(call *c, knobs *k, team *t, int preferred, const ir_nodes 
     }
     t->group = items_group_size(c, k, preferred > ITEMS_GROUP && joinable ? preferred : ITEMS_GROUP, bytes);
     int64_t size = int_gcd(preferred, t->group);
-    t->size = joinable ? (int)int_gcd(knob_number(k, "team", 1, size, (ir_interval){1, LARGEST_TEAM}), t->group) : 1;
+    t->size = joinable ? (int)int_gcd(knob_share(k, "team", 1, size, (ir_interval){1, LARGEST_TEAM}), t->group) : 1;
 }
 
 launch *team_launch(call *c, const char *name, team *t, ir_node *count)

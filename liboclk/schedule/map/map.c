@@ -68,6 +68,26 @@ static int64_t estimate(call *c, const ir_ranges *ranges)
     return points < 1 ? 1 : points > LARGEST_TILE ? LARGEST_TILE : (int64_t)points;
 }
 
+static int64_t tile_points(call *c, const map_plan *plan)
+{
+    return clamp(estimate(c, &plan->rows.ranges), 1, plan->tile[0]) *
+           clamp(estimate(c, &plan->columns.ranges), 1, plan->tile[1]);
+}
+
+/* A tile that was tuned for a larger call could leave cores idle in this one. */
+static void read_tile(call *c, map_plan *plan, knobs *k, int64_t most)
+{
+    int64_t neutral[] = {1, 1024}, preferred[] = {plan->tile[0], plan->tile[1]};
+    knob_shape(k, "tile", 2, neutral, plan->tile, most);
+    if (!k->given->is_borrowed || tile_points(c, plan) <= 2 * family_step_task_points(c, plan->work))
+        return;
+    const given_part *borrowed = knobs_use_defaults(k);
+    plan->tile[0] = preferred[0];
+    plan->tile[1] = preferred[1];
+    knob_shape(k, "tile", 2, neutral, plan->tile, most);
+    k->given = borrowed;
+}
+
 static void choose_tile(call *c, map_plan *plan, knobs *k, const ir_nodes *transposed, bool whole_lines)
 {
     int64_t points = family_step_task_points(c, plan->work);
@@ -88,7 +108,7 @@ static void choose_tile(call *c, map_plan *plan, knobs *k, const ir_nodes *trans
             plan->tile[!whole_lines] = longer * side;
         }
     }
-    knob_shape(k, "tile", 2, (int64_t[]){1, 1024}, plan->tile, transposed->count ? 1 << 12 : LARGEST_TILE);
+    read_tile(c, plan, k, transposed->count ? 1 << 12 : LARGEST_TILE);
     plan->tile[1] = round_up(plan->tile[1], plan->row.lanes);
     if (transposed->count)
         plan->tile[0] = round_up(plan->tile[0], plan->row.lanes);
@@ -238,9 +258,7 @@ static void lower_cpu(call *c, step *work, knobs *k)
     call_explain(c, "  vectors of %d along %s", plan.row.lanes, innermost->index->name);
 
     /* A task takes several small tiles. */
-    int64_t tile_points = clamp(estimate(c, &plan.rows.ranges), 1, plan.tile[0]) *
-                          clamp(estimate(c, &plan.columns.ranges), 1, plan.tile[1]);
-    int64_t batch = clamp(family_step_task_points(c, work) / tile_points, 1, LARGEST_TILE);
+    int64_t batch = clamp(family_step_task_points(c, work) / tile_points(c, &plan), 1, LARGEST_TILE);
     ir_node *tiles = ranges_points(g, plan.outer.items, plan.outer.count);
     tiles = ir_mul(g, tiles, ir_ceildiv(g, extent_of(g, &plan.rows), ir_index(g, plan.tile[0])));
     tiles = ir_mul(g, tiles, ir_ceildiv(g, extent_of(g, &plan.columns), ir_index(g, plan.tile[1])));

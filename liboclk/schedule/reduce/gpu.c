@@ -222,7 +222,7 @@ static int64_t choose_pieces(call *c, const reduction *r, knobs *k, double teams
     while (trips > MOST_TRIPS_IN_ONE_LAUNCH && wanted >= FEWEST_PIECES && (double)pieces < wanted &&
            (double)pieces * 2 <= most)
         pieces *= 2;
-    return knob_number(k, "split", 1, pieces, (ir_interval){1, MOST_PIECES});
+    return knob_share(k, "split", 1, pieces, (ir_interval){1, MOST_PIECES});
 }
 
 void reduce_gpu_lower(call *c, step *work, knobs *k)

@@ -117,11 +117,13 @@ static int64_t choose_pieces(call *c, step *work, knobs *k, double rows)
     if (!cut)
         return 1;
     double wanted = PIECES_FOR_EACH_UNIT * c->target->compute_units;
-    double most = fmin(step_cost(c, work) / 2 / SHORTEST_PIECE, call_estimate_points(c, cut, 1));
+    /* What follows the fold is not shared out, however costly it is. */
+    double cost = step_cost(c, step_of_fold(c, work, folds.items[0], &work->ranges));
+    double most = fmin(cost / 2 / SHORTEST_PIECE, call_estimate_points(c, cut, 1));
     int64_t pieces = 1;
     while (2 * rows < wanted && rows * (double)pieces < wanted && (double)pieces * 2 <= most)
         pieces *= 2;
-    return knob_number(k, "split", 1, pieces, (ir_interval){1, MOST_PIECES});
+    return knob_share(k, "split", 1, pieces, (ir_interval){1, MOST_PIECES});
 }
 
 static void lower_cpu(call *c, step *work, knobs *k)
@@ -145,7 +147,7 @@ static void lower_cpu(call *c, step *work, knobs *k)
     }
     double rest = call_estimate_points(c, work->ranges.items + rows, work->ranges.count - rows);
     int64_t preferred = family_task_points(c, row_count, step_cost(c, work) + 4 * rest + 32);
-    int64_t each = knob_number(k, "points", 1, preferred, (ir_interval){1, 1 << 30});
+    int64_t each = knob_share(k, "points", 1, preferred, (ir_interval){1, 1 << 30});
     if (blocked)
         reduce_lower_blocks(c, work, block, each, lanes, vectors);
     else

@@ -217,7 +217,7 @@ static int64_t choose_pieces(call *c, const scan_form *form, knobs *k, double ta
     while (tasks < c->target->compute_units && tasks * (double)pieces < wanted && (double)pieces * 2 <= most)
         pieces *= 2;
     /* Two pieces would read everything half again, and share only the second pass. */
-    return knob_number(k, "split", 1, pieces > 2 ? pieces : 1, (ir_interval){1, MOST_PIECES});
+    return knob_share(k, "split", 1, pieces > 2 ? pieces : 1, (ir_interval){1, MOST_PIECES});
 }
 
 bool scan_can_vectorize(call *c, const scan_form *form, const ir_node *index)
@@ -267,8 +267,8 @@ void scan_cpu_lower(call *c, step *work, knobs *k)
     double lines = fmax(1, call_estimate_points(c, tasks.items, tasks.count));
     int64_t pieces = choose_pieces(c, &form, k, lines);
     double cost = 8 * call_estimate_points(c, work->ranges.items, work->ranges.count) / lines / (double)pieces;
-    int64_t each = knob_number(k, "points", 1, family_task_points(c, lines * (double)pieces, cost + 32),
-                               (ir_interval){1, 1 << 30});
+    int64_t each =
+        knob_share(k, "points", 1, family_task_points(c, lines * (double)pieces, cost + 32), (ir_interval){1, 1 << 30});
     scan_pieces cut = scan_cut(c, &form, pieces, PIECE_UNIT);
 
     ir_node *count = ir_times(g, ranges_points(g, tasks.items, tasks.count), pieces);

@@ -301,7 +301,7 @@ static int64_t choose_pieces(call *c, const scanner *sc, knobs *k, double length
     /* Pieces are read twice, which only a device that is mostly idle can afford. */
     while (wanted >= 4 && windows > MOST_WINDOWS_IN_ONE_LAUNCH && (double)pieces < wanted && (double)pieces * 2 <= most)
         pieces *= 2;
-    return knob_number(k, "split", 1, pieces > 2 ? pieces : 1, (ir_interval){1, MOST_PIECES});
+    return knob_share(k, "split", 1, pieces > 2 ? pieces : 1, (ir_interval){1, MOST_PIECES});
 }
 
 void scan_gpu_lower(call *c, step *work, knobs *k)

@@ -91,7 +91,7 @@ static void choose_copies(call *c, scatter *job, knobs *k)
     if (scatter_sums_in(job->op, c->target->has_f64 ? IR_F64 : IR_F32) && job->op == work->update)
         tasks = fmax(tasks, fmin(scatter_sums_needed(work) / DEFAULT_COPIES,
                                  points / (16 * DEFAULT_COPIES * (elements + COPY_PADDING))));
-    job->tasks = knob_number(k, "split", 1, (int64_t)tasks, (ir_interval){1, MOST_TASKS});
+    job->tasks = knob_share(k, "split", 1, (int64_t)tasks, (ir_interval){1, MOST_TASKS});
     int64_t each = step_cost(c, job->work) > 32 ? 1 : DEFAULT_COPIES;
     double bytes = elements * ir_type_bytes(job->op->left[0]->type);
     while (each > 1 && ((double)each * bytes > COPIES_BYTES || (double)(each * job->tasks) * elements * 16 > points))

@@ -170,7 +170,7 @@ static void choose_groups(call *c, scatter *job, knobs *k, double points)
     if (sums_in_f32(job->op) && (job->local_copies || job->owned))
         groups = fmax(groups, fmin(scatter_sums_needed(job->work) / sums_in_a_group(job),
                                    MOST_SCRATCH_CELLS / bins / job->group));
-    job->groups = knob_number(k, "split", 1, (int64_t)fmin(groups, MOST_GROUPS), (ir_interval){1, MOST_GROUPS});
+    job->groups = knob_share(k, "split", 1, (int64_t)fmin(groups, MOST_GROUPS), (ir_interval){1, MOST_GROUPS});
 }
 
 /* All the terms of an f32 sum may fall in one bin. A long one is kept in f64, or else in several copies. */

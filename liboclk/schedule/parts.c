@@ -1,0 +1,87 @@
+#include "schedule/parts.h"
+
+#include "base/names.h"
+
+#include <stdlib.h>
+
+static void name_steps(call *c, const steps *all, step_part *parts)
+{
+    name_table taken = {.pool = c->pool};
+    for (int k = 0; k < all->count; k++) {
+        const step *work = all->items[k];
+        const char *stem =
+            arena_format(c->pool, "%d%s%s", work->statement, work->role ? "-" : "", work->role ? work->role : "");
+        int *count = names_get(&taken, stem);
+        if (!count)
+            names_put(&taken, stem, count = arena_new(c->pool, int));
+        parts[k].name = ++*count == 1 ? stem : arena_format(c->pool, "%s%d", stem, *count);
+    }
+}
+
+static int count_statements(const ir_statements *block)
+{
+    int count = block->count;
+    list_each (statement, *block)
+        count += count_statements(&(*statement)->body);
+    return count;
+}
+
+/* A step may be missing at these sizes, but its statement must exist. */
+static void match_by_name(call *c, const given_setting *setting, step_part *parts, int count)
+{
+    const ir_kernel *kernel = c->request->kernel;
+    int statements = count_statements(&kernel->body) + (kernel->group_text != NULL);
+    name_table named = {.pool = c->pool};
+    list_each (part, setting->parts) {
+        if (!part->step)
+            arena_fail(c->pool, OCLK_ERROR_SETTING, "setting: part %d names no step, though others do",
+                       (int)(part - setting->parts.items) + 1);
+        long statement = strtol(part->step, NULL, 10);
+        if (statement < 1 || statement > statements)
+            arena_fail(c->pool, OCLK_ERROR_SETTING,
+                       "setting: kernel %s has no step=%.60s; `oclk explain` names its steps", kernel->name,
+                       part->step);
+        if (names_get(&named, part->step))
+            arena_fail(c->pool, OCLK_ERROR_SETTING, "setting: two parts are for step=%.60s", part->step);
+        names_put(&named, part->step, part);
+    }
+    for (int k = 0; k < count; k++)
+        if (names_get(&named, parts[k].name))
+            parts[k].given = names_get(&named, parts[k].name);
+}
+
+static void match_by_position(call *c, const steps *all, const given_setting *setting, step_part *parts, bool lenient)
+{
+    int given = setting->parts.count, front = 0, back = 0;
+    while (front < all->count && !all->items[front]->is_recut)
+        front++;
+    while (back < all->count - front && !all->items[all->count - 1 - back]->is_recut)
+        back++;
+    bool is_recut = front < all->count;
+    if (is_recut ? front + back >= given : given != all->count) {
+        if (!lenient && !is_recut)
+            arena_fail(c->pool, OCLK_ERROR_SETTING, "setting: it has %d parts, and kernel %s has %d steps", given,
+                       c->request->kernel->name, all->count);
+        return;
+    }
+    for (int k = 0; k < front; k++)
+        parts[k].given = &setting->parts.items[k];
+    for (int k = 1; k <= back; k++)
+        parts[all->count - k].given = &setting->parts.items[given - k];
+}
+
+step_part *parts_match(call *c, const steps *all, const given_setting *setting, bool lenient)
+{
+    step_part *parts = arena_array(c->pool, step_part, all->count);
+    name_steps(c, all, parts);
+    for (int k = 0; k < all->count; k++)
+        parts[k].given = &setting->overrides;
+    bool has_names = false;
+    list_each (part, setting->parts)
+        has_names |= part->step != NULL;
+    if (has_names)
+        match_by_name(c, setting, parts, all->count);
+    else if (setting->parts.count)
+        match_by_position(c, all, setting, parts, lenient);
+    return parts;
+}
