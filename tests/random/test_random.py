@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from cases import make_case
+from cases import DEFAULT_WORK, make_case
 from dice import Dice
 from tester import Outcome, Tester, Worker, run_seeds, shrink
 
@@ -30,6 +30,39 @@ def test_on_the_device(family):
 def test_under_oclgrind(family):
     first = 100 * list(SHAPES).index(family) + 50
     assert_all_pass(True, range(first, first + 4), family=family)
+
+
+# Most of these kernels were wrong, endless or quadratic in release 6768dc8.
+PROMISES = {
+    "shared": [3, 5, 7, 8, 9, 13],
+    "guarded": [4, 5, 6, 8, 9, 10, 11, 12],
+    "linear": [3, 4, 5, 11, 49],
+    "long": [9, 23, 28, 189],
+}
+
+
+@pytest.mark.parametrize("family", PROMISES)
+def test_a_promise_is_kept_on_the_device(family):
+    assert_all_pass(False, PROMISES[family], family=family, work=DEFAULT_WORK if family == "long" else 20_000)
+
+
+@pytest.mark.parametrize("family", ["shared", "guarded"])
+def test_a_promise_is_kept_under_oclgrind(family):
+    assert_all_pass(True, range(50, 54), family=family)
+
+
+def test_a_witness_that_is_not_zero_fails():
+    case = make_case(Dice(0, {(): 0}), family="shared")
+    with Tester(oclgrind=True) as tester:
+        assert not tester.run(case).kind
+        assert tester.run({**case, "source": case["source"].replace(") > 0);", ") >= 0);")}).kind == "two values"
+
+
+def test_more_work_than_is_promised_fails():
+    case = {**make_case(Dice(0, {(): 0}), family="linear"), "calls": []}
+    with Tester() as tester:
+        assert tester.run(case).counts["growths counted"] == len(case["growths"]) > 0
+        assert tester.run({**case, "growths": [{**each, "promised": 1} for each in case["growths"]]}).kind == "work"
 
 
 def test_a_failure_shrinks():
