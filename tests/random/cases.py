@@ -13,7 +13,7 @@ CALLS = 6
 DEFAULT_WORK = 300_000  # with less, a long fold is cut short like any other
 LONG_EXTENTS = [2**20 + 2**17 + 1, 2**21, 3_000_017, 2**22 + 3, 2**23, 2**24 + 2**22]
 LONG_WORK = 2**24 + 2**22
-GROWTH = 8  # of one size, between the two calls whose work is counted
+GROWTH = 8  # of one size, between the first two calls whose work is counted
 
 
 def choose_sizes(dice, program, work):
@@ -113,14 +113,14 @@ def make_call(dice, shared, program, sizes):
 
 
 def make_growth(dice, shared, program, grown):
-    """Two calls that differ in one size, and by how many times the language lets the work grow between them."""
+    """Three calls that differ in one size, and the power of that size which the language lets the work grow with."""
     degree = max(sum(extent.size == grown for extent in nest) for nest in program.nests)
     sizes = {size: (dice / size).pick([2, 3, 4]) for size in program.sizes}
-    small, large = ({**sizes, grown: (64 if degree == 1 else 8) * scale} for scale in (1, GROWTH))
+    series = [{**sizes, grown: (64 if degree == 1 else 8) * scale} for scale in (1, GROWTH, 2 * GROWTH)]
     return {
-        "calls": [make_call(dice / "call", shared, program, each) for each in (small, large)],
+        "calls": [make_call(dice / "call", shared, program, each) for each in series],
         "size": grown,
-        "promised": GROWTH**degree,
+        "degree": degree,
         "setting": dice.pick(["style=cpu", "style=gpu"]),
     }
 

@@ -62,7 +62,7 @@ def test_more_work_than_is_promised_fails():
     case = {**make_case(Dice(0, {(): 0}), family="linear"), "calls": []}
     with Tester() as tester:
         assert tester.run(case).counts["growths counted"] == len(case["growths"]) > 0
-        assert tester.run({**case, "growths": [{**each, "promised": 1} for each in case["growths"]]}).kind == "work"
+        assert tester.run({**case, "growths": [{**each, "degree": 0} for each in case["growths"]]}).kind == "work"
 
 
 def test_a_failure_shrinks():

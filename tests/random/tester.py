@@ -14,7 +14,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from cases import make_case
+from cases import GROWTH, make_case
 from dice import Dice
 from families import FAMILIES
 from work import COUNTER, count_in, excess_growth
@@ -119,15 +119,18 @@ class Tester:
         self.counter.stop()
 
     def count_work(self, case, growth):
-        work = []
+        """A new schedule can make the count jump once, so a third call of twice the size must confirm an excess."""
+        work, excess = [], ""
         for call in growth["calls"]:
+            if len(work) == 2 and not (excess := excess_growth(*work, GROWTH ** growth["degree"])):
+                break
             outcome = self.counter.run({**case, "calls": [call], "setting": growth["setting"], "walk": 0})
             if outcome.kind or not outcome.counts["calls"]:
                 return replace(outcome, call=None)
             work.append(outcome.instructions)
-        excess = excess_growth(*work, growth["promised"])
-        message = excess and f"when {growth['size']} grew, {excess}"
-        return Outcome("work" if excess else "", message, None, outcome.setting, Counter({"growths counted": 1}))
+        if excess and work[2] > 1.5 * 2 ** growth["degree"] * work[1]:
+            return Outcome("work", f"when {growth['size']} grew, {excess}; then to {work[2]}", None, outcome.setting)
+        return Outcome(call=None, counts=Counter({"growths counted": 1}))
 
     def run(self, case):
         outcome = self.worker.run(case)
