@@ -58,7 +58,7 @@ static targets open_targets(elaborator *e, const syntax *node, ir_statement *sta
     }
     if (!any)
         elab_fail(e, node->at.main, "this discards everything: expected an array's element in the target");
-    elab_ranges(e, &node->items, &statement->ranges);
+    elab_ranges(e, &node->items, false, &statement->ranges);
     list_each (part, parts)
         for (int axis = 0; part->array && axis < part->array->rank; axis++)
             part->subscripts[axis] = elab_index(e, part->element->items.items[axis], "a subscript");

@@ -137,14 +137,27 @@ static syntax *make_node(const request *r)
     return node;
 }
 
-static void add_value(void *data)
+static void give_handle(request *r, const syntax *node)
 {
-    request *r = data;
-    syntax *node = make_node(r);
     if (node->depth > MAX_SYNTAX_DEPTH)
         FAIL(r, "this expression is a chain of more than %d operations, which is the limit", MAX_SYNTAX_DEPTH);
     list_push(&r->builder->pool, &r->builder->values, node);
     r->result = (oclk_value)r->builder->values.count;
+}
+
+static void add_value(void *data)
+{
+    give_handle(data, make_node(data));
+}
+
+static void add_step(void *data)
+{
+    request *r = data;
+    syntax *node = arena_copy(&r->builder->pool, child(r, &(syntax){0}, r->target, RANGES), 1, sizeof *node);
+    if (node->step)
+        FAIL(r, "the range of `%s` already has a step", node->name);
+    node->step = child(r, node, r->value, EXPRESSIONS);
+    give_handle(r, node);
 }
 
 static syntax_definition *open_definition(const request *r)
@@ -216,7 +229,13 @@ static void check_statement(const request *r, const syntax_definition *open, con
     case SYNTAX_ASSIGN:
         only_if(r, in_kernel || (!node->items.count && !node->condition), "an assignment with `for` or `if`");
         break;
-    case SYNTAX_LET: only_if(r, in_kernel || !node->items.count, "a `let` with ranges"); break;
+    case SYNTAX_LET:
+        only_if(r, in_kernel || !node->items.count, "a `let` with ranges");
+        list_each (range, node->items)
+            if ((*range)->step)
+                source_fail(&r->builder->pool, &r->builder->file, (*range)->step->at.main,
+                            "an axis of a `let` has no `step`: multiply `%s` where it is used", (*range)->name);
+        break;
     case SYNTAX_REPEAT: only_if(r, !in_kernel || !node->condition, "`while`"); break;
     case SYNTAX_RETURN:
         only_if(r, !in_kernel, "`return`");
@@ -359,6 +378,11 @@ oclk_value oclk_build_tuple(oclk_builder *builder, const oclk_value *parts, size
 oclk_value oclk_build_range(oclk_builder *builder, const char *index, oclk_value lo, oclk_value hi)
 {
     return submit(builder, add_value, (request){SYNTAX_RANGE, .name = index, .target = lo, .value = hi});
+}
+
+oclk_value oclk_build_step(oclk_builder *builder, oclk_value range, oclk_value step)
+{
+    return submit(builder, add_step, (request){SYNTAX_RANGE, .target = range, .value = step});
 }
 
 oclk_value oclk_build_fold(oclk_builder *builder, const char *op, oclk_value value, const oclk_value *ranges,

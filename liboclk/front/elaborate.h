@@ -195,16 +195,30 @@ const elab_value *elab_expression(elaborator *e, const syntax *node);
 const elab_value *elab_scalar(elaborator *e, const syntax *node); /* not a tuple */
 ir_node *elab_condition(elaborator *e, const syntax *node);       /* true for NULL */
 ir_node *elab_index(elaborator *e, const syntax *node, const char *what);
-/* A range's bounds and a new variable for its index, which is not yet declared. */
-ir_range elab_bounds(elaborator *e, const syntax *range);
-void elab_declare_index(elaborator *e, const syntax *declaration, ir_node *value, elab_stage stage);
-/* Declares each index in turn, and appends its range. */
-void elab_ranges(elaborator *e, const syntax_list *ranges, ir_ranges *result);
 /* The array that an element names, which has that many axes. */
 elab_array *elab_array_of(const elaborator *e, const syntax *element);
 /* Around what must be known by the `latest` stage; `rule` says so in the message. */
 void elab_begin_early(elaborator *e);
 void elab_end_early(const elaborator *e, elab_stage latest, const char *rule);
+
+/* ---- range.c ---- */
+
+/* The order in which a counter visits the values of a range's index. */
+typedef enum range_order { ORDER_KEPT, ORDER_REVERSED, ORDER_EITHER } range_order;
+
+typedef struct elab_range {
+    ir_range counter;
+    range_order order; /* the one that was chosen */
+    ir_node *index;    /* origin + position * step, where `position` rises in the range's own order */
+    ir_node *position, *origin, *step;
+} elab_range;
+
+/* A range with a new variable for its counter. Its index is not yet declared. */
+elab_range elab_bounds(elaborator *e, const syntax *range, range_order order);
+void elab_declare_index(elaborator *e, const syntax *declaration, ir_node *value, elab_stage stage);
+/* Declares each index in turn, appends its counter, and returns the first range. If `is_ordered`, all are kept in order
+ * or all are reversed. */
+elab_range elab_ranges(elaborator *e, const syntax_list *ranges, bool is_ordered, ir_ranges *result);
 
 /* ---- folds.c ---- */
 
@@ -232,6 +246,8 @@ void elab_user_operand(elaborator *e, const syntax_definition *op, const elab_va
 
 void elab_statements(elaborator *e, const syntax_list *statements, ir_statements *body);
 ir_statement *elab_add_statement(elaborator *e, ir_statement_kind kind, const syntax *at, ir_statements *body);
+/* Has every launch check `condition`, which `words` describe. */
+void elab_require(elaborator *e, ir_node *condition, const syntax *at, const char *words);
 void elab_assignment(elaborator *e, const syntax *node, ir_statements *body);
 
 /* Checks the body of a `group kernel`, whose signature is done, and hands it to the kernel. */

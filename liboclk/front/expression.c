@@ -1,4 +1,4 @@
-/* Expressions: leaves, reads, and the places where the language wants a condition, an index or a range. */
+/* Expressions: leaves, reads, and the places where the language wants a condition or an index. */
 #include "base/number.h"
 #include "front/elaborate.h"
 #include "front/lexer.h"
@@ -177,28 +177,6 @@ ir_node *elab_index(elaborator *e, const syntax *node, const char *what)
     if (elab_is_inexact(value))
         elab_fail(e, node->at.main, "expected an integer for %s, but this is %s", what, elab_describe(e, value));
     return elab_convert(e, value, IR_I64, node)->node;
-}
-
-ir_range elab_bounds(elaborator *e, const syntax *range)
-{
-    ir_node *lo = range->target ? elab_index(e, range->target, "a bound") : ir_int(e->g, IR_I64, 0);
-    ir_node *hi = elab_index(e, range->value, "a bound");
-    return (ir_range){ir_var(e->g, range->name, IR_I64, 1), lo, hi};
-}
-
-void elab_declare_index(elaborator *e, const syntax *declaration, ir_node *value, elab_stage stage)
-{
-    const elab_value *index = elab_real(e, value);
-    elab_declare(e, SYMBOL_INDEX, declaration, index)->stage = stage;
-}
-
-void elab_ranges(elaborator *e, const syntax_list *ranges, ir_ranges *result)
-{
-    list_each (item, *ranges) {
-        ir_range range = elab_bounds(e, *item);
-        elab_declare_index(e, *item, range.index, KNOWN_ON_DEVICE);
-        list_push(e->pool, result, range);
-    }
 }
 
 void elab_begin_early(elaborator *e)

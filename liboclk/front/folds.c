@@ -77,7 +77,8 @@ static ir_node *right_is_better(ir_graph *g, const ir_operator *op, bool seeks_l
     return ir_or(g, by_value, ir_and(g, right_is_nan, ir_or(g, left_is_number, earlier)));
 }
 
-static const elab_value *best_index(elaborator *e, const builtin_fold *builtin, ir_fold *fold, ir_node *value)
+static const elab_value *best_index(elaborator *e, const builtin_fold *builtin, ir_fold *fold, const elab_range *range,
+                                    ir_node *value)
 {
     ir_graph *g = e->g;
     ir_operator *op = ir_operator_create(g, builtin->name, (ir_type[]){value->type, IR_I64}, 2);
@@ -89,9 +90,10 @@ static const elab_value *best_index(elaborator *e, const builtin_fold *builtin, 
     op->neutral[0] = ir_type_extreme(g, value->type, builtin->op == IR_MIN);
     op->neutral[1] = ir_int(g, IR_I64, INT64_MAX);
     fold->op = op;
-    fold->values = arena_copy(e->pool, (ir_node *[]){value, fold->ranges.items[0].index}, 2, sizeof(ir_node *));
-    ir_node *index = ir_part(g, ir_fold_node(g, fold), 1);
-    ir_node *is_empty = ir_eq(g, index, op->neutral[1]);
+    fold->values = arena_copy(e->pool, (ir_node *[]){value, range->position}, 2, sizeof(ir_node *));
+    ir_node *position = ir_part(g, ir_fold_node(g, fold), 1);
+    ir_node *is_empty = ir_eq(g, position, op->neutral[1]);
+    ir_node *index = ir_add(g, range->origin, ir_mul(g, position, range->step));
     return elab_real(e, ir_select(g, is_empty, ir_int(g, IR_I64, -1), index));
 }
 
@@ -125,7 +127,7 @@ static const elab_value *term(elaborator *e, const builtin_fold *builtin, const 
 }
 
 static const elab_value *fold_builtin(elaborator *e, const builtin_fold *builtin, const syntax *node, ir_fold *fold,
-                                      const elab_value *value)
+                                      const elab_range *first, const elab_value *value)
 {
     int count = builtin->op == IR_ADD && value->kind == VALUE_TUPLE ? value->parts.count : 1;
     elab_values terms = elab_parts(e, value, count, node->value, "this fold, since only `sum` and ops take tuples");
@@ -141,19 +143,30 @@ static const elab_value *fold_builtin(elaborator *e, const builtin_fold *builtin
     if (!is_known)
         return elab_tuple(e, terms);
     if (builtin->class == FINDS_INDEX)
-        return best_index(e, builtin, fold, values.items[0]);
+        return best_index(e, builtin, fold, first, values.items[0]);
     fold->op = elab_builtin_operator(e, builtin->name, builtin->op, types);
     fold->values = values.items;
     return fold_result(e, fold, types);
 }
 
+/* Folding with this over reversed ranges gives what `op` gives over the ranges as they were written. */
+static const ir_operator *with_operands_swapped(elaborator *e, const ir_operator *op)
+{
+    ir_operator *swapped = arena_copy(e->pool, op, 1, sizeof *op);
+    swapped->left = op->right;
+    swapped->right = op->left;
+    return swapped;
+}
+
 static const elab_value *fold_user(elaborator *e, const syntax_definition *op, const syntax *node, ir_fold *fold,
-                                   const elab_value *value)
+                                   range_order order, const elab_value *value)
 {
     ir_nodes values = {0};
     elab_user_operand(e, op, value, node->value, &values);
     fold->values = values.items;
     fold->op = elab_user_operator(e, op, node);
+    if (order == ORDER_REVERSED && !op->commutative)
+        fold->op = with_operands_swapped(e, fold->op);
     elab_types types = {0};
     for (int k = 0; k < op->parameters.count / 2; k++)
         list_push(e->pool, &types, ir_load_type(elab_parameter_type(e, op, k)));
@@ -189,12 +202,13 @@ const elab_value *elab_fold(elaborator *e, const syntax *node)
 
     ir_fold fold = {0};
     int mark = elab_mark(e);
-    elab_ranges(e, &node->items, &fold.ranges);
+    elab_range first = elab_ranges(e, &node->items, !builtin && !op->commutative, &fold.ranges);
     const elab_value *value = elab_expression(e, node->value);
     fold.condition = elab_condition(e, node->condition);
     elab_forget(e, mark);
     e->at = node;
-    return builtin ? fold_builtin(e, builtin, node, &fold, value) : fold_user(e, op, node, &fold, value);
+    return builtin ? fold_builtin(e, builtin, node, &fold, &first, value)
+                   : fold_user(e, op, node, &fold, first.order, value);
 }
 
 const syntax_definition *elab_update(const elaborator *e, const syntax *assignment, ir_op *op)

@@ -145,7 +145,8 @@ static void run_repeat(elaborator *e, const syntax *node)
 {
     symbol_list vars = {0};
     find_states(e, &node->body, &(name_table){.pool = e->pool}, &vars);
-    ir_loop loop = {.range = elab_bounds(e, node->items.items[0])};
+    elab_range range = elab_bounds(e, node->items.items[0], ORDER_KEPT);
+    ir_loop loop = {.range = range.counter};
     ir_nodes states = new_states(e, vars);
     loop.count = states.count;
     loop.states = states.items;
@@ -153,7 +154,7 @@ static void run_repeat(elaborator *e, const syntax *node)
     set_values(e, vars, loop.states);
 
     int mark = elab_mark(e);
-    elab_declare_index(e, node->items.items[0], loop.range.index, KNOWN_AT_LAUNCH);
+    elab_declare_index(e, node->items.items[0], range.index, KNOWN_AT_LAUNCH);
     loop.condition = elab_condition(e, node->condition);
     run_statements(e, &node->body);
     elab_forget(e, mark);

@@ -22,6 +22,7 @@ library_sources += files(
   'parse.c',
   'parse_expression.c',
   'print.c',
+  'range.c',
   'scope.c',
   'source.c',
   'statement.c',

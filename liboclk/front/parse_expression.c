@@ -89,7 +89,11 @@ oclk_value parse_range(parser *p)
         lo = hi;
         hi = parse_expression(p);
     }
-    return oclk_build_range(parse_at(p, index.place), index.text, lo, hi);
+    oclk_value range = oclk_build_range(parse_at(p, index.place), index.text, lo, hi);
+    if (!parse_accept(p, "step"))
+        return range;
+    oclk_value step = parse_expression(p);
+    return oclk_build_step(parse_at(p, index.place), range, step);
 }
 
 parsed_values parse_ranges(parser *p)

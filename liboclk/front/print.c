@@ -114,6 +114,7 @@ static void print_node(text *out, const syntax *node)
         print_after(out, "", node->target);
         /* Spaced, since a bound may start or end with a point. */
         print_after(out, node->target ? " .. " : "", node->value);
+        print_after(out, " step ", node->step);
         break;
     case SYNTAX_ARRAY:
         text_format(out, "%s%s: %s", marks[node->role], node->name, node->type);

@@ -9,10 +9,10 @@ ir_statement *elab_add_statement(elaborator *e, ir_statement_kind kind, const sy
     return statement;
 }
 
-static ir_range early_bounds(elaborator *e, const syntax *range, const char *owner)
+static elab_range early_bounds(elaborator *e, const syntax *range, const char *owner)
 {
     elab_begin_early(e);
-    ir_range bounds = elab_bounds(e, range);
+    elab_range bounds = elab_bounds(e, range, ORDER_KEPT);
     if (e->stage > KNOWN_EACH_ROUND)
         elab_end_early(
             e, KNOWN_EACH_ROUND,
@@ -29,7 +29,7 @@ static bool is_size(const elaborator *e, const ir_node *node)
 /* The axis of a `let` starts at 0, and the name of its index stands for that plus the lower bound. */
 static void add_let_axis(elaborator *e, const syntax *range, elab_array *shape, ir_ranges *axes)
 {
-    ir_range bounds = early_bounds(e, range, "let");
+    ir_range bounds = early_bounds(e, range, "let").counter;
     ir_node *zero = ir_int(e->g, IR_I64, 0), *extent = bounds.hi, *index = bounds.index;
     if (bounds.lo != zero) {
         shape->origins[axes->count] = bounds.lo;
@@ -104,9 +104,9 @@ static void var(elaborator *e, const syntax *node, ir_statements *body)
 static void repeat(elaborator *e, const syntax *node, ir_statements *body)
 {
     ir_statement *statement = elab_add_statement(e, IR_REPEAT, node, body);
-    ir_range range = early_bounds(e, node->items.items[0], "repeat");
-    ir_in_slot(range.index, e->kernel->slot_count++);
-    list_push(e->pool, &statement->ranges, range);
+    elab_range range = early_bounds(e, node->items.items[0], "repeat");
+    ir_in_slot(range.counter.index, e->kernel->slot_count++);
+    list_push(e->pool, &statement->ranges, range.counter);
     int mark = elab_mark(e);
     elab_declare_index(e, node->items.items[0], range.index, KNOWN_EACH_ROUND);
     elab_statements(e, &node->body, &statement->body);
@@ -128,15 +128,20 @@ static const char *requirement_text(const elaborator *e, const syntax *node)
     return line;
 }
 
+void elab_require(elaborator *e, ir_node *condition, const syntax *at, const char *words)
+{
+    if (e->types_unknown)
+        return;
+    ir_requirement requirement = {at->at.main.line, words, ir_formula_create(e->pool, condition)};
+    list_push(e->pool, &e->kernel->requirements, requirement);
+}
+
 static void require(elaborator *e, const syntax *node)
 {
     elab_begin_early(e);
     ir_node *condition = elab_condition(e, node->value);
     elab_end_early(e, KNOWN_AT_LAUNCH, "`require` uses only sizes and scalars");
-    if (e->types_unknown)
-        return;
-    ir_requirement requirement = {node->at.main.line, requirement_text(e, node), ir_formula_create(e->pool, condition)};
-    list_push(e->pool, &e->kernel->requirements, requirement);
+    elab_require(e, condition, node, requirement_text(e, node));
 }
 
 void elab_statements(elaborator *e, const syntax_list *statements, ir_statements *body)

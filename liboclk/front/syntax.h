@@ -58,7 +58,7 @@ typedef enum syntax_kind {
     SYNTAX_TUPLE,    /* (items) */
     SYNTAX_FOLD,     /* name(value for items if condition) */
 
-    SYNTAX_RANGE, /* name in target..value, where target may be NULL */
+    SYNTAX_RANGE, /* name in target..value step step, where target and step may be NULL */
 
     SYNTAX_TYPE_PARAMETER, /* name */
     SYNTAX_SCALAR,         /* name: type */
@@ -90,7 +90,7 @@ typedef struct syntax {
     syntax_places at;
     const char *name, *type;
     const syntax_operator *op;
-    const struct syntax *target, *value, *condition;
+    const struct syntax *target, *value, *condition, *step;
     syntax_list items, body;
 } syntax;
 

@@ -79,6 +79,7 @@ static void collect_names(const syntax *node, bool in_subscripts, name_table *na
         names_put(names, node->name, (void *)node);
     collect_names(node->target, in_subscripts, names);
     collect_names(node->value, in_subscripts, names);
+    collect_names(node->step, in_subscripts, names);
     collect_names(node->condition, in_subscripts, names);
     list_each (item, node->items)
         collect_names(*item, in_subscripts, names);
@@ -200,7 +201,8 @@ static void visit_ranges(checker *c, const syntax_list *ranges, context where)
     list_each (range, *ranges) {
         visit(c, (*range)->target, (context){where.guards, NULL});
         visit(c, (*range)->value, (context){where.guards, NULL});
-        define(c, (*range)->name, MEANS_INDEX)->sizes[0] = size_name(c, (*range)->value);
+        visit(c, (*range)->step, (context){where.guards, NULL});
+        define(c, (*range)->name, MEANS_INDEX)->sizes[0] = (*range)->step ? NULL : size_name(c, (*range)->value);
     }
 }
 

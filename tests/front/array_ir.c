@@ -70,6 +70,17 @@ static void hashes_ignore_names_comments_and_lines(void **state)
         hash_of("kernel k(x: i32[N], out y: i32[N]) { y[0] = x[0];\ny[1] = x[1] * x[0] - (x[0] -\nx[0]); }", IR_F32));
 }
 
+static void a_step_of_one_is_no_step(void **state)
+{
+    (void)state;
+    assert_int_equal(hash_of("kernel k(x: f32[N], out y: i64[N]) { repeat r in 1..3 {"
+                             "  y[i] += argmax(x[k] for k in r..i) for i in N; } }",
+                             IR_F32),
+                     hash_of("kernel k(x: f32[N], out y: i64[N]) { repeat r in 1..3 step 1 {"
+                             "  y[i] += argmax(x[k] for k in r..i step 1) for i in N step 2 - 1; } }",
+                             IR_F32));
+}
+
 static void hashes_tell_meanings_apart(void **state)
 {
     (void)state;
@@ -154,6 +165,7 @@ int main(void)
         cmocka_unit_test(it_prints_shared_values_once),
         cmocka_unit_test(hashes_never_change),
         cmocka_unit_test(hashes_ignore_names_comments_and_lines),
+        cmocka_unit_test(a_step_of_one_is_no_step),
         cmocka_unit_test(hashes_tell_meanings_apart),
         cmocka_unit_test(the_validator_finds_damage),
     };

@@ -29,7 +29,8 @@ static void build_fn(oclk_builder *b)
     oclk_build_result(b, "f32");
     oclk_build_result(b, "i32");
     oclk_build_var(b, TUPLE(v, n), TUPLE(NAME("start"), INT(0)));
-    oclk_build_repeat(b, oclk_build_range(b, "k", OCLK_NO_VALUE, INT(9)), APPLY(">", v, INT(1)));
+    oclk_build_repeat(b, oclk_build_step(b, oclk_build_range(b, "k", OCLK_NO_VALUE, INT(9)), INT(2)),
+                      APPLY(">", v, INT(1)));
     oclk_build_assign(b, v, "*", oclk_build_float(b, 0.5), NULL, 0, OCLK_NO_VALUE);
     oclk_build_assign(b, n, "", APPLY("-", n, APPLY("-", APPLY("-", INT(-1)))), NULL, 0, OCLK_NO_VALUE);
     oclk_build_end(b);
@@ -76,7 +77,7 @@ static void it_says_all_that_text_can(void **state)
                         "}\n\n"
                         "fn halve(start: f32) -> (f32, i32) {\n"
                         "    var (v, n) = (start, 0);\n"
-                        "    repeat k in 9 while v > 1 {\n"
+                        "    repeat k in 9 step 2 while v > 1 {\n"
                         "        v *= 0.5;\n"
                         "        n = n - -(-(-1));\n"
                         "    }\n"
@@ -148,6 +149,9 @@ static void misuse_is_an_error_and_the_first_sticks(void **state)
     REFUSES("not a value of this builder", APPLY("-", 99));
     REFUSES("a range where it needs an expression", APPLY("-", oclk_build_range(b, "i", 0, INT(1))));
     REFUSES("where it needs a range", oclk_build_repeat(b, INT(1), OCLK_NO_VALUE));
+    REFUSES("where it needs a range", oclk_build_step(b, INT(1), INT(1)));
+    REFUSES("already has a step",
+            oclk_build_step(b, oclk_build_step(b, oclk_build_range(b, "i", 0, INT(1)), INT(2)), INT(2)));
     REFUSES("must be marked", oclk_build_array(b, "output", "z", "f32", NULL, 0));
     REFUSES("begins inside", oclk_build_begin(b, "fn", "f"));
     REFUSES("nothing to end", oclk_build_end(b));

@@ -164,7 +164,7 @@ class Scope:
         body = replace(body, names=("c", "a", "b"))
         if dice.chance(0.6):
             test = f" while {body.condition(dice / 'while', 0)}" if dice.chance(0.5) else ""
-            rounds = dice.pick(["3", "1..4", "0", "clamp(i32(b), 0, 5)"])
+            rounds = dice.pick(["3", "1..4", "0", "clamp(i32(b), 0, 5)", "4..-1 step -1", "6 step i32(b) % 3 | 1"])
             step = body.value(dice / "step", type, 2)
             lines.append(f"repeat n in {rounds}{test} {{ c {dice.pick(['=', '+='])} {step} + {type}(n); }}")
         lines.append(f"return {body.value(dice / 'result', type, 1)};")
@@ -177,8 +177,18 @@ class Scope:
             return inner
         return f"({inner} + {self.fold(dice / 'fold', type, depth)})"
 
+    def stepped_range(self, dice, index):
+        forms = ["{n} - 1..-1 step -1", "{n} step 2", "1..{n} step 3", "{n}..0 step -2", "{n} step -1", "scalar"]
+        form = dice.pick(forms)
+        if form == "scalar":
+            scalar = self.program.parameter(dice, "i32", None, bound=Extent(None, 3)).name
+            form = dice.pick(["{n} step ({s} | 1)", "{n} - 1..-1 step -({s} | 1)"]).replace("{s}", scalar)
+        return f"{index} in {form.format(n=index.extent)}"
+
     def fold_range(self, dice, index):
         """Mostly the index's whole extent; else a part of it, a triangle, a band, or a range loaded from memory."""
+        if (dice / "step").chance(0.12):
+            return self.stepped_range(dice / "stepped", index)
         kind = dice.below(12)
         if kind < 7 or not self.indices:
             return index.range if kind != 6 else f"{index} in {dice.pick([1, -2, 3])}..{index.extent}"

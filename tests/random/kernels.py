@@ -16,6 +16,10 @@ def stored_type(dice, type):
     return dice.pick(STORAGE[type])
 
 
+def maybe_stepped(scope, dice, index):
+    return scope.stepped_range(dice, index) if dice.chance(0.25) else index.range
+
+
 def assign_let(program, dice, indices, type, value, count=1):
     lets = [Variable(program.name("t"), type, extents_of(indices), dice, "let") for _ in range(count)]
     names = lets[0].name if count == 1 else f"({', '.join(let.name for let in lets)})"
@@ -218,6 +222,8 @@ def make_scan(program, dice, type, is_last):
     others = [index for index in indices if index != along]
     step = program.index(dice, others, along.extent)
     bounds = dice.pick(["{i} + 1", "{i}", "{i}..{n}", "{i} + 1..{n}", "{i} + 3", "2..{i} - 1", "{i} - 2..{n}"])
+    if (dice / "step").chance(0.2):
+        bounds = (dice / "down").pick(["{n} - 1..{i} - 1", "{i}..-1", "{i} + 2..1", "{n}..{i}"]) + " step -1"
     scope = Scope(program).over([step if index == along else index for index in indices], is_plain=True)
     ranges, depth = [f"{step} in {bounds.format(i=along, n=along.extent)}"], dice.below(3)
     finish_fold(
@@ -235,7 +241,7 @@ def make_scatter(program, dice, type, is_last):
         subscripts = [scope.subscript(dice / "computed", dice.pick(indices))]
     subscripts += [dice.pick(indices) for _ in bins[1:]]
     role = dice.pick(["out", "inout"])
-    tail = f" for {', '.join(index.range for index in indices)}"
+    tail = f" for {', '.join(maybe_stepped(scope, dice / 'range' / index, index) for index in indices)}"
     tail += f" if {scope.condition(dice / 'if')};" if dice.chance(0.2) else ";"
     values = [scope.value(dice / "value", type, dice.below(3))]
     operator = dice.pick(["+", "+", "+", "", "max", "min", "*", "-", "own", "pair"])
@@ -272,7 +278,8 @@ def make_repeat(program, dice, type, is_last):
     indices = program.indices(dice / "indices", dice.pick([1, 2]))
     state = program.parameter(dice, dice.pick(STORAGE[type]), extents_of(indices), "inout")
     rounds = program.index(dice, indices, dice.pick([Extent(None, 3), Extent(None, 2), indices[0].extent]))
-    program.say(f"repeat {dice.pick([rounds.range, f'{rounds} in 1..{rounds.extent}'])} {{")
+    whole = maybe_stepped(Scope(program), dice / "range", rounds)
+    program.say(f"repeat {dice.pick([whole, f'{rounds} in 1..{rounds.extent}'])} {{")
     program.rounds.append(rounds)
     outside = list(program.readable)
     if dice.chance(0.4):

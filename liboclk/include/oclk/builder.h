@@ -48,6 +48,8 @@ OCLK_API oclk_value oclk_build_bitcast(oclk_builder *builder, const char *type, 
 OCLK_API oclk_value oclk_build_tuple(oclk_builder *builder, const oclk_value *parts, size_t count);
 /* index in lo..hi. `lo` may be OCLK_NO_VALUE, for 0. */
 OCLK_API oclk_value oclk_build_range(oclk_builder *builder, const char *index, oclk_value lo, oclk_value hi);
+/* range step step, for a fold, a `for` or a `repeat`. */
+OCLK_API oclk_value oclk_build_step(oclk_builder *builder, oclk_value range, oclk_value step);
 /* op(value for ranges if condition). Here and below, a `condition` may be OCLK_NO_VALUE. */
 OCLK_API oclk_value oclk_build_fold(oclk_builder *builder, const char *op, oclk_value value, const oclk_value *ranges,
                                     size_t count, oclk_value condition);
