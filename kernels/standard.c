@@ -58,6 +58,13 @@ oclk_status standard_kernel_parse(const char *name, oclk_builder **module, oclk_
     return error_set(error, OCLK_ERROR_ARGUMENT, "no standard kernel is named '%.200s'; there are: %s", name, names);
 }
 
+/* A file is parsed with all that it calls, so the files of this folder may not call each other in a cycle. */
+oclk_status front_import(const char *name, oclk_builder **module, oclk_error *error)
+{
+    *module = NULL;
+    return standard_kernel_named(name) ? standard_kernel_parse(name, module, error) : OCLK_OK;
+}
+
 oclk_status oclk_kernel_standard(oclk_context *context, const char *name, oclk_kernel **result, oclk_error *error)
 {
     oclk_builder *module = NULL;

@@ -80,17 +80,23 @@ static void add_stores(elaborator *e, const target *part, ir_node *const *values
     }
 }
 
-static void fill_real_parts(elaborator *e, const elab_array *array, ir_node *value)
+ir_store *elab_assign_all(elaborator *e, ir_statement *statement, const ir_array *array, int rank)
 {
-    ir_node *zero = ir_int(e->g, IR_I64, 0);
-    ir_store store = {.array = array->real, .value = value};
-    for (int axis = 0; axis < array->rank; axis++) {
-        ir_range range = {ir_var(e->g, "i", IR_I64, 1), zero, array->real->extents[axis]};
-        list_push(e->pool, &array->real_fill->ranges, range);
+    ir_store store = {.array = array};
+    for (int axis = 0; axis < rank; axis++) {
+        ir_range range = {ir_var(e->g, "i", IR_I64, 1), ir_int(e->g, IR_I64, 0), array->extents[axis]};
+        list_push(e->pool, &statement->ranges, range);
         store.subscripts[axis] = range.index;
     }
-    store.subscripts[array->rank] = zero;
-    list_push(e->pool, &array->real_fill->stores, store);
+    list_push(e->pool, &statement->stores, store);
+    return statement->stores.items;
+}
+
+static void fill_real_parts(elaborator *e, const elab_array *array, ir_node *value)
+{
+    ir_store *store = elab_assign_all(e, array->real_fill, array->real, array->rank);
+    store->subscripts[array->rank] = ir_int(e->g, IR_I64, 0);
+    store->value = value;
 }
 
 /* If `node` is the first statement of an `out` or a `var`, that starts as `neutral`, which is in the load type. */
@@ -158,15 +164,30 @@ static void update_builtin(elaborator *e, const syntax *node, ir_op op, targets 
     statement->update = elab_builtin_operator(e, name, op == IR_SUB ? IR_ADD : op, types);
 }
 
+/* An update gathers in its targets' load types, so those bind the op's types. */
+static elab_instance bind_to_targets(elaborator *e, const syntax_definition *op, targets parts)
+{
+    elab_values models = {0};
+    list_each (part, parts) {
+        const elab_value *model =
+            part->array ? elab_convert(e, elab_unknown(), part->array->type, part->element) : part->value;
+        list_push(e->pool, &models, model);
+    }
+    return elab_bind(e, op, models);
+}
+
 static void update_user(elaborator *e, const syntax *node, const syntax_definition *op, const elab_value *value,
                         targets parts, ir_statement *statement)
 {
+    elab_instance instance = bind_to_targets(e, op, parts);
+    if (!elab_is_bound(&instance))
+        return;
     ir_nodes values = {0};
-    elab_user_operand(e, op, value, node->value, &values);
-    statement->update = elab_user_operator(e, op, node);
+    elab_user_operand(e, &instance, value, node->value, &values);
+    statement->update = elab_user_operator(e, &instance, node);
     for (int k = 0, at = 0; k < parts.count; k++) {
         const target *part = &parts.items[k];
-        ir_type type = ir_load_type(elab_parameter_type(e, op, k));
+        ir_type type = ir_load_type(elab_parameter_type(e, &instance, k));
         int count = elab_is_complex(type) ? 2 : 1;
         if (is_known(part) && ir_load_type(part->array->type) != type)
             elab_fail(e, part->element->at.main,

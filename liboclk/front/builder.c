@@ -41,6 +41,7 @@ static const struct shape {
     [SYNTAX_BITCAST] = {.what = "a bitcast", .has_type = true, .has_value = true},
     [SYNTAX_TUPLE] = {"a tuple", false, false, false, false, EXPRESSIONS, "parts", 2, MAX_TUPLE_PARTS},
     [SYNTAX_FOLD] = {"a fold", true, false, false, true, RANGES, "ranges", 1, MAX_RANGES},
+    [SYNTAX_TABLE] = {"a table", false, false, false, false, EXPRESSIONS, "elements", 1, MAX_TABLE_ELEMENTS},
     [SYNTAX_RANGE] = {.what = "a range", .has_name = true, .has_value = true},
     [SYNTAX_TYPE_PARAMETER] = {.what = "a type parameter", .has_name = true},
     [SYNTAX_SCALAR] = {.what = "a parameter", .has_name = true, .has_type = true},
@@ -51,6 +52,8 @@ static const struct shape {
     [SYNTAX_LET] = {"a `let`", false, false, true, true, RANGES, "ranges", 0, OCLK_MAX_RANK},
     [SYNTAX_VAR] = {.what = "a scalar `var`", .has_target = true, .has_value = true},
     [SYNTAX_REPEAT] = {"a `repeat`", false, false, false, false, RANGES, "ranges", 1, 1},
+    [SYNTAX_CONST] = {.what = "a `const`", .has_name = true, .has_value = true},
+    [SYNTAX_KERNEL_CALL] = {.what = "a call of a kernel", .has_value = true},
     [SYNTAX_REQUIRE] = {.what = "a `require`", .has_value = true},
     [SYNTAX_RETURN] = {.what = "a `return`", .has_value = true},
 };
@@ -187,7 +190,6 @@ static void add_to_signature(const request *r, syntax_definition *open, const sy
     if (open->body.count)
         FAIL(r, "%s of `%s` comes after its first statement", what, open->name);
     if (node->kind == SYNTAX_TYPE_PARAMETER) {
-        only_if(r, open->kind == DEFINITION_KERNEL, what);
         push_limited(r, &open->type_parameters, node, MAX_TYPE_PARAMETERS, "type parameters");
     } else if (node->kind == SYNTAX_RESULT) {
         only_if(r, open->kind == DEFINITION_FN, what);
@@ -237,6 +239,12 @@ static void check_statement(const request *r, const syntax_definition *open, con
                             "an axis of a `let` has no `step`: multiply `%s` where it is used", (*range)->name);
         break;
     case SYNTAX_REPEAT: only_if(r, !in_kernel || !node->condition, "`while`"); break;
+    case SYNTAX_CONST: break;
+    case SYNTAX_KERNEL_CALL:
+        only_if(r, in_kernel, "a call that is a statement");
+        if (node->value->kind != SYNTAX_CALL)
+            FAIL(r, "oclk_build_call() was given %s where it needs a call", shapes[node->value->kind].what);
+        break;
     case SYNTAX_RETURN:
         only_if(r, !in_kernel, "`return`");
         if (r->builder->open_repeats.count)
@@ -266,6 +274,20 @@ static void add_to_definition(void *data)
     list_push(&b->pool, &b->open_repeats, node);
 }
 
+static void register_definition(const request *r, syntax_definition *definition, const char *name)
+{
+    oclk_builder *b = r->builder;
+    name_table *table = definition->kind == DEFINITION_KERNEL ? &b->kernel_names : &b->functions;
+    if (strcmp(name, "_") == 0)
+        FAIL(r, "`_` discards a value, and cannot name a definition");
+    if (names_get(table, name))
+        FAIL(r, "`%s` is defined twice", name);
+    definition->name = name;
+    definition->place = b->at.main;
+    names_put(table, name, definition);
+    list_push(&b->pool, &b->definitions, definition);
+}
+
 static void begin_definition(void *data)
 {
     static const syntax_definition kinds[] = {{.kind = DEFINITION_KERNEL},
@@ -282,15 +304,19 @@ static void begin_definition(void *data)
             b->open = arena_copy(&b->pool, &kinds[k], 1, sizeof kinds[k]);
     if (!b->open)
         FAIL(r, "`%s` must be a \"kernel\", \"fn\", \"op\" or \"commutative op\"", name);
-    name_table *table = b->open->kind == DEFINITION_KERNEL ? &b->kernel_names : &b->functions;
-    if (strcmp(name, "_") == 0)
-        FAIL(r, "`_` discards a value, and cannot name a definition");
-    if (names_get(table, name))
-        FAIL(r, "`%s` is defined twice", name);
-    b->open->name = name;
-    b->open->place = b->at.main;
-    names_put(table, name, b->open);
-    list_push(&b->pool, &b->definitions, b->open);
+    register_definition(r, b->open, name);
+}
+
+static void add_constant(void *data)
+{
+    request *r = data;
+    if (r->builder->open) {
+        add_to_definition(r);
+        return;
+    }
+    syntax_definition *definition = arena_new(&r->builder->pool, syntax_definition);
+    *definition = (syntax_definition){.kind = DEFINITION_CONST, .constant = make_node(r)};
+    register_definition(r, definition, definition->constant->name);
 }
 
 static void end_block(void *data)
@@ -362,6 +388,8 @@ oclk_value oclk_build_element(oclk_builder *builder, const char *array, const oc
 oclk_value oclk_build_apply(oclk_builder *builder, const char *operation, const oclk_value *operands, size_t count)
 {
     syntax_kind kind = operation && strchr("?|&^=!<>+-*/%~", operation[0]) ? SYNTAX_OPERATOR : SYNTAX_CALL;
+    if (operation && strcmp(operation, "[]") == 0)
+        kind = SYNTAX_TABLE;
     return submit(builder, add_value, (request){kind, .name = operation, .items = operands, .count = count});
 }
 
@@ -452,6 +480,16 @@ void oclk_build_var(oclk_builder *builder, oclk_value names, oclk_value value)
 void oclk_build_repeat(oclk_builder *builder, oclk_value range, oclk_value condition)
 {
     submit(builder, add_to_definition, (request){SYNTAX_REPEAT, .items = &range, .count = 1, .condition = condition});
+}
+
+void oclk_build_const(oclk_builder *builder, const char *name, oclk_value value)
+{
+    submit(builder, add_constant, (request){SYNTAX_CONST, .name = name, .value = value});
+}
+
+void oclk_build_call(oclk_builder *builder, oclk_value call)
+{
+    submit(builder, add_to_definition, (request){SYNTAX_KERNEL_CALL, .value = call});
 }
 
 void oclk_build_require(oclk_builder *builder, oclk_value condition)

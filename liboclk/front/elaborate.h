@@ -1,5 +1,5 @@
-/* Elaboration turns one definition's syntax into array IR: it resolves names, applies the typing rules, inlines fns
- * and ops, and splits complex numbers into pairs.
+/* Elaboration turns one definition's syntax into array IR: it resolves names, applies the typing rules, inlines fns,
+ * ops and called kernels, and splits complex numbers into pairs.
  *
  * The same code checks a module before any type parameter is bound. A value whose type depends on one is then
  * VALUE_UNKNOWN, which every rule accepts, and the IR that results is thrown away. */
@@ -28,8 +28,9 @@ typedef enum value_kind {
 typedef struct elab_literal {
     const syntax *origin;
     bool negative;
-    uint64_t magnitude;    /* of an integer */
-    double as_f64, as_f32; /* a float's magnitude, rounded once to each */
+    uint64_t magnitude;               /* of an integer */
+    double as_f64, as_f32;            /* a float's magnitude, rounded once to each */
+    const struct elab_lookup *lookup; /* in place of a magnitude: an element of a table that is chosen at run time */
 } elab_literal;
 
 typedef struct elab_value {
@@ -45,6 +46,15 @@ typedef struct elab_value {
 
 typedef LIST(const elab_value *) elab_values;
 
+/* A table, whose elements are literals of one kind, in row-major order. A plain constant has rank 0. */
+typedef struct elab_constant {
+    const syntax *declaration;
+    int rank, extents[OCLK_MAX_RANK];
+    value_kind kind;
+    LIST(elab_literal) elements;
+    const ir_array *copies[IR_TYPE_COUNT][2]; /* in memory, for each type and sign that it is read with */
+} elab_constant;
+
 /* How early a value is known. */
 typedef enum elab_stage { KNOWN_AT_LAUNCH, KNOWN_EACH_ROUND, KNOWN_ON_DEVICE } elab_stage;
 
@@ -52,8 +62,10 @@ typedef struct elab_array {
     ir_role role;
     ir_type type; /* as the language sees it: may be complex, or IR_NO_TYPE if unknown */
     int rank;
-    ir_array *real, *imaginary;      /* only a complex let has the second */
-    ir_node *origins[OCLK_MAX_RANK]; /* of a let: where each axis starts */
+    ir_array *real, *imaginary;       /* only a complex let has the second */
+    ir_node *origins[OCLK_MAX_RANK];  /* of a let: where each axis starts */
+    elab_stage stages[OCLK_MAX_RANK]; /* of the extents */
+    int repeats;                      /* around its declaration */
     /* An `out` or a `var` starts with `fill`, whose value its first statement decides. A complex one that does not
      * start with equal parts also needs `real_fill`, which is otherwise left empty and dropped. */
     ir_statement *fill, *real_fill;
@@ -68,6 +80,7 @@ typedef enum symbol_kind {
     SYMBOL_LET, /* a scalar; with an array if it needs storage */
     SYMBOL_INDEX,
     SYMBOL_VAR,
+    SYMBOL_CONSTANT,
     SYMBOL_ARRAY
 } symbol_kind;
 
@@ -76,6 +89,7 @@ typedef struct elab_symbol {
     const syntax *declaration; /* has its name */
     const elab_value *value;
     elab_array *array;
+    elab_constant *constant;
     ir_type type; /* of a type parameter */
     elab_stage stage;
 } elab_symbol;
@@ -86,8 +100,17 @@ typedef struct elab_frame {
     const syntax_definition *definition;
     name_table names;
     LIST(const char *) declared;
-    ir_type default_float;
+    ir_type default_float, default_integer;
+    /* What elab_leave() restores. */
+    const char *outer_binding;
+    bool outer_types_unknown;
 } elab_frame;
+
+/* A definition with its type parameters bound. */
+typedef struct elab_instance {
+    const syntax_definition *definition;
+    ir_type types[MAX_TYPE_PARAMETERS]; /* IR_NO_TYPE where one rests on a type that is not yet known */
+} elab_instance;
 
 typedef struct elaborator {
     arena *pool;
@@ -105,8 +128,11 @@ typedef struct elaborator {
     elab_stage stage;      /* the latest of all that was used since it was last reset */
     const syntax *culprit; /* what made it so */
     int binders;           /* folds and loops so far */
-    name_table calls;
-    ir_map reads; /* of the current statement */
+    int repeats;           /* statements of that kind around what is being elaborated */
+    int call_line;         /* inside a standard kernel: the line that called it, which its statements are given */
+    name_table calls, constants;
+    ir_statements tables; /* those that put tables in memory */
+    ir_map reads;         /* of the current statement */
 } elaborator;
 
 /* ---- instantiate.c ---- */
@@ -118,11 +144,45 @@ ir_array *elab_add_array(elaborator *e, const char *name, ir_role role, ir_type 
 /* Makes the array that a parameter or a `var` declares, and appends its first value to `body` if it has one. */
 elab_array *elab_create_array(elaborator *e, const syntax *declaration, ir_statements *body);
 void elab_set_dimensions(elaborator *e, const syntax *declaration, elab_array *array);
+/* Makes a scratch array with the extents of `model`, and appends its first value to `body`. */
+elab_array *elab_scratch_like(elaborator *e, const elab_array *model, ir_type type, const syntax *at,
+                              ir_statements *body);
+
+/* ---- sizes.c ---- */
+
+/* Declares `name` as a size, which this axis of this parameter gives. */
+typedef void (*elab_size_binder)(elaborator *e, const syntax *name, const syntax *parameter, int axis);
+/* Has `bind` declare each size of the current kernel, after the sizes that its dimension needs. */
+void elab_declare_sizes(elaborator *e, elab_size_binder bind);
+
+/* ---- generic.c ---- */
+
+/* The position of the type parameter that a declaration names, or -1. */
+int elab_type_position(const syntax_definition *definition, const syntax *declaration);
+/* Binds the types of a fn or an op from values for its first parameters. */
+elab_instance elab_bind(elaborator *e, const syntax_definition *definition, elab_values arguments);
+bool elab_is_bound(const elab_instance *instance);
+/* The type of one of its parameters. */
+ir_type elab_parameter_type(const elaborator *e, const elab_instance *instance, int position);
+/* As elab_enter(), and also declares the type parameters and chooses the default float. */
+void elab_enter_instance(elaborator *e, elab_frame *frame, const elab_instance *instance);
+
+/* ---- constants.c ---- */
+
+void elab_declare_constant(elaborator *e, const syntax *declaration);
+/* NULL unless `use` names a `const`. */
+elab_constant *elab_constant_named(elaborator *e, const syntax *use);
+/* `use` is the name of a plain constant, or an element of a table. */
+const elab_value *elab_read_constant(elaborator *e, elab_constant *constant, const syntax *use);
+/* A literal that has a `lookup`, in the real `type` that it meets. */
+ir_node *elab_look_up(elaborator *e, const elab_literal *literal, ir_type type);
 
 /* ---- scope.c ---- */
 
 _Noreturn void elab_fail(const elaborator *e, source_place place, const char *format, ...) PRINTF_LIKE(3, 4);
 void elab_spend(elaborator *e, int operations);
+/* The line of the user's source that `at` counts as. */
+int elab_line(const elaborator *e, const syntax *at);
 void elab_use(elaborator *e, elab_stage stage, const syntax *culprit);
 
 void elab_enter(elaborator *e, elab_frame *frame, const syntax_definition *definition);
@@ -133,6 +193,7 @@ elab_symbol *elab_declare(elaborator *e, symbol_kind kind, const syntax *declara
 int elab_mark(const elaborator *e);
 void elab_forget(elaborator *e, int mark);
 elab_symbol *elab_local(const elaborator *e, const char *name);
+/* A fn, an op, or a `const` that stands beside them. */
 const syntax_definition *elab_function(const elaborator *e, const char *name);
 /* Whether this is a bare name that a dimension or a target's subscript would declare. */
 bool elab_is_new_name(const elaborator *e, const syntax *node);
@@ -197,6 +258,8 @@ ir_node *elab_condition(elaborator *e, const syntax *node);       /* true for NU
 ir_node *elab_index(elaborator *e, const syntax *node, const char *what);
 /* The array that an element names, which has that many axes. */
 elab_array *elab_array_of(const elaborator *e, const syntax *element);
+/* Refuses a read of an `out` or a `var` that nothing has written. */
+void elab_check_written(const elaborator *e, const elab_array *array, const syntax *read);
 /* Around what must be known by the `latest` stage; `rule` says so in the message. */
 void elab_begin_early(elaborator *e);
 void elab_end_early(const elaborator *e, elab_stage latest, const char *rule);
@@ -234,20 +297,25 @@ const syntax_definition *elab_update(const elaborator *e, const syntax *assignme
 /* `arguments` have a value for each parameter, and `at` the syntax of each, or of the whole if it has no items. */
 const elab_value *elab_inline(elaborator *e, const syntax_definition *definition, elab_values arguments,
                               const syntax *at);
-/* The declared type of a parameter of a fn or an op. */
-ir_type elab_parameter_type(const elaborator *e, const syntax_definition *definition, int position);
-/* An op as an operator on its parameters' load types. */
-const ir_operator *elab_user_operator(elaborator *e, const syntax_definition *op, const syntax *at);
+/* An op as an operator on its parameters' load types; NULL if they are not all known. */
+const ir_operator *elab_user_operator(elaborator *e, const elab_instance *instance, const syntax *at);
 /* `value` as an operand of that operator. */
-void elab_user_operand(elaborator *e, const syntax_definition *op, const elab_value *value, const syntax *at,
+void elab_user_operand(elaborator *e, const elab_instance *instance, const elab_value *value, const syntax *at,
                        ir_nodes *nodes);
 
-/* ---- statement.c and assignment.c ---- */
+/* ---- statement.c, assignment.c and kernel_call.c ---- */
 
 void elab_statements(elaborator *e, const syntax_list *statements, ir_statements *body);
 ir_statement *elab_add_statement(elaborator *e, ir_statement_kind kind, const syntax *at, ir_statements *body);
 /* Has every launch check `condition`, which `words` describe. */
 void elab_require(elaborator *e, ir_node *condition, const syntax *at, const char *words);
+/* An assignment with a range for each of the first `rank` axes of `array`, and one store, whose value is left to give.
+ */
+ir_store *elab_assign_all(elaborator *e, ir_statement *statement, const ir_array *array, int rank);
+/* Gives a scalar that comes from a load or a fold a place in memory, so that it is evaluated where it stands. */
+elab_array *elab_keep_scalar(elaborator *e, const char *name, const elab_value *value, const syntax *at,
+                             ir_statements *body);
+void elab_kernel_call(elaborator *e, const syntax *call, ir_statements *body);
 void elab_assignment(elaborator *e, const syntax *node, ir_statements *body);
 
 /* Checks the body of a `group kernel`, whose signature is done, and hands it to the kernel. */

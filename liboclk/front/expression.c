@@ -39,9 +39,13 @@ static const elab_value *constant(elaborator *e, const syntax *node)
     names_offer(&guess, "true");
     names_offer(&guess, "false");
     names_offer_all(&guess, &e->frame->names);
-    elab_fail(e, node->at.main, "unknown name `%s`%s%s", node->name,
-              e->in_dimension && !e->frame->caller ? ": a size must be a whole dimension of some parameter" : "",
-              names_hint(e->pool, &guess));
+    names_offer_all(&guess, &e->module->functions);
+    elab_fail(
+        e, node->at.main, "unknown name `%s`%s%s", node->name,
+        e->in_dimension && !e->frame->caller
+            ? ": a size must be a whole dimension of some parameter, or the only new name in one that is linear in it"
+            : "",
+        names_hint(e->pool, &guess));
 }
 
 /* Equal reads of one statement are one node, with the line of the first, so that line breaks never change the IR. */
@@ -50,7 +54,7 @@ static ir_node *read_node(elaborator *e, const ir_array *array, ir_node *const *
     ir_node *anywhere = ir_opaque(e->g, IR_READ, array->type, array, 0, subscripts, array->rank);
     ir_node *read = ir_map_get(&e->reads, anywhere);
     if (!read) {
-        read = ir_opaque(e->g, IR_READ, array->type, array, at->at.main.line, subscripts, array->rank);
+        read = ir_opaque(e->g, IR_READ, array->type, array, elab_line(e, at), subscripts, array->rank);
         ir_map_put(&e->reads, anywhere, read);
     }
     return read;
@@ -72,6 +76,9 @@ static const elab_value *read_array(elaborator *e, const elab_array *array, ir_n
 
 static const elab_value *name(elaborator *e, const syntax *node)
 {
+    elab_constant *declared = elab_constant_named(e, node);
+    if (declared)
+        return elab_read_constant(e, declared, node);
     const elab_symbol *symbol = elab_local(e, node->name);
     if (!symbol && !elab_function(e, node->name))
         return constant(e, node);
@@ -107,12 +114,20 @@ elab_array *elab_array_of(const elaborator *e, const syntax *element)
     return symbol->array;
 }
 
+void elab_check_written(const elaborator *e, const elab_array *array, const syntax *read)
+{
+    if (array->fill && !array->first_statement && !e->in_dimension)
+        elab_fail(e, read->at.main, "`%s` is read in or before the first statement that writes it%s", read->name,
+                  array->role == IR_ROLE_OUT ? ": mark it `inout` to read what the caller put there" : "");
+}
+
 static const elab_value *element(elaborator *e, const syntax *node)
 {
+    elab_constant *table = elab_constant_named(e, node);
+    if (table)
+        return elab_read_constant(e, table, node);
     const elab_array *array = elab_array_of(e, node);
-    if (array->fill && !array->first_statement && !e->in_dimension)
-        elab_fail(e, node->at.main, "`%s` is read in or before the first statement that writes it%s", node->name,
-                  array->role == IR_ROLE_OUT ? ": mark it `inout` to read what the caller put there" : "");
+    elab_check_written(e, array, node);
     ir_node **subscripts = arena_array(e->pool, ir_node *, array->rank + 1);
     for (int axis = 0; axis < array->rank; axis++) {
         subscripts[axis] = elab_index(e, node->items.items[axis], "a subscript");

@@ -161,15 +161,23 @@ static const ir_operator *with_operands_swapped(elaborator *e, const ir_operator
 static const elab_value *fold_user(elaborator *e, const syntax_definition *op, const syntax *node, ir_fold *fold,
                                    range_order order, const elab_value *value)
 {
+    int count = op->parameters.count / 2;
+    elab_values parts = elab_parts(e, value, count, node->value, arena_format(e->pool, "`%s`", op->name));
+    elab_instance instance = elab_bind(e, op, parts);
+    if (!elab_is_bound(&instance)) {
+        for (int k = 0; k < count; k++)
+            parts.items[k] = elab_convert(e, elab_unknown(), elab_parameter_type(e, &instance, k), node);
+        return elab_tuple(e, parts);
+    }
     ir_nodes values = {0};
-    elab_user_operand(e, op, value, node->value, &values);
+    elab_user_operand(e, &instance, value, node->value, &values);
     fold->values = values.items;
-    fold->op = elab_user_operator(e, op, node);
+    fold->op = elab_user_operator(e, &instance, node);
     if (order == ORDER_REVERSED && !op->commutative)
         fold->op = with_operands_swapped(e, fold->op);
     elab_types types = {0};
-    for (int k = 0; k < op->parameters.count / 2; k++)
-        list_push(e->pool, &types, ir_load_type(elab_parameter_type(e, op, k)));
+    for (int k = 0; k < count; k++)
+        list_push(e->pool, &types, ir_load_type(elab_parameter_type(e, &instance, k)));
     return fold_result(e, fold, types);
 }
 
@@ -223,7 +231,9 @@ const syntax_definition *elab_update(const elaborator *e, const syntax *assignme
         return user;
     if (user)
         elab_fail(e, assignment->at.second, "`%s=` expected a `commutative op`, but `%s` is %s", name, name,
-                  user->kind == DEFINITION_FN ? "a fn" : "an op that is not declared so");
+                  user->kind == DEFINITION_FN ? "a fn"
+                  : user->constant            ? "a constant"
+                                              : "an op that is not declared so");
     name_guess guess = {.wanted = name};
     for (int k = 0; k < COUNT_OF(updates); k++) {
         *op = updates[k].op;

@@ -36,6 +36,9 @@ oclk_status front_finish(oclk_builder *module, oclk_error *error);
 void front_retain(oclk_builder *module);
 void front_release(oclk_builder *module);
 
+/* Parses the module of the standard kernel `name`, or gives NULL if there is none. kernels/standard.c defines it. */
+oclk_status front_import(const char *name, oclk_builder **module, oclk_error *error);
+
 /* A NULL name asks for the module's only kernel. */
 oclk_status front_find(const oclk_builder *module, const char *name, const front_kernel **kernel, oclk_error *error);
 /* The module's kernels in turn; NULL past the last. */

@@ -131,7 +131,7 @@ static const elab_value *call_builtin(elaborator *e, const syntax *call, const b
 static _Noreturn void fail_to_call(const elaborator *e, const syntax *call)
 {
     const char *name = call->name, *what = elab_describe_name(e, name);
-    if (what && elab_function(e, name))
+    if (what && elab_function(e, name) && elab_function(e, name)->kind == DEFINITION_OP)
         elab_fail(e, call->at.main, "`%s` is an op, which is used only in a fold or an `OP=`", name);
     if (what)
         elab_fail(e, call->at.main, "`%s` is %s here%s: expected a function", name, what,

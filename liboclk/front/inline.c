@@ -6,19 +6,6 @@ typedef LIST(elab_symbol *) symbol_list;
 
 static void run_statements(elaborator *e, const syntax_list *statements);
 
-/* These signatures have no type parameters, and do not see the caller's. */
-static ir_type concrete_type(const elaborator *e, const syntax *declaration)
-{
-    elaborator outside = *e;
-    outside.frame = NULL;
-    return elab_type(&outside, declaration);
-}
-
-ir_type elab_parameter_type(const elaborator *e, const syntax_definition *definition, int position)
-{
-    return concrete_type(e, definition->parameters.items[position]);
-}
-
 static void run_declaration(elaborator *e, const syntax *node)
 {
     int count = syntax_part_count(node->target);
@@ -106,7 +93,8 @@ static void find_states(elaborator *e, const syntax_list *statements, name_table
         for (int k = 0; statement->kind == SYNTAX_ASSIGN && k < syntax_part_count(statement->target); k++) {
             const char *name = syntax_part(statement->target, k)->name;
             elab_symbol *symbol = elab_local(e, name);
-            if (symbol && symbol->kind == SYMBOL_VAR && !names_get(seen, name)) {
+            if (symbol && symbol->kind == SYMBOL_VAR && symbol->value->kind != VALUE_UNKNOWN &&
+                !names_get(seen, name)) {
                 names_put(seen, name, symbol);
                 list_push(e->pool, states, symbol);
             }
@@ -181,6 +169,8 @@ static void run_statements(elaborator *e, const syntax_list *statements)
             run_repeat(e, statement);
         else if (statement->kind == SYNTAX_ASSIGN)
             run_assignment(e, statement);
+        else if (statement->kind == SYNTAX_CONST)
+            elab_declare_constant(e, statement);
         else if (statement->kind != SYNTAX_RETURN)
             run_declaration(e, statement);
     }
@@ -195,14 +185,15 @@ static const elab_value *as_result(elaborator *e, const syntax *node, const char
     const syntax_list *types = is_op ? &definition->parameters : &definition->results;
     elab_values parts = elab_parts(e, elab_expression(e, node), is_op ? types->count / 2 : types->count, node, what);
     for (int k = 0; k < parts.count; k++)
-        parts.items[k] = elab_convert(e, parts.items[k], concrete_type(e, types->items[k]), node);
+        parts.items[k] = elab_convert(e, parts.items[k], elab_type(e, types->items[k]), node);
     return elab_tuple(e, parts);
 }
 
-static const elab_value *run_body(elaborator *e, const syntax_definition *definition, elab_values arguments)
+static const elab_value *run_body(elaborator *e, const elab_instance *instance, elab_values arguments)
 {
+    const syntax_definition *definition = instance->definition;
     elab_frame frame;
-    elab_enter(e, &frame, definition);
+    elab_enter_instance(e, &frame, instance);
     for (int k = 0; k < arguments.count; k++)
         elab_declare(e, SYMBOL_PARAMETER, definition->parameters.items[k], arguments.items[k]);
     run_statements(e, &definition->body);
@@ -215,13 +206,14 @@ const elab_value *elab_inline(elaborator *e, const syntax_definition *definition
                               const syntax *at)
 {
     text key = {.pool = e->pool};
-    text_add(&key, definition->name);
+    text_format(&key, "%p", (const void *)definition);
+    elab_instance instance = elab_bind(e, definition, arguments);
     for (int k = 0; k < arguments.count; k++) {
         const syntax *argument_at = at->kind == SYNTAX_CALL ? at->items.items[k] : at;
         const elab_value *value =
-            elab_convert(e, arguments.items[k], elab_parameter_type(e, definition, k), argument_at);
+            elab_convert(e, arguments.items[k], elab_parameter_type(e, &instance, k), argument_at);
         const ir_node *second = value->imaginary ? value->imaginary : value->stored;
-        text_format(&key, " %d %d", value->node->id, second ? second->id : -1);
+        text_format(&key, " %d %d", value->node ? value->node->id : -1, second ? second->id : -1);
         arguments.items[k] = value;
     }
     elab_spend(e, arguments.count);
@@ -230,29 +222,33 @@ const elab_value *elab_inline(elaborator *e, const syntax_definition *definition
         return result;
     int binders = e->binders;
     e->at = at;
-    result = run_body(e, definition, arguments);
+    result = run_body(e, &instance, arguments);
     /* Each fold and loop has variables of its own. */
     if (e->binders == binders)
         names_put(&e->calls, key.chars, (void *)result);
     return result;
 }
 
-void elab_user_operand(elaborator *e, const syntax_definition *op, const elab_value *value, const syntax *at,
+void elab_user_operand(elaborator *e, const elab_instance *instance, const elab_value *value, const syntax *at,
                        ir_nodes *nodes)
 {
+    const syntax_definition *op = instance->definition;
     elab_values parts = elab_parts(e, value, op->parameters.count / 2, at, arena_format(e->pool, "`%s`", op->name));
     for (int k = 0; k < parts.count; k++) {
-        ir_type type = elab_parameter_type(e, op, k);
+        ir_type type = elab_parameter_type(e, instance, k);
         elab_store(e, elab_convert(e, parts.items[k], type, at), ir_load_type(type), at, nodes);
     }
 }
 
-static ir_node **neutral_element(elaborator *e, const syntax_definition *op)
+static ir_node **neutral_element(elaborator *e, const elab_instance *instance)
 {
+    const syntax_definition *op = instance->definition;
     elab_frame frame;
-    elab_enter(e, &frame, op);
+    elab_enter_instance(e, &frame, instance);
     ir_nodes nodes = {0};
-    elab_user_operand(e, op, as_result(e, op->neutral, "the neutral element"), op->neutral, &nodes);
+    const elab_value *neutral = as_result(e, op->neutral, "the neutral element");
+    if (elab_is_bound(instance))
+        elab_user_operand(e, instance, neutral, op->neutral, &nodes);
     elab_leave(e);
     list_each (node, nodes)
         if ((*node)->op != IR_CONST)
@@ -260,17 +256,23 @@ static ir_node **neutral_element(elaborator *e, const syntax_definition *op)
     return nodes.items;
 }
 
-const ir_operator *elab_user_operator(elaborator *e, const syntax_definition *op, const syntax *at)
+const ir_operator *elab_user_operator(elaborator *e, const elab_instance *instance, const syntax *at)
 {
+    const syntax_definition *op = instance->definition;
     int count = op->parameters.count / 2;
     elab_types flat = {0};
     for (int k = 0; k < count; k++) {
-        ir_type type = elab_parameter_type(e, op, k);
-        if (elab_parameter_type(e, op, count + k) != type)
-            elab_fail(e, op->parameters.items[count + k]->at.second,
-                      "expected %s, the type of `%s`: an op's two operands have the same types", ir_type_name(type),
-                      op->parameters.items[k]->name);
+        ir_type type = elab_parameter_type(e, instance, k);
+        const syntax *left = op->parameters.items[k], *right = op->parameters.items[count + k];
+        if (elab_parameter_type(e, instance, count + k) != type ||
+            elab_type_position(op, left) != elab_type_position(op, right))
+            elab_fail(e, right->at.second, "expected %s, the type of `%s`: an op's two operands have the same types",
+                      left->type, left->name);
         elab_flatten_type(e, ir_load_type(type), &flat);
+    }
+    if (!elab_is_bound(instance)) {
+        neutral_element(e, instance);
+        return NULL;
     }
     ir_operator *result = ir_operator_create(e->g, op->name, flat.items, flat.count);
     result->commutative = op->commutative;
@@ -278,15 +280,15 @@ const ir_operator *elab_user_operator(elaborator *e, const syntax_definition *op
     for (int side = 0; side < 2; side++) {
         ir_node **operand = side ? result->right : result->left;
         for (int k = 0; k < count; k++) {
-            ir_type type = ir_load_type(elab_parameter_type(e, op, k));
+            ir_type type = ir_load_type(elab_parameter_type(e, instance, k));
             list_push(e->pool, &arguments, elab_load(e, type, operand));
             operand += elab_is_complex(type) ? 2 : 1;
         }
     }
     ir_nodes results = {0};
-    elab_user_operand(e, op, elab_inline(e, op, arguments, at), at, &results);
+    elab_user_operand(e, instance, elab_inline(e, op, arguments, at), at, &results);
     result->results = results.items;
     e->at = at;
-    result->neutral = neutral_element(e, op);
+    result->neutral = neutral_element(e, instance);
     return result;
 }

@@ -20,23 +20,40 @@ ir_array *elab_add_array(elaborator *e, const char *name, ir_role role, ir_type 
     return array;
 }
 
-elab_array *elab_create_array(elaborator *e, const syntax *declaration, ir_statements *body)
+static elab_array *create_array(elaborator *e, const char *name, elab_array model, const syntax *at,
+                                ir_statements *body)
 {
-    elab_array *array = arena_new(e->pool, elab_array);
-    *array =
-        (elab_array){.role = declaration->role, .type = elab_type(e, declaration), .rank = declaration->items.count};
+    elab_array *array = arena_copy(e->pool, &model, 1, sizeof model);
     bool is_complex = elab_is_complex(array->type);
-    array->real =
-        elab_add_array(e, declaration->name, array->role, ir_part_type(array->type), array->rank + is_complex);
+    array->repeats = e->repeats;
+    array->real = elab_add_array(e, name, array->role, ir_part_type(array->type), array->rank + is_complex);
     if (is_complex)
         array->real->extents[array->rank] = ir_int(e->g, IR_I64, 2);
     if (array->role != IR_ROLE_OUT && array->role != IR_ROLE_VAR)
         return array;
-    array->fill = elab_add_statement(e, IR_FILL, declaration, body);
+    array->fill = elab_add_statement(e, IR_FILL, at, body);
     ir_node *zero = array->type == IR_NO_TYPE ? NULL : ir_int(e->g, array->real->type, 0);
     list_push(e->pool, &array->fill->stores, (ir_store){.array = array->real, .value = zero});
     if (is_complex)
-        array->real_fill = elab_add_statement(e, IR_ASSIGN, declaration, body);
+        array->real_fill = elab_add_statement(e, IR_ASSIGN, at, body);
+    return array;
+}
+
+elab_array *elab_create_array(elaborator *e, const syntax *declaration, ir_statements *body)
+{
+    elab_array model = {.role = declaration->role, .type = elab_type(e, declaration), .rank = declaration->items.count};
+    return create_array(e, declaration->name, model, declaration, body);
+}
+
+elab_array *elab_scratch_like(elaborator *e, const elab_array *model, ir_type type, const syntax *at,
+                              ir_statements *body)
+{
+    elab_array shape = {.role = IR_ROLE_VAR, .type = type, .rank = model->rank};
+    elab_array *array = create_array(e, model->real->name, shape, at, body);
+    for (int axis = 0; axis < model->rank; axis++) {
+        array->real->extents[axis] = model->real->extents[axis];
+        array->stages[axis] = model->stages[axis];
+    }
     return array;
 }
 
@@ -47,7 +64,7 @@ static void refuse_zero_divisor(elaborator *e, const syntax *node)
                    (strcmp(node->name, "floordiv") == 0 || strcmp(node->name, "mod") == 0);
     if (is_call || syntax_is_operator(node, "/") || syntax_is_operator(node, "%")) {
         const elab_value *divisor = elab_scalar(e, node->items.items[1]);
-        if (divisor->literal ? !elab_is_inexact(divisor) && !divisor->literal->magnitude
+        if (divisor->literal ? !elab_is_inexact(divisor) && !divisor->literal->magnitude && !divisor->literal->lookup
                              : divisor->node && ir_is_int(divisor->node, 0))
             elab_fail(e, node->at.main, "this dimension divides by zero");
     }
@@ -63,6 +80,7 @@ void elab_set_dimensions(elaborator *e, const syntax *declaration, elab_array *a
         elab_begin_early(e);
         ir_node *extent = elab_index(e, dimension, "a dimension");
         elab_end_early(e, KNOWN_EACH_ROUND, "a dimension uses only sizes and integer scalars");
+        array->stages[axis] = e->stage;
         /* No launch can check a dimension for every round. */
         array->real->extents[axis] =
             e->stage == KNOWN_EACH_ROUND ? ir_max(e->g, extent, ir_int(e->g, IR_I64, 0)) : extent;
@@ -101,8 +119,6 @@ static void declare_parameter(elaborator *e, const syntax *node)
     ir_parameter parameter = {.name = node->name, .type = elab_type(e, node)};
     if (strcmp(node->name, "_") == 0)
         elab_fail(e, node->at.main, "`_` discards a value: expected a name for this parameter");
-    if (ir_part_type(parameter.type) == IR_F64)
-        e->frame->default_float = IR_F64;
     if (node->kind == SYNTAX_SCALAR) {
         elab_declare(e, SYMBOL_PARAMETER, node, scalar_parameter(e, &parameter));
     } else {
@@ -116,24 +132,14 @@ static void declare_parameter(elaborator *e, const syntax *node)
     list_push(e->pool, &kernel->parameters, parameter);
 }
 
-static void declare_sizes(elaborator *e, const syntax *parameter)
+static void declare_size(elaborator *e, const syntax *name, const syntax *parameter, int axis)
 {
-    list_each (dimension, parameter->items) {
-        if (!elab_is_new_name(e, *dimension))
-            continue;
-        ir_node *size = new_slot(e, (*dimension)->name, IR_I64);
-        list_push(e->pool, &e->kernel->sizes, size);
-        elab_declare(e, SYMBOL_SIZE, *dimension, elab_real(e, size));
-    }
-}
-
-static void declare_type(elaborator *e, const syntax *node, ir_type type)
-{
-    elab_declare(e, SYMBOL_TYPE, node, NULL)->type = type;
-    list_each (parameter, e->frame->definition->parameters)
-        if (strcmp((*parameter)->type, node->name) == 0)
-            return;
-    elab_fail(e, node->at.main, "no argument can bind `%s`: expected a parameter of that type", node->name);
+    ir_node *size = new_slot(e, name->name, IR_I64);
+    list_push(e->pool, &e->kernel->sizes, size);
+    elab_declare(e, SYMBOL_SIZE, name, elab_real(e, size));
+    if (parameter->items.items[axis] != name)
+        list_push(e->pool, &e->kernel->linear_sizes,
+                  (ir_linear_size){size, elab_local(e, parameter->name)->array->real, axis});
 }
 
 /* `types` is NULL while they are unknown. */
@@ -141,20 +147,20 @@ static void elaborate_kernel(elaborator *e, const syntax_definition *definition,
 {
     e->kernel = arena_new(e->pool, ir_kernel);
     *e->kernel = (ir_kernel){.name = definition->name, .graph = e->g};
-    e->types_unknown = definition->type_parameters.count && !types;
-    elab_enter(e, arena_new(e->pool, elab_frame), definition);
-    /* The parameters decide, since a type parameter may be a double or may hide the name of one. */
-    e->frame->default_float = IR_F32;
-    for (int k = 0; k < definition->type_parameters.count; k++)
-        declare_type(e, definition->type_parameters.items[k], types ? types[k] : IR_NO_TYPE);
+    elab_instance instance = {.definition = definition};
+    for (int k = 0; types && k < definition->type_parameters.count; k++)
+        instance.types[k] = types[k];
+    elab_enter_instance(e, arena_new(e->pool, elab_frame), &instance);
     list_each (parameter, definition->parameters)
         declare_parameter(e, *parameter);
-    list_each (parameter, definition->parameters)
-        declare_sizes(e, *parameter);
+    elab_declare_sizes(e, declare_size);
     list_each (parameter, definition->parameters)
         if ((*parameter)->kind == SYNTAX_ARRAY)
             elab_set_dimensions(e, *parameter, elab_local(e, (*parameter)->name)->array);
     elab_statements(e, &definition->body, &e->kernel->body);
+    list_each (statement, e->kernel->body)
+        list_push(e->pool, &e->tables, *statement);
+    e->kernel->body = e->tables;
     if (definition->group_text && !e->types_unknown)
         elab_group_body(e, definition, types);
 }
@@ -168,23 +174,24 @@ static elaborator new_elaborator(arena *pool, const oclk_builder *module)
         .binding = "",
         .operation_limit = MAX_DEFINITION_OPERATIONS,
         .calls = {.pool = pool},
+        .constants = {.pool = pool},
         .reads = {.pool = pool},
     };
 }
 
-/* Uses a fn or an op once, from a frame that has only its name and place. */
+/* Uses a fn, an op or a `const` once, from a frame that has only its name and place. */
 static void check_function(elaborator *e, const syntax_definition *definition)
 {
     syntax *use = arena_new(e->pool, syntax);
-    *use = (syntax){.kind = SYNTAX_NAME, .at.main = definition->place};
+    *use = (syntax){.kind = SYNTAX_NAME, .name = definition->name, .at.main = definition->place};
     e->at = use;
     syntax_definition *caller = arena_new(e->pool, syntax_definition);
     *caller = (syntax_definition){.name = definition->name, .place = definition->place};
     elab_enter(e, arena_new(e->pool, elab_frame), caller);
-    if (definition->kind == DEFINITION_OP) {
-        elab_user_operator(e, definition, use);
+    if (elab_constant_named(e, use))
         return;
-    }
+    if (definition->kind == DEFINITION_OP && elab_user_operator(e, &(elab_instance){.definition = definition}, use))
+        return;
     elab_values arguments = {0};
     for (int k = 0; k < definition->parameters.count; k++)
         list_push(e->pool, &arguments, elab_unknown());
@@ -201,19 +208,6 @@ void elab_check(arena *pool, const oclk_builder *module, const syntax_definition
     else
         check_function(&e, definition);
     *operations += e.operations;
-}
-
-static const char *describe_binding(arena *pool, const front_kernel *kernel, const ir_type *types)
-{
-    text binding = {.pool = pool};
-    for (int k = 0; k < kernel->type_parameters.count; k++) {
-        const char *name = kernel->type_parameters.items[k];
-        if (!types || types[k] < IR_F64 || types[k] > IR_C128)
-            arena_fail(pool, OCLK_ERROR_ARGUMENT, "nothing gives kernel '%s' its type %s", kernel->name, name);
-        text_format(&binding, "%s%s = %s%s", k ? ", " : " (with ", name, ir_type_name(types[k]),
-                    k + 1 == kernel->type_parameters.count ? ")" : "");
-    }
-    return text_string(&binding);
 }
 
 static bool is_narrow_like_an_array(const front_kernel *kernel, const front_parameter *scalar, const ir_type *types)
@@ -245,10 +239,9 @@ static const syntax_definition *widen_scalars(arena *pool, const front_kernel *k
 }
 
 static ir_kernel *instantiate(arena *pool, const oclk_builder *module, const syntax_definition *definition,
-                              const ir_type *types, const char *binding)
+                              const ir_type *types)
 {
     elaborator e = new_elaborator(pool, module);
-    e.binding = binding;
     elaborate_kernel(&e, definition, types);
     list_each (item, e.kernel->arrays) {
         ir_array *array = (ir_array *)*item;
@@ -263,11 +256,14 @@ static ir_kernel *instantiate(arena *pool, const oclk_builder *module, const syn
 const ir_kernel *front_instantiate(arena *pool, const oclk_builder *module, const front_kernel *kernel,
                                    const ir_type *types)
 {
-    const char *binding = describe_binding(pool, kernel, types);
+    for (int k = 0; k < kernel->type_parameters.count; k++)
+        if (!types || types[k] < IR_F64 || types[k] > IR_C128)
+            arena_fail(pool, OCLK_ERROR_ARGUMENT, "nothing gives kernel '%s' its type %s", kernel->name,
+                       kernel->type_parameters.items[k]);
     const syntax_definition *hashed = (kernel->hashed_as ? kernel->hashed_as : kernel)->definition;
     const syntax_definition *run = kernel->has_wide_scalars ? widen_scalars(pool, kernel, types) : kernel->definition;
-    ir_kernel *made = instantiate(pool, module, run, types, binding);
+    ir_kernel *made = instantiate(pool, module, run, types);
     if (hashed != run)
-        made->hashed_as = instantiate(pool, module, hashed, types, binding);
+        made->hashed_as = instantiate(pool, module, hashed, types);
     return made;
 }

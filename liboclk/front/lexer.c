@@ -13,8 +13,8 @@ enum { END_OF_FILE_MARK = 0x1a, NO_BREAK_SPACE = 0xa0, BYTE_ORDER_MARK = 0xfeff 
 
 static const char *const keywords[] = {"kernel", "fn",  "op",  "commutative", "neutral", "out",
                                        "inout",  "let", "var", "repeat",      "require", "return",
-                                       "for",    "in",  "if",  "while",       "step"};
-static const char *const reserved_words[] = {"const", "else", "import", "loop"};
+                                       "for",    "in",  "if",  "while",       "step",    "const"};
+static const char *const reserved_words[] = {"else", "import", "loop"};
 /* Longer ones first. */
 static const char *const symbols[] = {
     "||", "&&", "==", "!=", "<=", ">=", "<<", ">>", "..", "->", "+=", "-=", "*=", "(", ")", "[", "]", "{",

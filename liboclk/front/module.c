@@ -11,7 +11,7 @@ oclk_builder *oclk_builder_create(void)
     oclk_builder *module = calloc(1, sizeof *module);
     if (module) {
         atomic_init(&module->references, 1);
-        module->functions.pool = module->kernel_names.pool = &module->pool;
+        module->functions.pool = module->kernel_names.pool = module->imports.pool = &module->pool;
     }
     return module;
 }
@@ -24,6 +24,9 @@ void front_retain(oclk_builder *module)
 void front_release(oclk_builder *module)
 {
     if (module && atomic_fetch_sub(&module->references, 1) == 1) {
+        front_release(module->importing);
+        for (size_t k = 0; k < module->imports.capacity; k++)
+            front_release(module->imports.entries[k].value);
         arena_release(&module->pool);
         free(module);
     }
@@ -85,6 +88,29 @@ static void parse_source(void *data)
     syntax_parse(&step->scratch, step->module);
 }
 
+static void import_callees(oclk_builder *module, const syntax_list *statements)
+{
+    list_each (statement, *statements) {
+        import_callees(module, &(*statement)->body);
+        const char *name = (*statement)->kind == SYNTAX_KERNEL_CALL ? (*statement)->value->name : NULL;
+        if (!name || names_get(&module->kernel_names, name) || names_get(&module->imports, name))
+            continue;
+        oclk_error error;
+        if (front_import(name, &module->importing, &error) != OCLK_OK)
+            arena_fail_with(&module->pool, &error);
+        if (module->importing)
+            names_put(&module->imports, name, module->importing);
+        module->importing = NULL;
+    }
+}
+
+static void import_kernels(void *data)
+{
+    oclk_builder *module = ((module_step *)data)->module;
+    list_each (definition, module->definitions)
+        import_callees(module, &(*definition)->body);
+}
+
 static void check_definitions(void *data)
 {
     module_step *step = data;
@@ -142,6 +168,7 @@ oclk_status front_finish(oclk_builder *module, oclk_error *error)
             run_step(&step.scratch, replace_by_text, &step);
             read_text(&step);
         }
+        run_step(&module->pool, import_kernels, &step);
         run_step(&step.scratch, check_definitions, &step);
         arena_release(&step.scratch);
         if (module->error.status == OCLK_OK)

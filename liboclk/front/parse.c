@@ -80,6 +80,29 @@ static void parse_repeat(parser *p, source_place place)
     parse_block(p);
 }
 
+static oclk_value parse_table_or_expression(parser *p, int axes)
+{
+    source_place place = p->next.place;
+    if (!parse_accept(p, "["))
+        return parse_expression(p);
+    if (axes == OCLK_MAX_RANK)
+        PARSE_FAIL(p, place, "this table has more than %d axes, which is the limit", OCLK_MAX_RANK);
+    parsed_values items = {0};
+    do
+        list_push(p->lex.pool, &items, parse_table_or_expression(p, axes + 1));
+    while (parse_accept(p, ",") && !parse_sees(p, "]"));
+    parse_expect(p, "]", "`,` or `]`");
+    return oclk_build_apply(parse_at(p, place), "[]", items.items, (size_t)items.count);
+}
+
+static void parse_const(parser *p)
+{
+    token name = parse_name(p, "the constant's name");
+    parse_expect(p, "=", "`=` after the constant's name, which has no type");
+    oclk_value value = parse_table_or_expression(p, 0);
+    oclk_build_const(parse_at(p, name.place), name.text, value);
+}
+
 static void parse_require(parser *p, source_place place)
 {
     int start = p->next.place.offset;
@@ -104,9 +127,9 @@ static const char *parse_update(parser *p)
     return name;
 }
 
-static void parse_assignment(parser *p, source_place place)
+static void parse_assignment_or_call(parser *p, source_place place)
 {
-    static const char *const keywords[] = {"let", "var", "repeat", "require", "return"};
+    static const char *const keywords[] = {"let", "var", "const", "repeat", "require", "return"};
     token first = p->next;
     if (parse_sees(p, "for") || parse_sees(p, "if"))
         PARSE_FAIL(p, place, "expected a statement: `%s` follows the assignment that it governs, as in `%s`",
@@ -114,6 +137,10 @@ static void parse_assignment(parser *p, source_place place)
     if (first.kind != TOKEN_NAME && !parse_sees(p, "("))
         parse_fail_expected(p, "a statement or `}`");
     oclk_value target = parse_primary(p);
+    if (target && p->builder->values.items[target - 1]->kind == SYNTAX_CALL && !parse_sees(p, "=")) {
+        oclk_build_call(parse_at(p, place), target);
+        return;
+    }
     bool is_bare_name = p->previous.end == first.end;
     if (is_bare_name && p->next.kind != TOKEN_SYMBOL && p->builder->open->kind == DEFINITION_KERNEL)
         fail_if_near_keyword(p, &first, keywords, COUNT_OF(keywords));
@@ -137,13 +164,15 @@ static void parse_statement(parser *p)
         parse_let(p, place);
     } else if (parse_accept(p, "var")) {
         parse_var(p, place);
+    } else if (parse_accept(p, "const")) {
+        parse_const(p);
     } else if (parse_accept(p, "require")) {
         parse_require(p, place);
     } else if (parse_accept(p, "return")) {
         oclk_value value = parse_expression(p);
         oclk_build_return(parse_at(p, place), value);
     } else {
-        parse_assignment(p, place);
+        parse_assignment_or_call(p, place);
     }
     end_statement(p);
 }
@@ -223,7 +252,7 @@ static const char *parse_definition_keyword(parser *p)
         if (parse_accept(p, keywords[k]))
             return keywords[k];
     fail_if_near_keyword(p, &p->next, keywords, COUNT_OF(keywords));
-    parse_fail_expected(p, "`kernel`, `fn` or `op`");
+    parse_fail_expected(p, "`kernel`, `fn`, `op` or `const`");
 }
 
 /* The body of a `group kernel` is read when its types and its setting are known. Here it is only cut out. */
@@ -252,6 +281,11 @@ static void keep_group_body(parser *p)
 
 static void parse_definition(parser *p)
 {
+    if (parse_accept(p, "const")) {
+        parse_const(p);
+        end_statement(p);
+        return;
+    }
     bool in_group_ir = p->next.kind == TOKEN_NAME && strcmp(p->next.text, "group") == 0;
     if (in_group_ir) {
         parse_advance(p);

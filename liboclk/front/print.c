@@ -89,6 +89,12 @@ static void print_node(text *out, const syntax *node)
     case SYNTAX_RESULT: text_add(out, node->type); break;
     case SYNTAX_OPERATOR: print_operator(out, node); break;
     case SYNTAX_TUPLE: print_items(out, "(", &node->items, ")"); break;
+    case SYNTAX_TABLE: print_items(out, "[", &node->items, "]"); break;
+    case SYNTAX_KERNEL_CALL: print_node(out, node->value); break;
+    case SYNTAX_CONST:
+        text_format(out, "const %s", node->name);
+        print_after(out, " = ", node->value);
+        break;
     case SYNTAX_SCALAR: text_format(out, "%s: %s", node->name, node->type); break;
     case SYNTAX_ELEMENT:
         text_add(out, node->name);
@@ -143,6 +149,11 @@ static void print_block(text *out, const syntax_list *body, int indent)
 
 static void print_definition(text *out, const syntax_definition *definition)
 {
+    if (definition->constant) {
+        print_node(out, definition->constant);
+        text_add(out, ";\n");
+        return;
+    }
     text_format(out, "%s %s", syntax_definition_keyword(definition), definition->name);
     if (definition->type_parameters.count)
         print_items(out, "<", &definition->type_parameters, ">");

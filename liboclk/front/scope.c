@@ -27,7 +27,7 @@ void elab_spend(elaborator *e, int operations)
                   "with fns and ops inlined, this source has more than %d operations in all, which is the limit",
                   MAX_MODULE_OPERATIONS);
     elab_fail(e, outermost->definition->place,
-              "with its fns and ops inlined, `%s` has more than %d operations, which is the limit",
+              "with all that it calls inlined, `%s` has more than %d operations, which is the limit",
               outermost->definition->name, MAX_DEFINITION_OPERATIONS);
 }
 
@@ -39,12 +39,9 @@ void elab_use(elaborator *e, elab_stage stage, const syntax *culprit)
     }
 }
 
-static bool names_double(const syntax_list *declarations)
+int elab_line(const elaborator *e, const syntax *at)
 {
-    list_each (declaration, *declarations)
-        if (strcmp((*declaration)->type, "f64") == 0 || strcmp((*declaration)->type, "c128") == 0)
-            return true;
-    return false;
+    return e->call_line ? e->call_line : at->at.main.line;
 }
 
 void elab_enter(elaborator *e, elab_frame *frame, const syntax_definition *definition)
@@ -52,22 +49,26 @@ void elab_enter(elaborator *e, elab_frame *frame, const syntax_definition *defin
     int nesting = 0;
     for (const elab_frame *caller = e->frame; caller; caller = caller->caller, nesting++)
         if (caller->definition == definition)
-            elab_fail(e, e->at->at.main, "`%s` is used inside itself, and recursion is not allowed: use `repeat`",
-                      definition->name);
+            elab_fail(e, e->at->at.main, "`%s` is used inside itself, and recursion is not allowed%s", definition->name,
+                      definition->constant ? "" : ": use `repeat`");
     if (nesting > MAX_CALL_NESTING)
         elab_fail(e, e->at->at.main, "calls are nested more than %d deep, which is the limit", MAX_CALL_NESTING);
-    bool has_double = names_double(&definition->parameters) || names_double(&definition->results);
     *frame = (elab_frame){
         .caller = e->frame,
         .definition = definition,
         .names = {.pool = e->pool},
-        .default_float = has_double ? IR_F64 : IR_F32,
+        .default_float = IR_F32,
+        .default_integer = IR_I32,
+        .outer_binding = e->binding,
+        .outer_types_unknown = e->types_unknown,
     };
     e->frame = frame;
 }
 
 void elab_leave(elaborator *e)
 {
+    e->binding = e->frame->outer_binding;
+    e->types_unknown = e->frame->outer_types_unknown;
     e->frame = (elab_frame *)e->frame->caller;
 }
 
@@ -84,13 +85,15 @@ const syntax_definition *elab_function(const elaborator *e, const char *name)
 const char *elab_describe_name(const elaborator *e, const char *name)
 {
     static const char *const kinds[] = {
-        [SYMBOL_TYPE] = "a type parameter", [SYMBOL_SIZE] = "a size",    [SYMBOL_PARAMETER] = "a scalar parameter",
-        [SYMBOL_LET] = "a scalar `let`",    [SYMBOL_INDEX] = "an index", [SYMBOL_VAR] = "a `var`",
-        [SYMBOL_ARRAY] = "an array",
+        [SYMBOL_TYPE] = "a type parameter", [SYMBOL_SIZE] = "a size",         [SYMBOL_PARAMETER] = "a scalar parameter",
+        [SYMBOL_LET] = "a scalar `let`",    [SYMBOL_INDEX] = "an index",      [SYMBOL_VAR] = "a `var`",
+        [SYMBOL_ARRAY] = "an array",        [SYMBOL_CONSTANT] = "a constant",
     };
+    static const char *const definitions[] = {
+        [DEFINITION_FN] = "a fn", [DEFINITION_OP] = "an op", [DEFINITION_CONST] = "a constant"};
     const elab_symbol *symbol = elab_local(e, name);
     const syntax_definition *function = elab_function(e, name);
-    return symbol ? kinds[symbol->kind] : !function ? NULL : function->kind == DEFINITION_FN ? "a fn" : "an op";
+    return symbol ? kinds[symbol->kind] : function ? definitions[function->kind] : NULL;
 }
 
 elab_symbol *elab_declare(elaborator *e, symbol_kind kind, const syntax *declaration, const elab_value *value)
@@ -126,8 +129,11 @@ void elab_forget(elaborator *e, int mark)
 
 bool elab_is_new_name(const elaborator *e, const syntax *node)
 {
-    return node->kind == SYNTAX_NAME && !elab_local(e, node->name) && !syntax_is_name(node, "_") &&
-           !syntax_is_name(node, "true") && !syntax_is_name(node, "false");
+    if (node->kind != SYNTAX_NAME || elab_local(e, node->name))
+        return false;
+    const syntax_definition *definition = elab_function(e, node->name);
+    return !(definition && definition->constant) && !syntax_is_name(node, "_") && !syntax_is_name(node, "true") &&
+           !syntax_is_name(node, "false");
 }
 
 void elab_offer_types(name_guess *guess)
@@ -153,7 +159,7 @@ static const char *foreign_type(const char *name)
 
 ir_type elab_type(const elaborator *e, const syntax *node)
 {
-    const elab_symbol *symbol = e->frame ? elab_local(e, node->type) : NULL;
+    const elab_symbol *symbol = elab_local(e, node->type);
     if (symbol && symbol->kind == SYMBOL_TYPE)
         return symbol->type;
     ir_type type = ir_type_named(node->type, strlen(node->type));
@@ -162,9 +168,8 @@ ir_type elab_type(const elaborator *e, const syntax *node)
     name_guess guess = {.wanted = node->type, .best = foreign_type(node->type)};
     if (!guess.best)
         elab_offer_types(&guess);
-    if (e->frame)
-        list_each (parameter, e->frame->definition->type_parameters)
-            names_offer(&guess, (*parameter)->name);
-    elab_fail(e, node->at.second, "unknown type `%s`: expected one such as f32 or i32, or a kernel's type parameter%s",
+    list_each (parameter, e->frame->definition->type_parameters)
+        names_offer(&guess, (*parameter)->name);
+    elab_fail(e, node->at.second, "unknown type `%s`: expected one such as f32 or i32, or a type parameter%s",
               node->type, names_hint(e->pool, &guess));
 }

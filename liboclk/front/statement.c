@@ -1,10 +1,13 @@
 /* A kernel's statements, other than assignments. */
 #include "front/elaborate.h"
 
+/* In operations, for each statement of a called kernel. */
+enum { INLINED_STATEMENT_COST = 25 };
+
 ir_statement *elab_add_statement(elaborator *e, ir_statement_kind kind, const syntax *at, ir_statements *body)
 {
     ir_statement *statement = arena_new(e->pool, ir_statement);
-    *statement = (ir_statement){.kind = kind, .line = at->at.main.line, .condition = ir_bool(e->g, true)};
+    *statement = (ir_statement){.kind = kind, .line = elab_line(e, at), .condition = ir_bool(e->g, true)};
     list_push(e->pool, body, statement);
     return statement;
 }
@@ -38,13 +41,14 @@ static void add_let_axis(elaborator *e, const syntax *range, elab_array *shape, 
     } else if (!is_size(e, extent)) {
         extent = ir_max(e->g, extent, zero);
     }
+    shape->stages[axes->count] = e->stage;
     elab_declare_index(e, range, index, KNOWN_ON_DEVICE);
     list_push(e->pool, axes, (ir_range){bounds.index, zero, extent});
 }
 
 static ir_array *store_let_part(elaborator *e, const char *name, ir_node *value, ir_statement *statement)
 {
-    ir_array *array = elab_add_array(e, name, IR_ROLE_LET, value->type, statement->ranges.count);
+    ir_array *array = elab_add_array(e, name, IR_ROLE_LET, value ? value->type : IR_NO_TYPE, statement->ranges.count);
     ir_store store = {.array = array, .value = value};
     for (int axis = 0; axis < statement->ranges.count; axis++) {
         array->extents[axis] = statement->ranges.items[axis].hi;
@@ -62,10 +66,17 @@ static elab_array *store_let(elaborator *e, const char *name, const elab_value *
     if (value->imaginary) {
         array->real = store_let_part(e, arena_format(e->pool, "%s_real", name), value->node, statement);
         array->imaginary = store_let_part(e, arena_format(e->pool, "%s_imag", name), value->imaginary, statement);
-    } else if (value->kind != VALUE_UNKNOWN) {
+    } else {
         array->real = store_let_part(e, name, value->node, statement);
     }
     return array;
+}
+
+elab_array *elab_keep_scalar(elaborator *e, const char *name, const elab_value *value, const syntax *at,
+                             ir_statements *body)
+{
+    ir_statement *statement = elab_add_statement(e, IR_ASSIGN, at, body);
+    return store_let(e, name, elab_settle(e, value), &(elab_array){.role = IR_ROLE_LET}, statement);
 }
 
 static void let(elaborator *e, const syntax *node, ir_statements *body)
@@ -109,7 +120,11 @@ static void repeat(elaborator *e, const syntax *node, ir_statements *body)
     list_push(e->pool, &statement->ranges, range.counter);
     int mark = elab_mark(e);
     elab_declare_index(e, node->items.items[0], range.index, KNOWN_EACH_ROUND);
+    if (++e->repeats > MAX_REPEAT_NESTING)
+        elab_fail(e, node->at.main, "with kernels inlined, `repeat` is nested more than %d deep, which is the limit",
+                  MAX_REPEAT_NESTING);
     elab_statements(e, &node->body, &statement->body);
+    e->repeats--;
     elab_forget(e, mark);
 }
 
@@ -132,7 +147,7 @@ void elab_require(elaborator *e, ir_node *condition, const syntax *at, const cha
 {
     if (e->types_unknown)
         return;
-    ir_requirement requirement = {at->at.main.line, words, ir_formula_create(e->pool, condition)};
+    ir_requirement requirement = {elab_line(e, at), words, ir_formula_create(e->pool, condition)};
     list_push(e->pool, &e->kernel->requirements, requirement);
 }
 
@@ -149,7 +164,10 @@ void elab_statements(elaborator *e, const syntax_list *statements, ir_statements
     list_each (item, *statements) {
         e->at = *item;
         e->reads = (ir_map){.pool = e->pool};
+        elab_spend(e, e->frame->caller ? INLINED_STATEMENT_COST : 0);
         switch ((*item)->kind) {
+        case SYNTAX_CONST: elab_declare_constant(e, *item); break;
+        case SYNTAX_KERNEL_CALL: elab_kernel_call(e, (*item)->value, body); break;
         case SYNTAX_LET: let(e, *item, body); break;
         case SYNTAX_ARRAY: var(e, *item, body); break;
         case SYNTAX_REPEAT: repeat(e, *item, body); break;

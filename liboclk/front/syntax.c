@@ -60,6 +60,6 @@ bool syntax_is_operator(const syntax *node, const char *symbol)
 
 const char *syntax_definition_keyword(const syntax_definition *definition)
 {
-    static const char *const keywords[] = {"kernel", "fn", "op"};
+    static const char *const keywords[] = {"kernel", "fn", "op", "const"};
     return definition->commutative ? "commutative op" : keywords[definition->kind];
 }

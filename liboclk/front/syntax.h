@@ -16,7 +16,8 @@ enum {
     MAX_PARAMETERS = 1024,
     MAX_TYPE_PARAMETERS = 32,
     MAX_TUPLE_PARTS = 64,
-    MAX_RANGES = 64
+    MAX_RANGES = 64,
+    MAX_TABLE_ELEMENTS = 1024
 };
 
 typedef enum precedence {
@@ -57,6 +58,7 @@ typedef enum syntax_kind {
     SYNTAX_BITCAST,  /* bitcast<type>(value) */
     SYNTAX_TUPLE,    /* (items) */
     SYNTAX_FOLD,     /* name(value for items if condition) */
+    SYNTAX_TABLE,    /* [items], only in the value of a `const` */
 
     SYNTAX_RANGE, /* name in target..value step step, where target and step may be NULL */
 
@@ -66,12 +68,14 @@ typedef enum syntax_kind {
     SYNTAX_RESULT,         /* -> type */
     SYNTAX_NEUTRAL,        /* neutral value */
 
-    SYNTAX_ASSIGN,  /* target name= value for items if condition */
-    SYNTAX_LET,     /* let target[items] = value */
-    SYNTAX_VAR,     /* var target = value */
-    SYNTAX_REPEAT,  /* repeat items while condition { body } */
-    SYNTAX_REQUIRE, /* require value */
-    SYNTAX_RETURN   /* return value */
+    SYNTAX_ASSIGN,      /* target name= value for items if condition */
+    SYNTAX_LET,         /* let target[items] = value */
+    SYNTAX_VAR,         /* var target = value */
+    SYNTAX_REPEAT,      /* repeat items while condition { body } */
+    SYNTAX_CONST,       /* const name = value */
+    SYNTAX_KERNEL_CALL, /* value, which is a call */
+    SYNTAX_REQUIRE,     /* require value */
+    SYNTAX_RETURN       /* return value */
 } syntax_kind;
 
 typedef LIST(const struct syntax *) syntax_list;
@@ -100,7 +104,7 @@ const syntax *syntax_part(const syntax *node, int part);
 bool syntax_is_name(const syntax *node, const char *name);
 bool syntax_is_operator(const syntax *node, const char *symbol);
 
-typedef enum definition_kind { DEFINITION_KERNEL, DEFINITION_FN, DEFINITION_OP } definition_kind;
+typedef enum definition_kind { DEFINITION_KERNEL, DEFINITION_FN, DEFINITION_OP, DEFINITION_CONST } definition_kind;
 
 typedef struct syntax_definition {
     definition_kind kind;
@@ -109,11 +113,12 @@ typedef struct syntax_definition {
     source_place place;
     syntax_list type_parameters, parameters, results, body;
     const syntax *neutral;
+    const syntax *constant; /* the declaration of a `const` */
     const char *group_text; /* the body of a `group kernel`, from the start of its line but blank up to its `{` */
     int group_line;
 } syntax_definition;
 
-/* "kernel", "fn", "op" or "commutative op". */
+/* "kernel", "fn", "op", "commutative op" or "const". */
 const char *syntax_definition_keyword(const syntax_definition *definition);
 
 struct oclk_builder {
@@ -124,9 +129,11 @@ struct oclk_builder {
     source_file file; /* its chars are NULL while the public builder is at work */
 
     LIST(const syntax_definition *) definitions;
-    name_table functions; /* fns and ops */
+    name_table functions; /* fns, ops and consts */
     name_table kernel_names;
     LIST(front_kernel) kernels;
+    name_table imports;      /* from each standard kernel that is called to its module, which this one retains */
+    oclk_builder *importing; /* owns one until it is in that table */
 
     syntax_places at;
     syntax_list values; /* handle 1 is the first */

@@ -159,6 +159,8 @@ static ir_node *float_literal(elaborator *e, const elab_literal *literal, ir_typ
 /* The real part of `value` in `type`, which is not complex. */
 static ir_node *real_part_in(elaborator *e, const elab_value *value, ir_type type)
 {
+    if (value->literal && value->literal->lookup)
+        return elab_look_up(e, value->literal, type);
     if (value->literal && value->kind == VALUE_INTEGER_LITERAL)
         return integer_literal(e, value->literal, type);
     if (value->literal)
@@ -201,7 +203,7 @@ const elab_value *elab_settle(elaborator *e, const elab_value *value)
 ir_type elab_common_type(const elaborator *e, const elab_value *const *values, int count, bool needs_float)
 {
     static const int ranks[IR_TYPE_COUNT] = {[IR_U32] = 1, [IR_I64] = 2, [IR_U64] = 3, [IR_F32] = 4, [IR_F64] = 5};
-    ir_type common = IR_I32;
+    ir_type common = e->frame->default_integer;
     bool is_complex = false;
     for (int k = 0; k < count; k++) {
         const elab_value *value = values[k];

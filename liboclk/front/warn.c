@@ -65,6 +65,20 @@ static meaning *meaning_of(const checker *c, const syntax *node, meaning_kind ki
     return found && found->kind == kind ? found : NULL;
 }
 
+static bool is_new_name(const checker *c, const syntax *node)
+{
+    return node->kind == SYNTAX_NAME && !names_get(&c->names, node->name) &&
+           !names_get(&c->module->functions, node->name);
+}
+
+static void define_sizes(checker *c, const syntax *dimension)
+{
+    if (is_new_name(c, dimension))
+        define(c, dimension->name, MEANS_SIZE);
+    list_each (item, dimension->items)
+        define_sizes(c, *item);
+}
+
 static const char *size_name(const checker *c, const syntax *node)
 {
     return meaning_of(c, node, MEANS_SIZE) ? node->name : NULL;
@@ -270,7 +284,7 @@ static void visit_assignment(checker *c, const syntax *node)
         const meaning *array = meaning_of(c, target, MEANS_ARRAY);
         for (int axis = 0; array && axis < target->items.count; axis++) {
             const syntax *subscript = target->items.items[axis];
-            if (subscript->kind == SYNTAX_NAME && !names_get(&c->names, subscript->name)) {
+            if (is_new_name(c, subscript)) {
                 define(c, subscript->name, MEANS_INDEX)->sizes[0] = array->sizes[axis];
                 list_push(c->pool, &new_indices, subscript);
             }
@@ -308,13 +322,15 @@ static void visit_statements(checker *c, const syntax_list *statements)
         const syntax *node = *item;
         if (node->kind == SYNTAX_ASSIGN) {
             visit_assignment(c, node);
-        } else if (node->kind == SYNTAX_LET || node->kind == SYNTAX_REPEAT) {
+        } else if (node->kind == SYNTAX_LET || node->kind == SYNTAX_REPEAT || node->kind == SYNTAX_KERNEL_CALL) {
             visit_ranges(c, &node->items, (context){0});
             visit(c, node->value, (context){0});
             visit_statements(c, &node->body);
             forget_ranges(c, &node->items);
         }
-        const syntax *names = node->kind == SYNTAX_LET ? node->target : node->kind == SYNTAX_ARRAY ? node : NULL;
+        const syntax *names = node->kind == SYNTAX_LET                                   ? node->target
+                              : node->kind == SYNTAX_ARRAY || node->kind == SYNTAX_CONST ? node
+                                                                                         : NULL;
         for (int k = 0; names && k < syntax_part_count(names); k++) {
             define_array(c, syntax_part(names, k)->name, &node->items);
             list_push(c->pool, &declared, syntax_part(names, k));
@@ -347,9 +363,7 @@ int front_warn(text *out, const oclk_builder *module, const front_kernel *kernel
     list_each (parameter, definition->parameters)
         define(&c, (*parameter)->name, MEANS_OTHER);
     list_each (parameter, definition->parameters)
-        list_each (dimension, (*parameter)->items)
-            if ((*dimension)->kind == SYNTAX_NAME && !names_get(&c.names, (*dimension)->name))
-                define(&c, (*dimension)->name, MEANS_SIZE);
+        define_sizes(&c, *parameter);
     list_each (parameter, definition->parameters)
         define_array(&c, (*parameter)->name, &(*parameter)->items);
     note_requirements(&c, &definition->body);

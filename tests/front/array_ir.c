@@ -81,6 +81,16 @@ static void a_step_of_one_is_no_step(void **state)
                              IR_F32));
 }
 
+static void a_call_is_its_statements(void **state)
+{
+    (void)state;
+    assert_int_equal(
+        hash_of(gemm, IR_F32),
+        hash_of("kernel k<T>(s: T, p: T[R, D], q: T[D, C], t: T, inout r: T[R, C]) { gemm(s, p, q, t, r); }", IR_F32));
+    assert_int_equal(hash_of("kernel k(x: f32[N], inout r: f32[]) { r[] = sum(x[i] for i in N); }", IR_F32),
+                     hash_of("kernel k(x: f32[N], inout r: f32[]) { sum(x, r); }", IR_F32));
+}
+
 static void hashes_tell_meanings_apart(void **state)
 {
     (void)state;
@@ -166,6 +176,7 @@ int main(void)
         cmocka_unit_test(hashes_never_change),
         cmocka_unit_test(hashes_ignore_names_comments_and_lines),
         cmocka_unit_test(a_step_of_one_is_no_step),
+        cmocka_unit_test(a_call_is_its_statements),
         cmocka_unit_test(hashes_tell_meanings_apart),
         cmocka_unit_test(the_validator_finds_damage),
     };

@@ -99,6 +99,32 @@ static void it_says_all_that_text_can(void **state)
     trial_end(&t);
 }
 
+static void it_makes_constants_and_calls(void **state)
+{
+    (void)state;
+    oclk_builder *b = oclk_builder_create();
+    oclk_value size = APPLY("*", INT(2), NAME("H")), i = NAME("i"),
+               over_i = oclk_build_range(b, "i", OCLK_NO_VALUE, size);
+    oclk_build_const(b, "T", APPLY("[]", APPLY("[]", INT(1), INT(-2))));
+    oclk_build_begin(b, "kernel", "k");
+    oclk_build_array(b, "out", "y", "f32", &size, 1);
+    oclk_build_const(b, "A", INT(3));
+    oclk_build_let(b, NAME("x"), &over_i, 1, APPLY("f32", ELEMENT("T", INT(0), i)));
+    oclk_build_call(b, APPLY("axpy", NAME("A"), NAME("x"), NAME("y")));
+    oclk_build_end(b);
+    trial t = {.module = b};
+    assert_int_equal(oclk_builder_finish(b, &t.error), OCLK_OK);
+    assert_string_equal(oclk_builder_text(b), "const T = [[1, -2]];\n\n"
+                                              "kernel k(out y: f32[2 * H]) {\n"
+                                              "    const A = 3;\n"
+                                              "    let x[i in 2 * H] = f32(T[0, i]);\n"
+                                              "    axpy(A, x, y);\n"
+                                              "}\n");
+    trial_instantiate(&t);
+    assert_string_equal(trial_outputs(&t), "3 -6 0 0 0 0 0 0");
+    trial_end(&t);
+}
+
 static oclk_builder *open_kernel(void)
 {
     oclk_builder *b = oclk_builder_create();
@@ -152,6 +178,8 @@ static void misuse_is_an_error_and_the_first_sticks(void **state)
     REFUSES("where it needs a range", oclk_build_step(b, INT(1), INT(1)));
     REFUSES("already has a step",
             oclk_build_step(b, oclk_build_step(b, oclk_build_range(b, "i", 0, INT(1)), INT(2)), INT(2)));
+    REFUSES("where it needs a call", oclk_build_call(b, INT(1)));
+    REFUSES("expected an expression", oclk_build_require(b, APPLY("[]", INT(1))));
     REFUSES("must be marked", oclk_build_array(b, "output", "z", "f32", NULL, 0));
     REFUSES("begins inside", oclk_build_begin(b, "fn", "f"));
     REFUSES("nothing to end", oclk_build_end(b));
@@ -190,6 +218,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_says_all_that_text_can),
+        cmocka_unit_test(it_makes_constants_and_calls),
         cmocka_unit_test(names_never_become_code),
         cmocka_unit_test(misuse_is_an_error_and_the_first_sticks),
         cmocka_unit_test(errors_of_meaning_point_into_the_text),

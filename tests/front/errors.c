@@ -89,7 +89,7 @@ static void bad_tokens(void **state)
           {"y[i] = @\xff;", "UTF-8"},
           {"let @step = 1;", "keyword `step`"},
           {"let @import = 1;", "reserved"},
-          {"let @const = 1;", "reserved"},
+          {"let @const = 1;", "keyword `const`"},
           {"let @while = 1;", "keyword `while`"},
           {"kernel k(@out: f32[N]) {}", "keyword"},
           {"kernel k(@in: f32[N]) {}", "keyword `in`"});
@@ -128,7 +128,7 @@ static void statements_out_of_place(void **state)
           {"@var t = 1;", "not allowed in kernel"},
           {"@repeat r in N while n { }", "`while`"},
           {"fn f(@v: f32[2]) -> f32 { return 1; }", "an array is not allowed"},
-          {"fn f<@T>(v: T) -> f32 { return 1; }", "type parameter"},
+          {"fn f(v: f32) -> f32 { @f(v); return 1; }", "a call that is a statement"},
           {"fn f(v: f32) -> f32 { @require v; return 1; }", "`require`"},
           {"fn f(v: f32) -> f32 { @let t[i in 2] = v; return 1; }", "with ranges"},
           {"fn f(v: f32) -> f32 { var t = v; @t = 1 if v; return t; }", "`for` or `if`"},
@@ -175,7 +175,9 @@ static void names_and_scopes(void **state)
           {"kernel k(a: f32, @a: f32) {}", "already"},
           {"kernel k() {} kernel @k() {}", "defined twice"},
           {"kernel k<@T>(x: f32) {}", "no argument can bind"},
-          {"kernel k(x: f32[@N + 1]) {}", "a whole dimension"},
+          {"kernel k(x: f32[@N * N]) {}", "linear in it"},
+          {"kernel k(x: f32[@N + M]) {}", "a whole dimension"},
+          {"kernel k(x: f32[@N / 2]) {}", "linear in it"},
           {"kernel k(a: f32, x: f32[i32(@a)]) {}", "integer scalars"},
           {"kernel k(a: i32[1], x: f32[@a[0]]) {}", "only sizes and integer scalars"},
           {"kernel k(x: f32[N, N @/ 0]) {}", "divides by zero"},
@@ -273,6 +275,61 @@ static void bad_fns_and_ops(void **state)
           {"commutative op f(a: f32; b: f32) neutral 0 { return a + b; } kernel k(out y: f64[]) { @y[] f= 1; }", "the same type"});
 }
 
+static void bad_generic_fns_and_ops(void **state)
+{
+    CHECK(check_errors,
+          {"fn f<@T>(v: f32) -> T { return 1; }", "no argument can bind"},
+          {"fn f<T>(v: T) -> T { var t = v; repeat k in 2 { t += @u; } return t; }", "unknown name"},
+          {"fn f<T>(v: T) -> T { return v @<< 1; } kernel k(out y: f32[]) { y[] = f(0.5); }", "(with T = f32, as line 1 gives)"},
+          {"op f<T, U>(a: T; b: @U) neutral 0 { return a; }", "the same types"},
+          {"op f<T>(a: T; b: T) neutral @(0, 1) { return a; }", "one value"},
+          {"op f<T>(a: T; b: T) neutral 0 { return @c; }", "unknown name"});
+}
+
+static void bad_constants(void **state)
+{
+    CHECK(check_errors,
+          {"const C = @n;", "expected a constant"},
+          {"const C = @complex(0, 1);", "is real"},
+          {"const C@: f32 = 1;", "has no type"},
+          {"const C = [[1, 2], @[3]];", "a row of 2"},
+          {"const C = [1, @[3]];", "expected a number"},
+          {"const C = [@];", "expected an expression"},
+          {"const C = [[[[[[[[@[1]]]]]]]]];", "more than 8 axes"},
+          {"const C = [1, 2]; y[i] = @C;", "1 subscript"},
+          {"const C = 1; y[i] = @C[];", "no brackets"},
+          {"const C = [1, 2]; @C[i] = 1;", "is a constant"},
+          {"const C = [1, 300]; count[i] = @C[i];", "300 does not fit in u8"},
+          {"const C = [1, 0.5]; y[i] = x[@C[0]];", "an integer"},
+          {"const A = B; const B = @A; kernel k() {}", "used inside itself"},
+          {"const A = 1; fn @A() -> f32 { return 1; }", "defined twice"},
+          {"const A = 1; kernel k(out y: f32[]) { y[] = @A(1); }", "is a constant"},
+          {"kernel k<T>(x: T) { const A = @T(1); }", "expected a constant"});
+}
+
+#define CALLEE "kernel c(n: i32, x: f32[N], out y: f32[N], out z: f32[2]) { repeat r in n {} } " \
+               "kernel k(a: f32[N], inout b: f32[N], out two: f32[2], out four: f32[4], d: f64[N]) { "
+
+static void bad_calls_of_kernels(void **state)
+{
+    CHECK(check_errors,
+          {"@nothing(x);", "unknown kernel"},
+          {"@x(y);", "is an array"},
+          {"kernel k() { @k(); }", "recursion"},
+          {CALLEE "@c(1, a, b); }", "expected 4 arguments"},
+          {CALLEE "c(@1.5, a, b, two); }", "would be truncated"},
+          {CALLEE "c(@a, a, b, two); }", "is an array"},
+          {CALLEE "c(1, @a[0], b, two); }", "a whole array"},
+          {CALLEE "c(1, @d, b, two); }", "is of type f64"},
+          {CALLEE "c(1, b, @a, two); }", "read-only"},
+          {CALLEE "c(1, a, b, @b); }", "cannot both be"},
+          {CALLEE "c(1, @four, b, two); }", "in or before"},
+          {CALLEE "c(1, a, b, @four); }", "has the extent 4, but `c` expected 2"},
+          {CALLEE "var m: f32[2, 2]; c(1, a, b, @m); }", "has rank 1"},
+          {CALLEE "repeat r in N { var t: f32[r]; c(1, a, @t, two); } }", "every round"},
+          {"kernel c(n: i32) { repeat r in @n {} } kernel k(x: i32[1]) { c(x[0]); }", "comes from a load or a fold (in the call on line 1)"});
+}
+
 static void generic_kernels_are_checked_before_their_types_are_known(void **state)
 {
     CHECK(check_errors,
@@ -347,6 +404,9 @@ int main(void)
         cmocka_unit_test(bad_types),
         cmocka_unit_test(bad_tuples),
         cmocka_unit_test(bad_fns_and_ops),
+        cmocka_unit_test(bad_generic_fns_and_ops),
+        cmocka_unit_test(bad_constants),
+        cmocka_unit_test(bad_calls_of_kernels),
         cmocka_unit_test(generic_kernels_are_checked_before_their_types_are_known),
         cmocka_unit_test(the_rest_is_checked_when_they_are),
         cmocka_unit_test(warns_where_a_loop_was_meant),

@@ -187,6 +187,12 @@ static const pattern patterns[] = {
     {HEAD "y[i] = sum(1 for ", "k$ in 2, ", "k in 2); }", "", "", 63, 64, "the limit is 64"},
     {HEAD "let (", "t$, ", "t) = (", "$, ", "0); }", 63, 64, "the limit is 64"},
     {"kernel k(", "x$: f32[N], ", "out y: f32[N]) { y[i] = ", "x$[i] + ", "0; }", 200, 1024, "more than 1024 parameters"},
+    {HEAD "const C = [", "$, ", "0]; y[i] = C[x[i]]; }", "", "", 1023, 1024, "the limit is 1024"},
+    {HEAD "const C = [", "[$, 1], ", "]; }", "", "", 512, 513, "more than 1024 elements"},
+    {HEAD "y[i] = C0; }", "const C$ = C^ + C^;", "const C%d = 0;", "", "", 60, 10000, "nested more than 64"},
+    {HEAD "k0(y); }", "kernel k$(inout y: i32[N]) { k^(y); k^(y); }", "kernel k%d(inout y: i32[N]) { y[i] += 1; }", "", "", 4, 60, "more than 500000 operations"},
+    {HEAD "k0(); }", "kernel k$() { repeat r in 2 { k^(); } }", "kernel k%d() {}", "", "", 32, 33, "nested more than 32"},
+    {"kernel k(", "x$: f32[N$ + N^], ", "y: f32[N%d]) {}", "", "", 100, 1000, "more than 500000 operations"},
     /* Equal calls are one, so doubling them costs nothing; calls that differ meet the limit. */
     {HEAD "y[i] = f0(n); }", "fn f$(v: i32) -> i32 { return f^(v) * f^(v); }", "fn f%d(v: i32) -> i32 { return v; }", "", "", 60, 100, "nested more than 64"},
     {HEAD "y[i] = f0(n); }", "fn f$(v: i32) -> i32 { return f^(f^(v) * v) + f^(v * 3 + 1); }", "fn f%d(v: i32) -> i32 { return 1 - v; }", "", "", 5, 40, "which is the limit"},

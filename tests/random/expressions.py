@@ -27,6 +27,11 @@ def apply(operator, left, right):
     return f"{operator}({left}, {right})" if operator.isalnum() else f"({left} {operator} {right})"
 
 
+def maybe_generic(dice, name, type):
+    """The name of a fn or an op with any type parameter, and the type that its signature uses."""
+    return (f"{name}<T>", "T") if (dice / "generic").chance(0.3) else (name, type)
+
+
 @dataclass(frozen=True)
 class Scope:
     """Where an expression stands: the indices that it may use, or in a function the names and their one type."""
@@ -83,6 +88,20 @@ class Scope:
         array = self.program.parameter(dice, dice.pick(STORAGE[type]), [index.extent for index in indices])
         return array[[self.subscript(dice / axis, index) for axis, index in enumerate(indices)]]
 
+    def constant(self, dice, type):
+        """A plain one, or an element of a table that is small or is large enough to be kept in memory."""
+        name, indices = self.program.name("C") + "_", () if self.is_plain else self.indices
+        shape = dice.pick([[], [3], [2, 3], [70], [9, 9]]) if indices else []
+
+        def elements(dice, shape):
+            if not shape:
+                return dice.pick(["{}", "{} * 3 / 2"]).format(literal(dice, type))
+            return f"[{', '.join(elements(dice, shape[1:]) for _ in range(shape[0]))}]"
+
+        self.program.definitions.append(f"const {name} = {elements(dice / 'elements', shape)};")
+        subscripts = [self.subscript(dice / axis, dice.pick(indices)) for axis in range(len(shape))]
+        return f"{name}[{', '.join(subscripts)}]" if shape else name
+
     def leaf(self, dice, type):
         if self.names:
             name = dice.pick(self.names)
@@ -92,6 +111,8 @@ class Scope:
             return self.program.parameter(dice, dice.pick(STORAGE[type]), None).name
         if kind == 10 and self.indices and not self.is_plain:
             return f"{type}({dice.pick([*self.indices, *self.program.rounds])})"
+        if kind == 11 and (dice / "const").chance(0.5):
+            return f"{type}({self.constant(dice / 'constant', type)})"
         if kind == 11:
             return f"{type}({literal(dice, type)})"
         return self.read(dice / "read", type)
@@ -169,7 +190,10 @@ class Scope:
             lines.append(f"repeat n in {rounds}{test} {{ c {dice.pick(['=', '+='])} {step} + {type}(n); }}")
         lines.append(f"return {body.value(dice / 'result', type, 1)};")
         name = self.program.name("f") + "_"
-        self.program.definitions.append(f"fn {name}(a: {type}, b: {type}) -> {type} {{ {' '.join(lines)} }}")
+        head, declared = maybe_generic(dice, name, type)
+        self.program.definitions.append(
+            f"fn {head}(a: {declared}, b: {declared}) -> {declared} {{ {' '.join(lines)} }}"
+        )
         return f"{name}({inner}, {self.value(dice / 'other', type, depth)})"
 
     def in_fold(self, dice, type, depth, inner):
@@ -245,7 +269,8 @@ def define_operator(program, dice, type, must_commute):
     body, neutral = choice = dice.pick(commuting + ordered)
     kind = "commutative op" if must_commute or (choice in commuting and dice.chance(0.7)) else "op"
     name = program.name("join")
-    program.definitions.append(f"{kind} {name}(a: {type}; b: {type}) neutral ({neutral}) {{ return {body}; }}")
+    head, declared = maybe_generic(dice, name, type)
+    program.definitions.append(f"{kind} {head}(a: {declared}; b: {declared}) neutral ({neutral}) {{ return {body}; }}")
     return name
 
 

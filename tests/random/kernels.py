@@ -273,6 +273,35 @@ def make_complex(program, dice, type, is_last):
     assign(program, dice / "to", [*rows, *columns], type, value, is_last)
 
 
+def make_call(program, dice, type, is_last):
+    """A call of a standard kernel or of one that is made here, whose output may be its input too."""
+    indices = program.indices(dice / "indices", 2)
+    value = Scope(program).over(indices).full_value(dice / "value", type, dice.below(2))
+    extents, name = extents_of(indices), program.name("callee")
+    source = Variable(program.name("t"), type, extents, dice, "let")
+    program.say(f"let {source.name}[{', '.join(index.range for index in indices)}] = {type}({value});")
+    program.readable.append(source)
+    role = dice.pick(["out", "inout"])
+    if dice.chance(0.3):
+        target = program.parameter(dice, type, extents[:1], role)
+        program.say(f"row_sums({source.name}, {target.name});")
+    else:
+        target = program.parameter(dice, type, extents, role)
+        bodies = [
+            "y[i, j] = x[i, j] + s;",
+            "y[i, j] max= x[i, j - 1] if j != 2;",
+            "y[i, j] = x[i, B - 1 - j]; y[i, j] += s * x[0, j];",
+        ]
+        bodies += ["let top[i in A] = max(x[i, j] for j in B); y[i, j] = x[i, j] - top[i];"]
+        program.definitions.append(f"kernel {name}<T>(s: T, x: T[A, B], out y: T[A, B]) {{ {dice.pick(bodies)} }}")
+        scalar = dice.pick([literal(dice, type), source[[0, 0]], *map(str, program.rounds)])
+        program.say(f"{name}({scalar}, {source.name}, {target.name});")
+        if dice.chance(0.4):
+            program.say(f"{name}({target[[0, 1]]}, {target.name}, {target.name});")
+    if target not in program.readable:
+        program.readable.append(target)
+
+
 def make_repeat(program, dice, type, is_last):
     """Rounds that each update an array from its own last values."""
     indices = program.indices(dice / "indices", dice.pick([1, 2]))
@@ -304,6 +333,7 @@ SHAPES = {
     "scan": (make_scan, 3),
     "scatter": (make_scatter, 3),
     "complex": (make_complex, 1),
+    "call": (make_call, 1),
     "repeat": (make_repeat, 1),
 }
 GENERATORS = [make for make, weight in SHAPES.values() for _ in range(weight)]

@@ -195,9 +195,11 @@ static void run_calls(void *data)
     trial *t = data;
     invocation *call = t->call;
     kernel_source source = source_from_text(call, json_string_value(json_object_get(t->description, "source")));
+    for (int k = 0; front_kernel_at(source.module, k); k++) /* the last one, which may call the others */
+        source.name = front_kernel_at(source.module, k)->name;
     t->array_ir = front_instantiate(call->pool, source.module, source_kernel(call, source), NULL);
     ir_kernel_validate(call->pool, t->array_ir);
-    command_try(call, oclk_kernel_from_builder(t->context, source.module, NULL, &t->kernel, &call->error));
+    command_try(call, oclk_kernel_from_builder(t->context, source.module, source.name, &t->kernel, &call->error));
     command_defer(call, release_kernel, t->kernel);
     t->setting = json_string_value(json_object_get(t->description, "setting"));
     const json_t *calls = json_object_get(t->description, "calls");

@@ -250,6 +250,12 @@ static void complete_sizes(draft *d)
     list_each (size, d->p->kernel->sizes) {
         size_from_files(d, *size);
         int64_t *extent = &d->p->slots[(*size)->slot].i;
+        list_each (linear, d->p->kernel->linear_sizes) {
+            int k = linear->array->parameter;
+            if (linear->size == *size && *extent == UNKNOWN_SIZE && d->files[k] && !missing.length)
+                command_try(d->call, ir_bind_linear_size(linear, d->p->arrays[k].extents[linear->axis], d->p->slots,
+                                                         &d->call->error));
+        }
         if (*extent != UNKNOWN_SIZE)
             continue;
         *extent = typical_extent(d->p->kernel, *size);

@@ -41,7 +41,8 @@ OCLK_API oclk_value oclk_build_name(oclk_builder *builder, const char *name);
 /* array[subscripts], to read or as a target. */
 OCLK_API oclk_value oclk_build_element(oclk_builder *builder, const char *array, const oclk_value *subscripts,
                                        size_t count);
-/* `operation` is an operator ("+", "!", "?:"), a built-in function, a fn, or a type to cast to. */
+/* `operation` is an operator ("+", "!", "?:"), a built-in function, a fn, or a type to cast to. It may also be a
+ * kernel, for oclk_build_call(), or "[]" for the brackets of a table, for oclk_build_const(). */
 OCLK_API oclk_value oclk_build_apply(oclk_builder *builder, const char *operation, const oclk_value *operands,
                                      size_t count);
 OCLK_API oclk_value oclk_build_bitcast(oclk_builder *builder, const char *type, oclk_value value);
@@ -82,6 +83,10 @@ OCLK_API void oclk_build_let(oclk_builder *builder, oclk_value names, const oclk
 OCLK_API void oclk_build_var(oclk_builder *builder, oclk_value names, oclk_value value);
 /* repeat range while condition. Its statements follow, up to oclk_build_end(). */
 OCLK_API void oclk_build_repeat(oclk_builder *builder, oclk_value range, oclk_value condition);
+/* const name = value. Outside any definition, it serves them all. */
+OCLK_API void oclk_build_const(oclk_builder *builder, const char *name, oclk_value value);
+/* Calls a kernel. `call` is from oclk_build_apply(), and gives each array by its name. */
+OCLK_API void oclk_build_call(oclk_builder *builder, oclk_value call);
 OCLK_API void oclk_build_require(oclk_builder *builder, oclk_value condition);
 OCLK_API void oclk_build_return(oclk_builder *builder, oclk_value value);
 

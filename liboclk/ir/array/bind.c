@@ -248,6 +248,23 @@ static void bind_sizes(const ir_kernel *kernel, const ir_array *array, const ocl
     }
 }
 
+oclk_status ir_bind_linear_size(const ir_linear_size *linear, int64_t extent, ir_value *slots, oclk_error *error)
+{
+    const ir_formula *dimension = linear->array->extent_formulas[linear->axis];
+    ir_value *size = &slots[linear->size->slot];
+    size->i = 0;
+    ir_value offset = ir_formula_run(dimension, slots);
+    size->i = 1;
+    ir_value division[] = {{.u = (uint64_t)extent - offset.u}, {.u = ir_formula_run(dimension, slots).u - offset.u}};
+    *size = ir_eval(IR_DIV, IR_I64, IR_I64, division);
+    if (size->i >= 0 && size->i <= IR_MAX_EXTENT && ir_formula_run(dimension, slots).i == extent)
+        return OCLK_OK;
+    return refuse(error,
+                  "axis %d of argument '%s' has the extent %" PRId64 ", but its dimension is %" PRId64
+                  " * %s + %" PRId64 ", and no size gives that",
+                  linear->axis, linear->array->name, extent, division[1].i, linear->size->name, offset.i);
+}
+
 static oclk_status refuse_extent(const ir_kernel *kernel, const oclk_arg *args, const ir_array *array, int axis,
                                  int64_t wanted, oclk_error *error)
 {
@@ -333,6 +350,9 @@ oclk_status ir_bind(const ir_kernel *kernel, const oclk_arg *args, ir_value *slo
         if (!status && parameter->array)
             bind_sizes(kernel, parameter->array, &args[k], slots);
     }
+    list_each (linear, kernel->linear_sizes)
+        if (!status)
+            status = ir_bind_linear_size(linear, args[linear->array->parameter].extents[linear->axis], slots, error);
     /* A requirement is the author's own account of what is wrong, so it goes first. */
     if (!status)
         status = check_requirements(kernel, slots, error);

@@ -22,6 +22,8 @@ oclk_status ir_bind(const ir_kernel *kernel, const oclk_arg *args, ir_value *slo
  * fails if it is negative, too large or divides by zero. */
 oclk_status ir_bind_scalar(const ir_parameter *parameter, const oclk_arg *arg, ir_value *slots, oclk_error *error);
 oclk_status ir_bind_extent(const ir_array *array, int axis, const ir_value *slots, int64_t *extent, oclk_error *error);
+/* Sets the size to what gives its axis this `extent`; to 0 if the dimension does not vary with it. */
+oclk_status ir_bind_linear_size(const ir_linear_size *linear, int64_t extent, ir_value *slots, oclk_error *error);
 /* The least and the greatest element of its buffer that an array touches, both from 0 to 2^56; {0, -1} if it has none.
  */
 oclk_status ir_bind_reach(const char *name, const oclk_arg *arg, ir_interval *reach, oclk_error *error);

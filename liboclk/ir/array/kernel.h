@@ -111,13 +111,21 @@ typedef struct ir_requirement {
     const ir_formula *holds;
 } ir_requirement;
 
+/* A size that is no whole dimension. This axis of a parameter is linear in it, and otherwise over earlier sizes. */
+typedef struct ir_linear_size {
+    const ir_node *size;
+    const ir_array *array;
+    int axis;
+} ir_linear_size;
+
 /* A call is described by its slots, an array of slot_count values that ir_bind() fills. */
 typedef struct ir_kernel {
     const char *name;
     ir_graph *graph;
     LIST(ir_parameter) parameters;
     LIST(const ir_array *) arrays;
-    ir_nodes sizes; /* slot variables, in order of first appearance */
+    ir_nodes sizes;                    /* slot variables, in order of first appearance */
+    LIST(ir_linear_size) linear_sizes; /* the last of `sizes` */
     LIST(ir_requirement) requirements;
     ir_statements body;
     int slot_count;
