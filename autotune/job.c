@@ -17,7 +17,7 @@ static void rebase(arena *pool, tune_job *job, int k)
     int64_t shift = reach.min / OFFSET_PERIOD * OFFSET_PERIOD;
     arg->buffer = NULL;
     arg->offset -= shift;
-    job->bytes[k] = (size_t)(reach.max + 1 - shift) * oclk_type_size(arg->type);
+    job->bytes[k] = saturated_size((uint64_t)(reach.max + 1 - shift), oclk_type_size(arg->type));
 }
 
 typedef struct instantiation {

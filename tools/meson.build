@@ -11,12 +11,15 @@ if meson.is_subproject()
   subdir_done()
 endif
 
-subdir('bench')
-bench_program = executable(
-  'oclk-bench',
-  bench_sources,
-  c_args: '-DPEERS_SCRIPT="@0@"'.format(meson.current_source_dir() / 'bench' / 'peers.py'),
-  dependencies: [command_support, dependency('dl')],
-)
+# It loads its peers, and measures processes, in Linux's ways.
+if host_machine.system() == 'linux'
+  subdir('bench')
+  bench_program = executable(
+    'oclk-bench',
+    bench_sources,
+    c_args: '-DPEERS_SCRIPT="@0@"'.format(meson.current_source_dir() / 'bench' / 'peers.py'),
+    dependencies: [command_support, dependency('dl')],
+  )
+endif
 
 subdir('examples')

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Compiles the standard kernels' default settings for three GPUs, with no GPU, and checks the machine code.
+"""Compiles the standard kernels' default settings for three GPUs, and GEMM for NEON, and checks the machine code.
 
-It needs clang and libclc. NVIDIA's registers and spills come from ptxas, and all of Intel's checks from its ocloc.
+It needs no device, but clang and libclc. NVIDIA's registers and spills come from ptxas, and Intel's from ocloc.
 Each is skipped where its program is missing.
 The exit status is 1 if a check fails.
 """
@@ -77,19 +77,23 @@ AMD = Target(
 INTEL = "intel-xe"
 INTEL_CHIP = "dg2"  # Arc A
 INTEL_LANES = 16  # as the table of targets assumes
+NEON = "cpu-neon"
+NEON_ACCUMULATORS = 24  # of its 32 registers
+# libclc has no library for Arm. Around a call Clang would save registers, which a driver that inlines these does not.
+NEON_LIBRARY = "".join(f"#define {name}(a, b) __builtin_elementwise_{name}(a, b)\n" for name in ("min", "max"))
 
 
 @dataclass(frozen=True)
 class Case:
     name: str
-    target: Target | None  # None for Intel, whose assembly is not read
+    target: Target | str  # INTEL and NEON have checks of their own
     words: list[str]
     is_gemm: bool = False
     uses_mma: bool = False
 
     @property
     def target_name(self) -> str:
-        return self.target.name if self.target else INTEL
+        return self.target if isinstance(self.target, str) else self.target.name
 
 
 @dataclass
@@ -210,6 +214,26 @@ def inspect_for_intel(case: Case, ocloc: str, folder: Path) -> tuple[list[list[o
     return rows, faults if rows else ["it has no entry point"]
 
 
+def inspect_for_neon(case: Case, clang: str, folder: Path) -> tuple[list[list[object]], list[str]]:
+    """Arm's back end has no calling convention for kernels, so this one becomes a plain function on the way."""
+    source, middle, assembly = folder / "kernel.cl", folder / "kernel.ll", folder / "kernel.s"
+    source.write_text(NEON_LIBRARY + run(OCLK, "emit", *case.words, "--target", NEON))
+    flags = ["-target", "aarch64-linux-gnu", "-O3", "-S"]
+    run(clang, *flags, "-cl-std=CL1.2", "-Xclang", "-cl-ext=+cl_khr_fp64", "-emit-llvm", source, "-o", middle)
+    middle.write_text(middle.read_text().replace("spir_kernel", ""))
+    run(clang, *flags, "-Xclang", "-disable-llvm-passes", middle, "-o", assembly)
+    blocks = re.split(r"^(?:\.LBB|// %bb)", assembly.read_text(), flags=re.MULTILINE)
+    loops = [block for block in blocks if "\tfmla\t" in block and "This Inner Loop Header" in block]
+    spills = sum(map(int, re.findall(r"(\d+)-byte (?:Folded )?(?:Spill|Reload)", "".join(loops))))
+    sums = max((len(set(re.findall(r"\tfmla\t(v\d+)", block))) for block in loops), default=0)
+    checks = {
+        f"its loops of multiply-adds have {spills} bytes of spills and reloads": not spills,
+        f"its main loop has {sums} accumulators": sums >= NEON_ACCUMULATORS,
+    }
+    row: list[object] = [case.name, NEON, "its loops", sums, spills, *[None] * 7]
+    return [row], [fault for fault, holds in checks.items() if not holds]
+
+
 @dataclass(frozen=True)
 class Tools:
     clang: str
@@ -242,7 +266,9 @@ class Tools:
         """A row of the table for each launch, and what is wrong."""
         target = case.target
         with tempfile.TemporaryDirectory() as folder:
-            if not target:
+            if target == NEON:
+                return inspect_for_neon(case, self.clang, Path(folder))
+            if isinstance(target, str):
                 return inspect_for_intel(case, self.ocloc or "ocloc", Path(folder))
             assembly, report = self.assemble(case, target, Path(folder))
         rows: list[list[object]] = []
@@ -275,11 +301,14 @@ def find_tools() -> Tools:
 def list_cases(product: Path, tools: Tools) -> list[Case]:
     cases = []
     if tools.ocloc:
-        cases.append(Case("gemm unaligned", None, ["gemm", "M=1000", "N=1001", "K=1003"], is_gemm=True))
-    for target in (NVIDIA, AMD, None) if tools.ocloc else (NVIDIA, AMD):
+        cases.append(Case("gemm unaligned", INTEL, ["gemm", "M=1000", "N=1001", "K=1003"], is_gemm=True))
+    cases.append(Case("gemm f64", NEON, ["gemm", *LARGE, "T=f64"], is_gemm=True))
+    gpus: list[Target | str] = [NVIDIA, AMD, *([INTEL] if tools.ocloc else [])]
+    for target in [NEON, *gpus]:
         for a, b in ("CC", "CF", "FC", "FF"):
             words = ["gemm", *LARGE, f"a.order={a}", f"b.order={b}"]
             cases.append(Case("gemm " + (a + b).translate(str.maketrans("CF", "NT")), target, words, is_gemm=True))
+    for target in gpus:
         cases += [Case(name, target, standard_call(name, "large")) for name in signatures() if name != "gemm"]
     for element, total, order, reader in (
         ("f16", "f32", "F", "rows"),

@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <setjmp.h>
 #include <stdalign.h>
@@ -75,11 +76,12 @@ static struct arena_block *add_block(arena *pool, size_t bytes)
     return block;
 }
 
-void *arena_alloc(arena *pool, size_t count, size_t size)
+void *arena_alloc(arena *pool, uint64_t count, size_t size)
 {
     if (size && count > SIZE_MAX / 4 / size)
-        arena_fail(pool, OCLK_ERROR_MEMORY, "out of host memory, asking for %zu items of %zu bytes", count, size);
-    size_t bytes = (count * size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+        arena_fail(pool, OCLK_ERROR_MEMORY, "out of host memory, asking for %" PRIu64 " items of %zu bytes", count,
+                   size);
+    size_t bytes = ((size_t)count * size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     struct arena_block *block = pool->blocks;
     if (!block || block->size - block->used < bytes)
         block = add_block(pool, bytes);

@@ -21,12 +21,19 @@ _Noreturn void arena_fail(arena *pool, oclk_status status, const char *format, .
 _Noreturn void arena_fail_with(arena *pool, const oclk_error *error);
 void arena_release(arena *pool);
 
-/* Zeroed, aligned for any type, and never NULL. */
-void *arena_alloc(arena *pool, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Zeroed, aligned for any type, and never NULL. A count that a 32-bit host cannot hold fails, and does not wrap. */
+void *arena_alloc(arena *pool, uint64_t count, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(arena *pool, const void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 char *arena_format(arena *pool, const char *format, ...) PRINTF_LIKE(2, 3) __attribute__((returns_nonnull));
 #define arena_new(pool, type) ((type *)arena_alloc((pool), 1, sizeof(type)))
-#define arena_array(pool, type, count) ((type *)arena_alloc((pool), (size_t)(count), sizeof(type)))
+#define arena_array(pool, type, count) ((type *)arena_alloc((pool), (uint64_t)(count), sizeof(type)))
+
+/* The size of so many items; SIZE_MAX, which no allocation or buffer accepts, if the host cannot hold it. */
+static inline size_t saturated_size(uint64_t count, size_t size)
+{
+    size_t bytes;
+    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+}
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 

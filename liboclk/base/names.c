@@ -9,7 +9,7 @@ enum { CASE_COST = 1, EDIT_COST = 2, MOST_EDITS = 3 };
 
 static name_entry *find_entry(const name_table *table, const char *name)
 {
-    size_t at = XXH64(name, strlen(name), 0) & (table->capacity - 1);
+    size_t at = (size_t)XXH64(name, strlen(name), 0) & (table->capacity - 1);
     while (table->entries[at].name && strcmp(table->entries[at].name, name) != 0)
         at = (at + 1) & (table->capacity - 1);
     return &table->entries[at];

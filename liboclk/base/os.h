@@ -26,6 +26,13 @@ typedef pthread_mutex_t os_mutex;
 #define OS_MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
 #endif
 
+/* A CPU device is the host's own processor, and OpenCL has no question about its registers. */
+#ifdef __aarch64__
+#define OS_IS_AARCH64 true
+#else
+#define OS_IS_AARCH64 false
+#endif
+
 enum { PATH_SIZE = 4096 };
 
 /* Threads and time. */
@@ -38,6 +45,16 @@ bool os_call_on_thread(void (*work)(void *data), void *data, size_t stack_bytes)
 /* On a monotonic clock. */
 double seconds_now(void);
 void os_sleep(int milliseconds);
+
+/* The functions for which a system's usual library is not exact enough to fold constants or to judge a device. */
+typedef struct os_math {
+    double (*sqrt)(double), (*sin)(double), (*cos)(double), (*tan)(double);
+    double (*pow)(double, double);
+    double (*fma)(double, double, double);
+    float (*fmaf)(float, float, float);
+} os_math;
+
+const os_math *os_exact_math(void);
 
 /* The environment. */
 

@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -99,6 +100,12 @@ double seconds_now(void)
 void os_sleep(int milliseconds)
 {
     poll(NULL, 0, milliseconds);
+}
+
+const os_math *os_exact_math(void)
+{
+    static const os_math library = {sqrt, sin, cos, tan, pow, fma, fmaf};
+    return &library;
 }
 
 const char *os_variable(const char *name, char room[PATH_SIZE])

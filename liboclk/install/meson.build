@@ -1,7 +1,25 @@
 # What applications link: a shared and a static library, which both export only the oclk_ functions.
 
+exports = {}
+if is_windows
+  headers = []
+  foreach name : ['arg', 'builder', 'oclk', 'ops', 'tune', 'types']
+    headers += files('../include/oclk' / name + '.h')
+  endforeach
+  exports = {
+    'vs_module_defs': custom_target(
+      input: headers,
+      output: 'oclk.def',
+      command: [find_program('exports.py'), '@OUTPUT@', 'liboclk-1.dll', '@INPUT@'],
+      install: true,
+      install_dir: get_option('libdir'),
+    ),
+  }
+endif
+
 shared = shared_library(
   'oclk',
+  kwargs: exports,
   link_whole: internal_library,
   dependencies: [opencl, private_dependencies],
   version: meson.project_version(),
@@ -15,7 +33,7 @@ objcopy = find_program('objcopy', required: false)
 can_localize = (
   objcopy.found()
   and cc.get_linker_id() in ['ld.bfd', 'ld.gold', 'ld.lld', 'ld.mold']
-  and host_machine.system() != 'windows'
+  and not is_windows
   and not get_option('b_lto')
 )
 if can_localize
@@ -39,28 +57,32 @@ install_subdir('../include/oclk', install_dir: get_option('includedir'))
 import('pkgconfig').generate(
   name: 'oclk',
   description: 'Kernels in index notation, compiled and tuned for OpenCL devices',
-  libraries: ['-L${libdir}', '-loclk'],
-  requires: 'OpenCL',
+  libraries: ['-L${libdir}', '-loclk', is_macos ? '-Wl,-framework,OpenCL' : []],
+  requires: is_macos ? [] : 'OpenCL',
   requires_private: ['jansson', 'libxxhash'],
-  libraries_private: ['-pthread', '-lm'],
+  libraries_private: is_windows ? [] : ['-pthread', '-lm'],
 )
 
-include_from_lib = run_command(
-  find_program('python3'),
-  '-c',
-  'import os, sys; print(os.path.relpath(*sys.argv[1:]))',
-  get_option('prefix') / get_option('includedir'),
-  get_option('prefix') / get_option('libdir'),
-  check: true,
-)
+from_lib = {}
+foreach name, folder : {'include': 'includedir', 'shared': is_windows ? 'bindir' : 'libdir'}
+  relative = run_command(
+    find_program('python3'),
+    '-c',
+    'import os, sys; print(os.path.relpath(*sys.argv[1:]).replace(os.sep, "/"))',
+    get_option('prefix') / get_option(folder),
+    get_option('prefix') / get_option('libdir'),
+    check: true,
+  )
+  from_lib += {name: relative.stdout().strip()}
+endforeach
 foreach name : ['oclkConfig.cmake', 'oclkConfigVersion.cmake']
   configure_file(
     input: name + '.in',
     output: name,
     configuration: {
       'VERSION': meson.project_version(),
-      'SHARED': import('fs').name(shared.full_path()),
-      'INCLUDE_FROM_LIB': include_from_lib.stdout().strip(),
+      'SHARED': from_lib['shared'] / import('fs').name(shared.full_path()),
+      'INCLUDE_FROM_LIB': from_lib['include'],
     },
     install_dir: get_option('libdir') / 'cmake' / 'oclk',
   )

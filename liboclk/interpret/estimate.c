@@ -2,6 +2,7 @@
  * tried at the corners of their operands' intervals. */
 #include "interpret/estimate.h"
 
+#include "base/os.h"
 #include "ir/value/eval.h"
 
 #include <float.h>
@@ -255,7 +256,7 @@ static double arithmetic_error(const ir_node *node, const estimate *args, ir_val
     if (exact_args && !regrouped) {
         if (node->op != IR_MUL)
             return 0;
-        return fabs(node->type == IR_F32 ? a * b - result.f : fma(a, b, -result.f));
+        return fabs(node->type == IR_F32 ? a * b - result.f : os_exact_math()->fma(a, b, -result.f));
     }
     double error = node->op == IR_MUL   ? product_error(args)
                    : node->op == IR_FMA ? product_error(args) + args[2].error

@@ -83,7 +83,7 @@ static void go_to_nearest_checkpoint(const fold *f, scan_line *line, uint64_t wa
         return;
     line->done = passed * CHECKPOINT_TERMS;
     if (passed)
-        memcpy(line->tallies, line->checkpoints.items + (passed - 1) * count, count * sizeof(tally));
+        memcpy(line->tallies, line->checkpoints.items + (passed - 1) * count, (size_t)count * sizeof(tally));
     else
         reducer_start(f->join, line->tallies);
 }

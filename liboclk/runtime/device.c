@@ -193,6 +193,7 @@ static void ask_target(inquiry *asking, device_facts *facts)
 {
     ir_target *target = &facts->target;
     target->is_gpu = !(ask_long(asking, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU);
+    target->is_aarch64 = !target->is_gpu && OS_IS_AARCH64;
     target->vendor_id = ask_int(asking, CL_DEVICE_VENDOR_ID);
     target->compute_units = (int)ask_int(asking, CL_DEVICE_MAX_COMPUTE_UNITS);
     target->max_group_size = ask_group_limit(asking);
@@ -219,7 +220,8 @@ oclk_status device_describe(cl_device_id device, device_facts *facts, oclk_error
     inquiry asking = {.device = device};
     ask_names(&asking, facts);
     facts->memory_bytes = ask_long(&asking, CL_DEVICE_GLOBAL_MEM_SIZE);
-    facts->largest_buffer_bytes = ask_long(&asking, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    uint64_t largest = ask_long(&asking, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    facts->largest_buffer_bytes = largest < SIZE_MAX ? largest : SIZE_MAX - 1; /* a 32-bit host can ask for no more */
     ask_target(&asking, facts);
     if (asking.code != CL_SUCCESS)
         return error_set_opencl(error, asking.code, "asking the device about itself");

@@ -24,6 +24,7 @@ enum {
 static const ir_target targets[] = {
     {CPU("cpu-avx512", 64, 32, 1024, 1024), .product = {128, 128, 128, 8, 32, 1}},
     {CPU("cpu-avx2", 32, 16, 512, 512), .product = {64, 64, 64, 4, 16, 1}},
+    {CPU("cpu-neon", 16, 32, 512, 512), .is_aarch64 = true, .product = {32, 32, 64, 4, 8, 1}},
     {CPU("cpu-128", 16, 16, 256, 256), .product = {32, 32, 64, 4, 8, 1}},
     {.profile = "nvidia-sm90",
      .is_gpu = true,
@@ -100,7 +101,7 @@ static const ir_target *closest_row(const ir_target *device)
 {
     const ir_target *row = NULL;
     for (int k = 0; k < COUNT_OF(targets); k++) {
-        if (targets[k].is_gpu != device->is_gpu)
+        if (targets[k].is_gpu != device->is_gpu || targets[k].is_aarch64 != device->is_aarch64)
             continue;
         row = &targets[k]; /* the last of a kind is the most modest */
         if (device->is_gpu ? row->vendor_id == device->vendor_id : row->vector_bytes <= device->vector_bytes)

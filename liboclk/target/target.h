@@ -24,6 +24,7 @@ typedef struct ir_target {
     bool has_ampere_ptx; /* takes NVIDIA's inline assembly for compute capability 8.0 */
     bool is_embedded;    /* has OpenCL's embedded profile, whose functions are less exact */
     bool rounds_to_zero; /* in f32 arithmetic, which only that profile allows */
+    bool is_aarch64;     /* of a CPU */
     int64_t local_bytes;
     int64_t parameter_bytes;
 

@@ -8,7 +8,7 @@ enum { LENGTH = 100, SPAN = 3 * LENGTH, FIRST = 3, UNTOUCHED = 0x55 };
 
 typedef enum spread { CONSECUTIVE, BACKWARDS, STRIDED, LISTED, SPREAD_COUNT } spread;
 typedef enum gating { UNGATED, BY_SCALAR, BY_EDGE, BY_DATA, GATING_COUNT } gating;
-enum { PATTERNS = SPREAD_COUNT * GATING_COUNT };
+enum { PATTERNS = (int)SPREAD_COUNT * (int)GATING_COUNT };
 
 /* The first `LENGTH` of 0, 7, 14, ... modulo LENGTH, which are distinct. */
 static int listed(int position)

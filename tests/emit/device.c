@@ -4,7 +4,7 @@
 #include "emit/emit.h"
 #include "passes/passes.h"
 
-#include <CL/cl.h>
+#include <oclk/oclk.h>
 #include <stdio.h>
 #include <stdlib.h>
 

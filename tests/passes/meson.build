@@ -7,6 +7,7 @@ unit_tests += {
 test(
   'rewrites',
   executable('test_rewrites', 'rewrites.c', dependencies: [internal, cmocka]),
+  suite: 'host',
   args: files(
     'rewrites/bind_width.txt',
     'rewrites/bind_width_to_one.txt',

@@ -1,13 +1,10 @@
 /* The cache of compiled programs. */
 #include "tests/runtime/fixture.h"
 
-#include <fcntl.h>
-#include <glob.h>
 #include <oclk/tune.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <utime.h>
 
 enum { N = 1000 };
 
@@ -24,11 +21,17 @@ static bool run_afresh(fixture *f)
 
 static const char *only_file(fixture *f)
 {
-    glob_t found;
-    assert_int_equal(glob(fixture_path(f, "binaries/*"), 0, NULL, &found), 0);
-    assert_int_equal(found.gl_pathc, 1);
-    const char *path = arena_format(&f->pool, "%s", found.gl_pathv[0]);
-    globfree(&found);
+    os_folder *folder = os_folder_open(fixture_path(f, "binaries"));
+    assert_non_null(folder);
+    const char *path = NULL;
+    for (const char *name; (name = os_folder_next(folder));) {
+        if (name[0] == '.')
+            continue;
+        assert_null(path);
+        path = arena_format(&f->pool, "%s/binaries/%s", f->folder, name);
+    }
+    os_folder_close(folder);
+    assert_non_null(path);
     return path;
 }
 
@@ -116,8 +119,8 @@ static void the_least_recently_used_go_past_the_cap(void **state)
     const char *other = fixture_path(f, "binaries/notes.txt");
     for (int k = 0; k < 3; k++) {
         binary_cache_save(&cache, (digest){.low64 = (uint64_t)k}, binary, sizeof binary);
-        struct timespec long_ago[2] = {{.tv_sec = 1000 + k}, {.tv_sec = 1000 + k}};
-        assert_int_equal(utimensat(AT_FDCWD, arena_format(&f->pool, "%s/%032x.bin", cache.folder, k), long_ago, 0), 0);
+        struct utimbuf long_ago = {1000000000 + 10 * k, 1000000000 + 10 * k};
+        assert_int_equal(utime(arena_format(&f->pool, "%s/%032x.bin", cache.folder, k), &long_ago), 0);
     }
     assert_int_equal(file_replace(other, binary, sizeof binary, false), 0);
     assert_true(is_cached(&cache, 0));
@@ -125,7 +128,7 @@ static void the_least_recently_used_go_past_the_cap(void **state)
     for (int k = 0; k < 4; k++)
         assert_int_equal(is_cached(&cache, k), k != 1);
     assert_int_equal(binary_cache_trim(&cache, 0).files, 0);
-    assert_int_equal(access(other, F_OK), 0);
+    assert_true(file_exists(other));
     binary_cache_close(&cache);
 }
 

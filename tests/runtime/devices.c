@@ -1,8 +1,6 @@
 /* Two devices in one OpenCL context, with one cache folder. */
 #include "tests/runtime/fixture.h"
 
-#include <stdlib.h>
-
 enum { N = 1000 };
 
 static void two_devices_of_one_context_work_in_turn(void **state)
@@ -34,7 +32,7 @@ static void two_devices_of_one_context_work_in_turn(void **state)
 int main(void)
 {
     /* So that PoCL has two. */
-    setenv("POCL_DEVICES", "pthread basic", 0);
+    os_default_variable("POCL_DEVICES", "pthread basic");
     const struct CMUnitTest tests[] = {device_test(two_devices_of_one_context_work_in_turn)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,26 +2,34 @@
 
 #include "autotune/store.h"
 
-#include <ftw.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 int fixture_open(void **state)
 {
     fixture *f = *state = calloc(1, sizeof *f);
-    const char *parent = getenv("TMPDIR");
-    if (!f || !path_format(f->folder, "%s/oclk-test-XXXXXX", parent ? parent : "/tmp") || !mkdtemp(f->folder))
+    const char *parent = getenv("TMPDIR") ? getenv("TMPDIR") : getenv("TEMP");
+    if (!f ||
+        !path_format(f->folder, "%s/oclk-test-%ld-%.6f", parent ? parent : "/tmp", os_process_id(), seconds_now()) ||
+        os_make_folder(f->folder, true) != 0)
         return -1;
     oclk_context_options options = {sizeof options, OCLK_NO_BINARY_CACHE | OCLK_VALIDATE, .cache_dir = f->folder};
     assert_ok(f, oclk_context_open(NULL, &options, &f->context, &f->queue, &f->error));
     return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
+static int remove_tree(const char *path)
 {
-    (void)facts, (void)kind, (void)place;
-    return remove(path);
+    os_folder *folder = os_folder_open(path);
+    if (!folder)
+        return os_remove(path);
+    char inside[PATH_SIZE];
+    for (const char *name; (name = os_folder_next(folder));)
+        if (name[strspn(name, ".")] && path_format(inside, "%s/%s", path, name))
+            remove_tree(inside);
+    os_folder_close(folder);
+    return rmdir(path);
 }
 
 static void release_context(fixture *f)
@@ -49,7 +57,7 @@ int fixture_close(void **state)
     char folder[PATH_SIZE];
     path_format(folder, "%s", f->folder);
     fixture_release(f);
-    int outcome = nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    int outcome = remove_tree(folder);
     free(f);
     return outcome;
 }
@@ -133,6 +141,12 @@ void check_ramp(fixture *f, cl_mem buffer, size_t count, float first, float step
             _fail(file, line);
         }
     }
+}
+
+void start_together(atomic_int *unstarted)
+{
+    for (--*unstarted; *unstarted;)
+        os_sleep(0);
 }
 
 oclk_arg floats(cl_mem buffer, int64_t count, int64_t offset, int64_t stride)

@@ -56,6 +56,8 @@ void check_ramp(fixture *f, cl_mem buffer, size_t count, float first, float step
     "kernel mirrored(x: f32[N], out y: f32[N]) { var t: f32[N]; t[i] = x[i] + 1; t[i] = 2 * t[N - 1 - i]; y[i] = "     \
     "t[N - 1 - i]; }"
 
+/* Counts down, and waits for the other threads to. macOS has no pthread_barrier_t. */
+void start_together(atomic_int *unstarted);
 oclk_arg floats(cl_mem buffer, int64_t count, int64_t offset, int64_t stride);
 /* Doubles 0, 1, 2, ... with `kernel`, and checks the result. */
 void fixture_run_twice(fixture *f, oclk_kernel *kernel, int64_t count);

@@ -1,6 +1,6 @@
 runtime_fixture = declare_dependency(
   link_with: static_library('runtime_fixture', 'fixture.c', dependencies: [internal, cmocka]),
-  dependencies: [internal, cmocka],
+  dependencies: [internal, cmocka, threads],
 )
 
 unit_tests += {'overlap': files('overlap.c'), 'search': files('search.c')}

@@ -2,6 +2,7 @@
 #include "runtime/kernel.h"
 #include "tests/runtime/fixture.h"
 
+#include <pthread.h>
 #include <string.h>
 
 enum { N = 1000 };
@@ -209,7 +210,7 @@ enum { THREADS = 8, SIDE = 32, ROUNDS = 50 };
 
 typedef struct multiplier {
     pthread_t thread;
-    pthread_barrier_t *start;
+    atomic_int *unstarted;
     oclk_kernel *gemm;
     cl_command_queue queue;
     oclk_arg args[5];
@@ -219,7 +220,7 @@ typedef struct multiplier {
 static void *multiply(void *data)
 {
     multiplier *m = data;
-    pthread_barrier_wait(m->start);
+    start_together(m->unstarted);
     for (int round = 0; round < ROUNDS && !m->status; round++)
         m->status = oclk_enqueue(m->gemm, m->queue, m->args, 5, 0, NULL, NULL, NULL);
     clFinish(m->queue);
@@ -230,15 +231,14 @@ static void *multiply(void *data)
 static void threads_share_a_cold_context(void **state)
 {
     fixture *f = *state;
-    pthread_barrier_t start;
-    pthread_barrier_init(&start, NULL, THREADS);
+    atomic_int unstarted = THREADS;
     multiplier threads[THREADS];
     oclk_kernel *shared = fixture_kernel(f, "gemm");
     oclk_arg ones = oclk_matrix(fixture_ramp(f, SIDE * SIDE, 1, 0), OCLK_F32, SIDE, SIDE);
     for (int k = 0; k < THREADS; k++) {
         oclk_arg c = oclk_matrix(fixture_ramp(f, SIDE * SIDE, 0, 1), OCLK_F32, SIDE, SIDE);
         threads[k] = (multiplier){
-            .start = &start,
+            .unstarted = &unstarted,
             .gemm = k % 2 ? shared : fixture_kernel(f, "gemm"),
             .queue = clCreateCommandQueue(oclk_context_opencl(f->context), oclk_context_device(f->context), 0, NULL),
             .args = {oclk_i32(k), ones, ones, oclk_f32(1), c}};
@@ -250,7 +250,6 @@ static void threads_share_a_cold_context(void **state)
         assert_ramp(f, threads[k].args[4].buffer, SIDE * SIDE, (float)(k * SIDE * ROUNDS), 1);
         clReleaseCommandQueue(threads[k].queue);
     }
-    pthread_barrier_destroy(&start);
     assert_int_equal(context_count(f->context).programs_built, 1);
     assert_int_equal(context_count(f->context).lists_compiled, 1 + THREADS / 2);
 }

@@ -4,12 +4,13 @@
 
 #include <oclk/ops.h>
 #include <oclk/tune.h>
+#include <pthread.h>
 
 enum { THREADS = 8, N = 1000, ROUNDS = 50 };
 
 typedef struct adder {
     pthread_t thread;
-    pthread_barrier_t *start;
+    atomic_int *unstarted;
     oclk_context *context;
     cl_command_queue queue;
     cl_mem y;
@@ -20,7 +21,7 @@ typedef struct adder {
 static void *add(void *data)
 {
     adder *a = data;
-    pthread_barrier_wait(a->start);
+    start_together(a->unstarted);
     for (int round = 0; round < ROUNDS && !a->status; round++) {
         a->status = oclk_axpy(a->context, a->queue, oclk_f32(1), floats(a->y, N, 1, 1), floats(a->y, N, 0, 1), 0, NULL,
                               NULL, NULL);
@@ -41,13 +42,12 @@ static void threads_share_the_operations_of_two_cold_contexts(void **state)
     fixture_reopen(f, (oclk_context_options){.record_file = fixture_path(f, "calls.jsonl")});
     oclk_context_options options = {sizeof options, .cache_dir = f->folder};
     assert_ok(f, oclk_context_open(NULL, &options, &other.context, &other.queue, &f->error));
-    pthread_barrier_t start;
-    pthread_barrier_init(&start, NULL, THREADS);
+    atomic_int unstarted = THREADS;
     adder threads[THREADS];
     for (int k = 0; k < THREADS; k++) {
         oclk_context *context = sides[k % 2]->context;
         threads[k] =
-            (adder){.start = &start,
+            (adder){.unstarted = &unstarted,
                     .context = context,
                     .queue = clCreateCommandQueue(oclk_context_opencl(context), oclk_context_device(context), 0, NULL),
                     .y = fixture_ramp(sides[k % 2], N + 1, 0, 1)};
@@ -65,7 +65,6 @@ static void threads_share_the_operations_of_two_cold_contexts(void **state)
         assert_int_equal(counts.programs_built + counts.programs_loaded, 1 + minds_alignment);
         assert_int_equal(sides[k]->context->shelf.count, 1);
     }
-    pthread_barrier_destroy(&start);
     fixture_release(&other);
 }
 

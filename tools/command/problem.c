@@ -286,7 +286,7 @@ static void shape_array(draft *d, int k)
         p->args[k].strides[axis] = (int64_t)stride;
         stride *= (uint64_t)array->extents[axis];
     }
-    array->bytes = stride * oclk_type_size((oclk_type)array->type);
+    array->bytes = saturated_size(stride, oclk_type_size((oclk_type)array->type));
 }
 
 static void generate_inputs(draft *d)

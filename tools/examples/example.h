@@ -69,9 +69,13 @@ static inline int positive_number(const char *word, const char *name)
 
 static inline double seconds_now(void)
 {
+#ifdef TIME_UTC
     struct timespec now;
     timespec_get(&now, TIME_UTC);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+#else /* MinGW's older C library, whose clock() gives the time that has passed */
+    return (double)clock() / CLOCKS_PER_SEC;
+#endif
 }
 
 #endif

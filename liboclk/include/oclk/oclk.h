@@ -8,6 +8,7 @@
  * These hold for every function:
  * - A failure returns a status, fills `error` unless it is NULL, and sets the handle or event asked for to NULL.
  * - Nothing that you pass has to outlive the call, and `options` may be NULL for the defaults.
+ * - Paths are UTF-8, on Windows too.
  * - Any number of threads may use one handle at once.
  * - A handle keeps alive those it was made from, so release them in any order, even with work in flight.
  *   Releasing NULL does nothing. */
@@ -54,7 +55,7 @@ enum {
 typedef struct oclk_context_options {
     size_t struct_size; /* sizeof(oclk_context_options) */
     uint64_t flags;
-    const char *cache_dir;       /* default: $OCLK_CACHE_DIR, then $XDG_CACHE_HOME/oclk, then $HOME/.cache/oclk */
+    const char *cache_dir;       /* default: $OCLK_CACHE_DIR, then the system's usual place, such as ~/.cache/oclk */
     uint64_t binary_cache_bytes; /* the least recently used programs are deleted beyond this; default 256 MiB */
     const char *record_file;     /* logs the calls made, for `oclk tune --workload`; default: $OCLK_RECORD */
 } oclk_context_options;

@@ -1,6 +1,7 @@
 /* The meaning of each operation, on the host. The constant folder, formulas and the interpreter all use it. */
 #include "ir/value/eval.h"
 
+#include "base/os.h"
 #include "ir/value/op.h"
 
 #include <math.h>
@@ -16,7 +17,7 @@ static double float_unary(ir_op op, double a)
     case IR_RINT: return rint(a);
     case IR_TRUNC: return trunc(a);
     case IR_PINNED: return a;
-    case IR_SQRT: return sqrt(a);
+    case IR_SQRT: return os_exact_math()->sqrt(a);
     case IR_RSQRT: return 1 / sqrt(a);
     case IR_EXP: return exp(a);
     case IR_EXP2: return exp2(a);
@@ -24,9 +25,9 @@ static double float_unary(ir_op op, double a)
     case IR_LOG: return log(a);
     case IR_LOG2: return log2(a);
     case IR_LOG1P: return log1p(a);
-    case IR_SIN: return sin(a);
-    case IR_COS: return cos(a);
-    case IR_TAN: return tan(a);
+    case IR_SIN: return os_exact_math()->sin(a);
+    case IR_COS: return os_exact_math()->cos(a);
+    case IR_TAN: return os_exact_math()->tan(a);
     case IR_TANH: return tanh(a);
     default: return erf(a);
     }
@@ -65,7 +66,7 @@ static double float_binary(ir_op op, double a, double b)
     case IR_MAX: return isnan(a) || a > b ? a : b;
     case IR_FMIN: return isnan(b) || a < b ? a : b;
     case IR_FMAX: return isnan(b) || a > b ? a : b;
-    case IR_POW: return pow(a, b);
+    case IR_POW: return os_exact_math()->pow(a, b);
     case IR_ATAN2: return atan2(a, b);
     default: return hypot(a, b);
     }
@@ -75,9 +76,9 @@ static double float_binary(ir_op op, double a, double b)
 static double float_op(ir_op op, ir_type type, const ir_value *args)
 {
     if (op == IR_FMA && type == IR_F32)
-        return fmaf((float)args[0].f, (float)args[1].f, (float)args[2].f);
+        return os_exact_math()->fmaf((float)args[0].f, (float)args[1].f, (float)args[2].f);
     if (op == IR_FMA)
-        return fma(args[0].f, args[1].f, args[2].f);
+        return os_exact_math()->fma(args[0].f, args[1].f, args[2].f);
     double result = op < IR_ADD ? float_unary(op, args[0].f) : float_binary(op, args[0].f, args[1].f);
     return type == IR_F32 ? (float)result : result;
 }
