@@ -33,17 +33,25 @@ static const char *const float_bodies[IR_OP_COUNT] = {
                     "return b == ($t)0 ? a / b : down == ($t)0 ? copysign(down, a / b) : down;",
     [IR_MOD] = "const $T rest = $0(a, b);\n"
                "return rest == ($t)0 ? copysign(rest, b) : (rest < ($t)0) != (b < ($t)0) ? rest + b : rest;",
+    /* PoCL's drops the sign of a result that underflows. */
+    [IR_TGAMMA] = "const $T result = tgamma(a), pairs = floor(a) * ($t)0.5f;\n"
+                  "return (result == ($t)0) & (pairs != floor(pairs)) ? -fabs(result) : result;",
     [IR_ISNAN] = "return @int(a != a);",
     [IR_ISINF] = "return @int(fabs(a) == ($t)INFINITY);"};
 
 static const char *const library_names[IR_OP_COUNT] = {
-    [IR_ABS] = "fabs",  [IR_POPCOUNT] = "popcount", [IR_CLZ] = "clz",     [IR_FLOOR] = "floor", [IR_CEIL] = "ceil",
-    [IR_RINT] = "rint", [IR_ROUND] = "round",       [IR_TRUNC] = "trunc", [IR_SQRT] = "sqrt",   [IR_RSQRT] = "rsqrt",
-    [IR_EXP] = "exp",   [IR_EXP2] = "exp2",         [IR_EXPM1] = "expm1", [IR_LOG] = "log",     [IR_LOG2] = "log2",
-    [IR_SIN] = "sin",   [IR_LOG1P] = "log1p",       [IR_COS] = "cos",     [IR_TAN] = "tan",     [IR_TANH] = "tanh",
-    [IR_ERF] = "erf",   [IR_MULHI] = "mul_hi",      [IR_REM] = "fmod",    [IR_MIN] = "min",     [IR_MAX] = "max",
-    [IR_FMIN] = "fmin", [IR_FMAX] = "fmax",         [IR_POW] = "pow",     [IR_ATAN2] = "atan2", [IR_HYPOT] = "hypot",
-    [IR_FMA] = "fma"};
+    [IR_ABS] = "fabs",         [IR_POPCOUNT] = "popcount", [IR_CLZ] = "clz",       [IR_FLOOR] = "floor",
+    [IR_CEIL] = "ceil",        [IR_RINT] = "rint",         [IR_ROUND] = "round",   [IR_TRUNC] = "trunc",
+    [IR_SQRT] = "sqrt",        [IR_RSQRT] = "rsqrt",       [IR_EXP] = "exp",       [IR_EXP2] = "exp2",
+    [IR_EXPM1] = "expm1",      [IR_LOG] = "log",           [IR_LOG2] = "log2",     [IR_SIN] = "sin",
+    [IR_LOG1P] = "log1p",      [IR_COS] = "cos",           [IR_TAN] = "tan",       [IR_TANH] = "tanh",
+    [IR_ERF] = "erf",          [IR_MULHI] = "mul_hi",      [IR_REM] = "fmod",      [IR_MIN] = "min",
+    [IR_MAX] = "max",          [IR_FMIN] = "fmin",         [IR_FMAX] = "fmax",     [IR_POW] = "pow",
+    [IR_ATAN2] = "atan2",      [IR_HYPOT] = "hypot",       [IR_FMA] = "fma",       [IR_ASIN] = "asin",
+    [IR_ACOS] = "acos",        [IR_ATAN] = "atan",         [IR_SINH] = "sinh",     [IR_COSH] = "cosh",
+    [IR_ASINH] = "asinh",      [IR_ACOSH] = "acosh",       [IR_ATANH] = "atanh",   [IR_ERFC] = "erfc",
+    [IR_CBRT] = "cbrt",        [IR_LOG10] = "log10",       [IR_LGAMMA] = "lgamma", [IR_TGAMMA] = "tgamma",
+    [IR_COPYSIGN] = "copysign"};
 
 /* The comparison alone is one x86 instruction, and yields b if either is NaN. A mask of ones is a NaN too. */
 static const char *extreme_body(ir_op op, int lanes)

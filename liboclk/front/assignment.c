@@ -213,6 +213,73 @@ static void update(elaborator *e, const syntax *node, const elab_value *value, t
         update_builtin(e, node, op, parts, statement);
 }
 
+/* Whether each point of the statement has an element of its own, because each `for` index is a whole subscript. */
+static bool never_collides(const syntax *node, const target *part)
+{
+    list_each (range, node->items) {
+        bool is_subscript = false;
+        list_each (subscript, part->element->items)
+            is_subscript |= syntax_is_name(*subscript, (*range)->name);
+        if (!is_subscript)
+            return false;
+    }
+    return true;
+}
+
+static const elab_value *element_of(elaborator *e, const elab_array *array, const target *part)
+{
+    ir_node *subscripts[IR_MAX_RANK];
+    memcpy(subscripts, part->subscripts, sizeof part->subscripts);
+    return elab_read(e, array, subscripts, part->element);
+}
+
+static void assign_quotient(elaborator *e, const syntax *node, target part, ir_statement *statement)
+{
+    const elab_value *divisor = part.value;
+    ir_type type = ir_load_type(part.array->type);
+    divisor = elab_convert(e, divisor, divisor->imaginary ? type : ir_part_type(type), node->value);
+    part.value = elab_arithmetic(e, IR_DIV, "/=", element_of(e, part.array, &part), divisor, node);
+    assign(e, node, (targets){&part, 1, 1}, statement);
+}
+
+/* Has `statement`, the last of `body`, gather the product of each element's divisors, and then divides by that. */
+static void divide_by_products(elaborator *e, const syntax *node, target part, ir_statement *statement,
+                               ir_statements *body)
+{
+    target gathered = part;
+    body->count--;
+    gathered.array = elab_scratch_like(e, part.array, ir_load_type(part.array->type), node, body);
+    list_push(e->pool, body, statement);
+    update_builtin(e, node, IR_MUL, (targets){&gathered, 1, 1}, statement);
+
+    ir_statement *division = elab_add_statement(e, IR_ASSIGN, node, body);
+    memcpy(part.subscripts, elab_assign_all(e, division, part.array->real, part.array->rank)->subscripts,
+           sizeof part.subscripts);
+    division->stores.count = 0;
+    part.value = element_of(e, gathered.array, &part);
+    const elab_value *one = elab_real(e, ir_int(e->g, IR_I32, 1));
+    division->condition = elab_truth(e, elab_arithmetic(e, IR_SUB, "/=", part.value, one, node));
+    assign_quotient(e, node, part, division);
+}
+
+/* Division does not commute, and a product with a reciprocal would round twice, so `/=` is no update in array IR. */
+static void divide(elaborator *e, const syntax *node, targets parts, ir_statement *statement, ir_statements *body)
+{
+    const target *part = parts.items;
+    if (parts.count > 1)
+        elab_fail(e, node->at.second, "in a kernel, `/=` expected one target, and not a tuple");
+    if (!is_known(part))
+        return;
+    if (!ir_type_is_float(ir_part_type(part->array->type)))
+        elab_fail(e, node->at.second, "in a kernel, `/=` expected a float target, but `%s` is %s: write `=` and `/`",
+                  part->element->name, ir_type_name(part->array->type));
+    start_as(e, node, part, builtin_neutral(e, IR_MUL, part->array->type));
+    if (never_collides(node, part))
+        assign_quotient(e, node, *part, statement);
+    else
+        divide_by_products(e, node, *part, statement, body);
+}
+
 void elab_assignment(elaborator *e, const syntax *node, ir_statements *body)
 {
     ir_statement *statement = elab_add_statement(e, IR_ASSIGN, node, body);
@@ -226,7 +293,9 @@ void elab_assignment(elaborator *e, const syntax *node, ir_statements *body)
     for (int k = 0; k < parts.count; k++)
         parts.items[k].value = values.items[k];
     e->at = node;
-    if (node->name[0])
+    if (node->name[0] == '/')
+        divide(e, node, parts, statement, body);
+    else if (node->name[0])
         update(e, node, value, parts, statement);
     else
         assign(e, node, parts, statement);

@@ -70,8 +70,8 @@ static const char *checked_copy(const request *r, const char *chars, const char 
 
 static const char *check_update(const char *op)
 {
-    bool is_symbol = !op[0] || (!op[1] && strchr("+-*", op[0]));
-    return is_symbol || !lex_check_name(op) ? NULL : "is not an update: expected \"\", +, -, *, min, max or an op";
+    bool is_symbol = !op[0] || (!op[1] && strchr("+-*/", op[0]));
+    return is_symbol || !lex_check_name(op) ? NULL : "is not an update: expected \"\", +, -, *, /, min, max or an op";
 }
 
 static const syntax *child(const request *r, syntax *parent, oclk_value handle, item_kind wanted)

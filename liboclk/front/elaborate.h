@@ -250,6 +250,13 @@ ir_type elab_real_type(const elaborator *e, const elab_value *const *operands, i
 const elab_value *elab_call(elaborator *e, const syntax *call);
 const elab_value *elab_bitcast(elaborator *e, const syntax *node);
 
+/* ---- complex_functions.c and random.c ---- */
+
+/* `op` is EXP, LOG or SQRT. */
+const elab_value *elab_complex_function(elaborator *e, ir_op op, const elab_value *z);
+/* `call` is of random_bits, uniform or normal. */
+const elab_value *elab_random(elaborator *e, const syntax *call, const elab_value *seed, const elab_value *n);
+
 /* ---- expression.c ---- */
 
 const elab_value *elab_expression(elaborator *e, const syntax *node);
@@ -258,6 +265,8 @@ ir_node *elab_condition(elaborator *e, const syntax *node);       /* true for NU
 ir_node *elab_index(elaborator *e, const syntax *node, const char *what);
 /* The array that an element names, which has that many axes. */
 elab_array *elab_array_of(const elaborator *e, const syntax *element);
+/* `subscripts` has room for a complex array's last axis. */
+const elab_value *elab_read(elaborator *e, const elab_array *array, ir_node **subscripts, const syntax *at);
 /* Refuses a read of an `out` or a `var` that nothing has written. */
 void elab_check_written(const elaborator *e, const elab_array *array, const syntax *read);
 /* Around what must be known by the `latest` stage; `rule` says so in the message. */
@@ -289,7 +298,7 @@ const elab_value *elab_fold(elaborator *e, const syntax *fold);
 bool elab_is_builtin_fold(const char *name);
 /* Joins values of `types`, complex ones too, part by part. */
 const ir_operator *elab_builtin_operator(elaborator *e, const char *name, ir_op op, elab_types types);
-/* What an `OP=` applies: a commutative op, or else ADD, SUB, MUL, MIN or MAX in `op`. */
+/* What an `OP=` applies: a commutative op, or else ADD, SUB, MUL, DIV, MIN or MAX in `op`. */
 const syntax_definition *elab_update(const elaborator *e, const syntax *assignment, ir_op *op);
 
 /* ---- inline.c ---- */

@@ -60,8 +60,7 @@ static ir_node *read_node(elaborator *e, const ir_array *array, ir_node *const *
     return read;
 }
 
-/* `subscripts` has room for a complex array's last axis. */
-static const elab_value *read_array(elaborator *e, const elab_array *array, ir_node **subscripts, const syntax *at)
+const elab_value *elab_read(elaborator *e, const elab_array *array, ir_node **subscripts, const syntax *at)
 {
     elab_use(e, KNOWN_ON_DEVICE, at);
     if (array->type == IR_NO_TYPE)
@@ -83,7 +82,7 @@ static const elab_value *name(elaborator *e, const syntax *node)
     if (!symbol && !elab_function(e, node->name))
         return constant(e, node);
     if (symbol && symbol->kind == SYMBOL_LET && symbol->array)
-        return read_array(e, symbol->array, (ir_node *[1]){NULL}, node);
+        return elab_read(e, symbol->array, (ir_node *[1]){NULL}, node);
     if (symbol && symbol->array)
         elab_fail(e, node->at.main, "`%s` is an array: expected an element of it, `%s[%s]`", node->name, node->name,
                   symbol->array->rank ? "..." : "");
@@ -134,7 +133,7 @@ static const elab_value *element(elaborator *e, const syntax *node)
         if (array->origins[axis])
             subscripts[axis] = ir_sub(e->g, subscripts[axis], array->origins[axis]);
     }
-    return read_array(e, array, subscripts, node);
+    return elab_read(e, array, subscripts, node);
 }
 
 static const elab_value *tuple(elaborator *e, const syntax *node)

@@ -224,7 +224,7 @@ const syntax_definition *elab_update(const elaborator *e, const syntax *assignme
     static const struct {
         const char *name;
         ir_op op;
-    } updates[] = {{"+", IR_ADD}, {"-", IR_SUB}, {"*", IR_MUL}, {"min", IR_MIN}, {"max", IR_MAX}};
+    } updates[] = {{"+", IR_ADD}, {"-", IR_SUB}, {"*", IR_MUL}, {"/", IR_DIV}, {"min", IR_MIN}, {"max", IR_MAX}};
     const char *name = assignment->name;
     const syntax_definition *user = names_get(&e->module->functions, name);
     if (user && user->commutative)
@@ -242,6 +242,7 @@ const syntax_definition *elab_update(const elaborator *e, const syntax *assignme
         names_offer(&guess, updates[k].name);
     }
     names_offer_all(&guess, &e->module->functions);
-    elab_fail(e, assignment->at.second, "unknown update `%s=`: expected +=, -=, *=, min=, max= or a commutative op%s",
-              name, names_hint(e->pool, &guess));
+    elab_fail(e, assignment->at.second,
+              "unknown update `%s=`: expected +=, -=, *=, /=, min=, max= or a commutative op%s", name,
+              names_hint(e->pool, &guess));
 }

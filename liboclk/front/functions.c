@@ -9,6 +9,8 @@ typedef enum function_class {
     OF_FLOATS,
     MAGNITUDE,
     CLAMP,
+    SIGN,
+    RANDOM,
     MAKE_COMPLEX,
     REAL_PART,
     IMAGINARY_PART,
@@ -54,9 +56,28 @@ static const builtin builtins[] = {
     {"tanh", 1, OF_FLOATS, IR_TANH},
     {"atan2", 2, OF_FLOATS, IR_ATAN2},
     {"erf", 1, OF_FLOATS, IR_ERF},
+    {"asin", 1, OF_FLOATS, IR_ASIN},
+    {"acos", 1, OF_FLOATS, IR_ACOS},
+    {"atan", 1, OF_FLOATS, IR_ATAN},
+    {"sinh", 1, OF_FLOATS, IR_SINH},
+    {"cosh", 1, OF_FLOATS, IR_COSH},
+    {"asinh", 1, OF_FLOATS, IR_ASINH},
+    {"acosh", 1, OF_FLOATS, IR_ACOSH},
+    {"atanh", 1, OF_FLOATS, IR_ATANH},
+    {"erfc", 1, OF_FLOATS, IR_ERFC},
+    {"cbrt", 1, OF_FLOATS, IR_CBRT},
+    {"log10", 1, OF_FLOATS, IR_LOG10},
+    {"lgamma", 1, OF_FLOATS, IR_LGAMMA},
+    {"tgamma", 1, OF_FLOATS, IR_TGAMMA},
+    {"hypot", 2, OF_FLOATS, IR_HYPOT},
+    {"copysign", 2, OF_FLOATS, IR_COPYSIGN},
     {"fma", 3, OF_FLOATS, IR_FMA},
     {"isnan", 1, OF_FLOATS, IR_ISNAN},
     {"isinf", 1, OF_FLOATS, IR_ISINF},
+    {.name = "sign", 1, SIGN},
+    {.name = "random_bits", 2, RANDOM},
+    {.name = "uniform", 2, RANDOM},
+    {.name = "normal", 2, RANDOM},
     {.name = "complex", 2, MAKE_COMPLEX},
     {.name = "real", 1, REAL_PART},
     {.name = "imag", 1, IMAGINARY_PART},
@@ -88,10 +109,26 @@ static const elab_value *of_complex(elaborator *e, const builtin *function, cons
 {
     switch (function->class) {
     case MAGNITUDE: return elab_real(e, ir_binary(e->g, IR_HYPOT, z->node, z->imaginary));
+    case OF_FLOATS: return elab_complex_function(e, function->op, z);
     case REAL_PART: return elab_real(e, z->node);
     case IMAGINARY_PART: return elab_real(e, z->imaginary);
     default: return elab_complex(e, z->node, ir_unary(e->g, IR_NEG, z->imaginary));
     }
+}
+
+static bool takes_complex(const builtin *function)
+{
+    ir_op op = function->op;
+    return function->class == MAGNITUDE || function->class >= REAL_PART || op == IR_EXP || op == IR_LOG ||
+           op == IR_SQRT;
+}
+
+/* A zero and a NaN are their own signs. */
+static ir_node *sign_of(ir_graph *g, ir_node *x)
+{
+    ir_node *zero = ir_int(g, x->type, 0);
+    ir_node *unless_positive = ir_select(g, ir_lt(g, x, zero), ir_int(g, x->type, -1), x);
+    return ir_select(g, ir_lt(g, zero, x), ir_int(g, x->type, 1), unless_positive);
 }
 
 static const elab_value *of_reals(elaborator *e, const builtin *function, ir_node *const *x)
@@ -99,6 +136,7 @@ static const elab_value *of_reals(elaborator *e, const builtin *function, ir_nod
     ir_graph *g = e->g;
     switch (function->class) {
     case CLAMP: return elab_real(e, ir_min(g, ir_max(g, x[0], x[1]), x[2]));
+    case SIGN: return elab_real(e, sign_of(g, x[0]));
     case MAKE_COMPLEX: return elab_complex(e, x[0], x[1]);
     case REAL_PART:
     case CONJUGATE: return elab_real(e, x[0]);
@@ -115,9 +153,12 @@ static const elab_value *call_builtin(elaborator *e, const syntax *call, const b
 {
     elab_values arguments = arguments_of(e, call, function->arity);
     function_class class = function->class;
-    if ((class == MAGNITUDE || class >= REAL_PART) && arguments.items[0]->imaginary)
+    if (takes_complex(function) && arguments.items[0]->imaginary)
         return of_complex(e, function, arguments.items[0]);
-    ir_type type = elab_real_type(e, arguments.items, arguments.count, class == NEEDS_INTEGERS, call->name, call);
+    ir_type type = elab_real_type(e, arguments.items, arguments.count, class == NEEDS_INTEGERS || class == RANDOM,
+                                  call->name, call);
+    if (class == RANDOM)
+        return elab_random(e, call, arguments.items[0], arguments.items[1]);
     if (type == IR_NO_TYPE)
         return elab_unknown();
     if (class == OF_FLOATS || class >= MAKE_COMPLEX)

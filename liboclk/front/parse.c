@@ -114,8 +114,8 @@ static void parse_require(parser *p, source_place place)
 
 static const char *parse_update(parser *p)
 {
-    static const char expected[] = "`=`, `+=`, `-=`, `*=`, `min=`, `max=` or an op's name and `=`";
-    static const char *const updates[][2] = {{"=", ""}, {"+=", "+"}, {"-=", "-"}, {"*=", "*"}};
+    static const char expected[] = "`=`, `+=`, `-=`, `*=`, `/=`, `min=`, `max=` or an op's name and `=`";
+    static const char *const updates[][2] = {{"=", ""}, {"+=", "+"}, {"-=", "-"}, {"*=", "*"}, {"/=", "/"}};
     for (int k = 0; k < COUNT_OF(updates); k++)
         if (parse_accept(p, updates[k][0]))
             return updates[k][1];

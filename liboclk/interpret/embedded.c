@@ -9,8 +9,8 @@ enum { LONGEST_BLOCK = 1024 };
 
 /* The embedded profile's bounds less the full profile's, in units in the last place. */
 static const double extra_ulps[IR_OP_COUNT] = {
-    [IR_DIV] = 0.5, [IR_SQRT] = 1, [IR_RSQRT] = 2, [IR_EXP] = 1,  [IR_EXP2] = 1,
-    [IR_EXPM1] = 1, [IR_LOG] = 1,  [IR_LOG2] = 1,  [IR_LOG1P] = 2};
+    [IR_DIV] = 0.5, [IR_SQRT] = 1, [IR_RSQRT] = 2, [IR_EXP] = 1,   [IR_EXP2] = 1, [IR_EXPM1] = 1,
+    [IR_LOG] = 1,   [IR_LOG2] = 1, [IR_LOG1P] = 2, [IR_LOG10] = 1, [IR_CBRT] = 2};
 
 static bool truncates(const ir_target *device, ir_type type)
 {

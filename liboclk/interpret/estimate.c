@@ -10,11 +10,14 @@
 
 enum { MAX_ARGS = 3 };
 
-/* The bounds of the OpenCL C specification, in units in the last place, plus one for the host's own rounding. */
+/* The bounds of the OpenCL C specification, in units in the last place, plus one for the host's own rounding. It gives
+ * none for lgamma, which is held to tgamma's. */
 static const double function_ulps[IR_OP_COUNT] = {
-    [IR_DIV] = 3.5, [IR_SQRT] = 4, [IR_RSQRT] = 3, [IR_EXP] = 4,   [IR_EXP2] = 4,  [IR_EXPM1] = 4,
-    [IR_LOG] = 4,   [IR_LOG2] = 4, [IR_LOG1P] = 3, [IR_SIN] = 5,   [IR_COS] = 5,   [IR_TAN] = 6,
-    [IR_TANH] = 6,  [IR_ERF] = 17, [IR_POW] = 17,  [IR_ATAN2] = 7, [IR_HYPOT] = 5, [IR_MOD] = 1,
+    [IR_DIV] = 3.5, [IR_SQRT] = 4,    [IR_RSQRT] = 3,   [IR_EXP] = 4,   [IR_EXP2] = 4,  [IR_EXPM1] = 4, [IR_LOG] = 4,
+    [IR_LOG2] = 4,  [IR_LOG1P] = 3,   [IR_SIN] = 5,     [IR_COS] = 5,   [IR_TAN] = 6,   [IR_TANH] = 6,  [IR_ERF] = 17,
+    [IR_POW] = 17,  [IR_ATAN2] = 7,   [IR_HYPOT] = 5,   [IR_MOD] = 1,   [IR_ASIN] = 5,  [IR_ACOS] = 5,  [IR_ATAN] = 6,
+    [IR_SINH] = 5,  [IR_COSH] = 5,    [IR_ASINH] = 5,   [IR_ACOSH] = 5, [IR_ATANH] = 6, [IR_ERFC] = 17, [IR_CBRT] = 3,
+    [IR_LOG10] = 4, [IR_LGAMMA] = 17, [IR_TGAMMA] = 17,
 };
 
 chance estimate_chance(estimate condition)
@@ -209,6 +212,18 @@ static double inherited_error(const ir_node *node, const estimate *args, ir_valu
         if ((may_be_zero(args[0]) && args[1].value.f <= args[1].error) || (args[0].value.f < 0 && args[1].error != 0))
             return INFINITY;
         break;
+    case IR_LGAMMA:
+    case IR_TGAMMA:
+        /* Between their poles both are convex or concave, so the corners bound them. */
+        if (ceil(args[0].value.f - args[0].error) <= fmin(args[0].value.f + args[0].error, 0))
+            return INFINITY;
+        break;
+    case IR_COPYSIGN:
+        if (isnan(result.f))
+            break;
+        if (may_be_zero(args[1]))
+            return 2 * fabs(args[0].value.f) + args[0].error + estimate_smallest(node->type);
+        return args[0].error;
     case IR_ATAN2:
         if (fabs(args[0].value.f) <= args[0].error && args[1].value.f <= args[1].error)
             return INFINITY;
@@ -223,8 +238,14 @@ static double function_error(const ir_node *node, const estimate *args, ir_value
     ir_op op = node->op;
     double epsilon = estimate_epsilon(node->type);
     double error = exact_args ? 0 : inherited_error(node, args, result);
+    if (op == IR_COPYSIGN && isnan(args[1].value.f) && !isnan(result.f)) /* a NaN may have either sign */
+        return error + 2 * fabs(result.f) + estimate_smallest(node->type);
     if (!isfinite(result.f))
         return error;
+    if (op == IR_LGAMMA && result.f > estimate_largest(node->type) / 2) /* x log x may overflow before x is taken off */
+        return INFINITY;
+    if (op == IR_LGAMMA) /* near its zeros, only the absolute error is small */
+        error += function_ulps[op] * epsilon;
     if (op == IR_FLOORDIV && isfinite(args[0].value.f) && !isinf(error)) {
         estimate blurred[] = {args[0], args[1]};
         blurred[0].error += (function_ulps[IR_DIV] + 1) * epsilon * fabs(args[0].value.f);
@@ -232,7 +253,8 @@ static double function_error(const ir_node *node, const estimate *args, ir_value
     }
     bool picks_a_zero = op >= IR_MIN && op <= IR_FMAX && args[0].value.f == 0 && args[1].value.f == 0 &&
                         args[0].value.u != args[1].value.u;
-    bool underflows = (op == IR_EXP || op == IR_EXP2 || op == IR_POW) && result.f == 0 && isnormal(args[0].value.f);
+    bool underflows = (op == IR_EXP || op == IR_EXP2 || op == IR_POW || op == IR_ERFC || op == IR_TGAMMA) &&
+                      result.f == 0 && isnormal(args[0].value.f);
     if (picks_a_zero || underflows)
         error += estimate_smallest(node->type);
     return isinf(error) ? error : error + function_ulps[op] * epsilon * (fabs(result.f) + error);

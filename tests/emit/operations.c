@@ -9,11 +9,14 @@
 
 enum { EDGES = 64, PAIRS = EDGES * EDGES, SAMPLES = 2 * PAIRS, ALL_HALVES = 1 << 16 };
 
-/* OpenCL's bounds, in units of the last place, for f32 and f64. The rest are exact. */
+/* OpenCL's bounds, in units of the last place, for f32 and f64. The rest are exact. OpenCL has none for
+ * lgamma, whose last place is taken to be at least that of 1. */
 static const double allowed_ulps[IR_OP_COUNT] = {
-    [IR_SQRT] = 3, [IR_RSQRT] = 2, [IR_EXP] = 3,   [IR_EXP2] = 3,  [IR_EXPM1] = 3, [IR_LOG] = 3,
-    [IR_LOG2] = 3, [IR_LOG1P] = 2, [IR_SIN] = 4,   [IR_COS] = 4,   [IR_TAN] = 5,   [IR_TANH] = 5,
-    [IR_ERF] = 16, [IR_POW] = 16,  [IR_ATAN2] = 6, [IR_HYPOT] = 4, [IR_DIV] = 2.5};
+    [IR_SQRT] = 3,  [IR_RSQRT] = 2, [IR_EXP] = 3,   [IR_EXP2] = 3,  [IR_EXPM1] = 3,   [IR_LOG] = 3,
+    [IR_LOG2] = 3,  [IR_LOG1P] = 2, [IR_SIN] = 4,   [IR_COS] = 4,   [IR_TAN] = 5,     [IR_TANH] = 5,
+    [IR_ERF] = 16,  [IR_POW] = 16,  [IR_ATAN2] = 6, [IR_HYPOT] = 4, [IR_DIV] = 2.5,   [IR_ASIN] = 4,
+    [IR_ACOS] = 4,  [IR_ATAN] = 5,  [IR_SINH] = 4,  [IR_COSH] = 4,  [IR_ASINH] = 4,   [IR_ACOSH] = 4,
+    [IR_ATANH] = 5, [IR_ERFC] = 16, [IR_CBRT] = 2,  [IR_LOG10] = 3, [IR_LGAMMA] = 16, [IR_TGAMMA] = 16};
 
 typedef struct trial {
     ir_op op;
@@ -211,6 +214,8 @@ static bool agrees(const trial *one, ir_value got, ir_value wanted)
     bool single = one->to == IR_F32;
     double last_place = fmax(ldexp(single ? FLT_EPSILON : DBL_EPSILON, y == 0 || isinf(y) ? -2000 : ilogb(y)),
                              single ? FLT_TRUE_MIN : DBL_TRUE_MIN);
+    if (one->op == IR_LGAMMA)
+        last_place = fmax(last_place, single ? FLT_EPSILON : DBL_EPSILON);
     /* A quotient too large to have a fraction is rounded twice on the device. */
     bool huge_quotient = one->op == IR_FLOORDIV && last_place >= 0.25;
     return fabs(x - y) <= (huge_quotient ? fmax(1, 2 * last_place) : allowed_ulps[one->op] * last_place);

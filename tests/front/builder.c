@@ -163,7 +163,7 @@ static void names_never_become_code(void **state)
     REFUSES("is not a number", oclk_build_number(b, ""));
     REFUSES("nor an operator of 2 operands", APPLY("**", INT(1), INT(2)));
     REFUSES("nor an operator", APPLY("", INT(1)));
-    REFUSES("is not an update", oclk_build_assign(b, NAME("_"), "/", INT(1), NULL, 0, OCLK_NO_VALUE));
+    REFUSES("is not an update", oclk_build_assign(b, NAME("_"), "%", INT(1), NULL, 0, OCLK_NO_VALUE));
 }
 
 static void misuse_is_an_error_and_the_first_sticks(void **state)

@@ -27,6 +27,9 @@ FLOAT_FUNCTIONS = {
     "rsqrt($x)": lambda x: 1 / np.sqrt(x),
     "round($x)": lambda x: np.copysign(np.floor(np.abs(x) + 0.5), x),
     "erf($x)": np.vectorize(math.erf),
+    **{f"{name}($x)": getattr(np, name) for name in "sinh cosh cbrt log10 sign".split()},
+    **{f"a{name}($x)": getattr(np, f"arc{name}") for name in "sin cos tan sinh cosh tanh".split()},
+    "erfc($x)": np.vectorize(math.erfc),
     "clamp($x, -1, 2)": lambda x: np.clip(x, -1, 2),
 }
 FLOAT_OPERATORS = {
@@ -41,6 +44,8 @@ FLOAT_OPERATORS = {
     "fmax($x, $y)": np.fmax,
     "pow($x, $y)": np.power,
     "atan2($x, $y)": np.arctan2,
+    "hypot($x, $y)": np.hypot,
+    "copysign($x, $y)": np.copysign,
     "$x < $y": np.less,
     "$x >= $y": np.greater_equal,
     "$x != $y": np.not_equal,
@@ -81,6 +86,7 @@ def test_integer_operations(reference, type, dtype):
         "mulhi($x, $y)": lambda a, b: a * b >> bits,
         "min($x, $y)": min,
         "abs($x)": lambda a, _: abs(a),
+        "sign($x)": lambda a, _: (a > 0) - (a < 0),
         "popcount($x)": lambda a, _: (a % 2**bits).bit_count(),
         "clz($x)": lambda a, _: bits - (a % 2**bits).bit_length(),
         "$x < $y": lambda a, b: a < b,

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from program import ARITHMETIC, LOADS_AS, STORAGE, Extent, Program
 
 FLOAT_UNARY = "abs floor ceil round rint trunc sqrt rsqrt exp exp2 expm1 log log2 log1p sin cos tan tanh erf".split()
+FLOAT_UNARY += "asin acos atan sinh cosh asinh acosh atanh erfc cbrt log10 lgamma tgamma sign".split()
 BINARY = ["+", "*", "-", "+", "*", "-", "min", "max", "/", "%", "floordiv", "mod"]
-FLOAT_BINARY = [*BINARY, "fmin", "fmax", "pow", "atan2"]
+FLOAT_BINARY = [*BINARY, "fmin", "fmax", "pow", "atan2", "hypot", "copysign"]
 INTEGER_BINARY = [*BINARY, "&", "|", "^", "<<", ">>", "mulhi"]
 # Types that C's usual conversions turn into the key.
 PROMOTED = {"f32": "i32", "f64": "f32", "i64": "i32", "u32": "i32", "u64": "u32", "i32": "i32"}
@@ -155,7 +156,7 @@ class Scope:
         return apply(operator, other, inner) if swaps else apply(operator, inner, other)
 
     def in_unary(self, dice, type, depth, inner):
-        function = dice.pick(["-", *FLOAT_UNARY] if is_float(type) else ["-", "~", "abs", "popcount", "clz"])
+        function = dice.pick(["-", *FLOAT_UNARY] if is_float(type) else ["-", "~", "abs", "popcount", "clz", "sign"])
         return f"{function}({inner})" if function.isalnum() else f"({function}({type}({inner})))"
 
     def in_ternary(self, dice, type, depth, inner):
@@ -174,6 +175,10 @@ class Scope:
         return f"{type}({between}({inner}))"
 
     def in_mixture(self, dice, type, depth, inner):
+        if (dice / "random").chance(0.25):
+            function = dice.pick(["random_bits", "uniform", "normal"])
+            seed, n = (self.leaf(dice / k, dice.pick(["i32", "i64", "u64"])) for k in range(2))
+            return f"({inner} + {type}({function}({seed}, {n})))"
         if dice.chance(0.3):
             source = SAME_WIDTH[type]
             return f"({inner} + bitcast<{type}>({source}({self.leaf(dice / 'bits', source)})))"
@@ -187,7 +192,7 @@ class Scope:
             test = f" while {body.condition(dice / 'while', 0)}" if dice.chance(0.5) else ""
             rounds = dice.pick(["3", "1..4", "0", "clamp(i32(b), 0, 5)", "4..-1 step -1", "6 step i32(b) % 3 | 1"])
             step = body.value(dice / "step", type, 2)
-            lines.append(f"repeat n in {rounds}{test} {{ c {dice.pick(['=', '+='])} {step} + {type}(n); }}")
+            lines.append(f"repeat n in {rounds}{test} {{ c {dice.pick(['=', '+=', '/='])} {step} + {type}(n); }}")
         lines.append(f"return {body.value(dice / 'result', type, 1)};")
         name = self.program.name("f") + "_"
         head, declared = maybe_generic(dice, name, type)

@@ -47,6 +47,8 @@ def assign(program, dice, indices, type, value, is_last):
     operator, scope = "=", Scope(program).over(indices)
     if target.role == "inout" and dice.chance(0.4):
         operator = dice.pick(["+=", "-=", "*="] + ([] if type[0] == "c" else ["max=", "min="]))
+        if type[0] in "fc" and (dice / "divides").chance(0.2):
+            operator = "/="
     elif target.role == "inout":
         value = f"{value} + 2 * {scope.reread(dice / 'own', target) if dice.chance(0.4) else target[indices]}"
     test = f" if {scope.condition(dice / 'if')}" if dice.chance(0.1) else ""
@@ -244,7 +246,7 @@ def make_scatter(program, dice, type, is_last):
     tail = f" for {', '.join(maybe_stepped(scope, dice / 'range' / index, index) for index in indices)}"
     tail += f" if {scope.condition(dice / 'if')};" if dice.chance(0.2) else ";"
     values = [scope.value(dice / "value", type, dice.below(3))]
-    operator = dice.pick(["+", "+", "+", "", "max", "min", "*", "-", "own", "pair"])
+    operator = dice.pick(["+", "+", "+", "", "max", "min", "*", "-", "own", "pair"] + ["/"] * is_float(type))
     program.may_collide |= not operator
     stored = dice.pick(STORAGE[type])
     if operator == "own":
@@ -265,6 +267,7 @@ def make_complex(program, dice, type, is_last):
     left = scope.over([*rows, *inner], is_plain=True).read(dice / "left", type, is_full=True)
     right = scope.over([*inner, *columns], is_plain=True).read(dice / "right", type, is_full=True)
     forms = ["{} * {}", "{} * conj({})", "{} + {}", "{} - 2 * {}", "{} / {}", "complex(imag({}), abs({}))"]
+    forms += ["exp({}) + {}", "log({}) * {}", "sqrt({} - {})"]
     value = f"({dice.pick(forms).format(left, right)})"
     if inner:
         value = f"sum({value} for {inner[0].range})"

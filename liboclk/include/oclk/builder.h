@@ -73,7 +73,7 @@ OCLK_API void oclk_build_end(oclk_builder *builder);
 
 /* ---- Statements ---- */
 
-/* target op= value for ranges if condition. `op` is "" for plain `=`, "+", "-", "*", "min", "max" or an op. */
+/* target op= value for ranges if condition. `op` is "" for plain `=`, "+", "-", "*", "/", "min", "max" or an op. */
 OCLK_API void oclk_build_assign(oclk_builder *builder, oclk_value target, const char *op, oclk_value value,
                                 const oclk_value *ranges, size_t count, oclk_value condition);
 /* let names[ranges] = value, or with no ranges a scalar. `names` is a name or a tuple of them. */

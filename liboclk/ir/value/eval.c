@@ -29,6 +29,19 @@ static double float_unary(ir_op op, double a)
     case IR_COS: return os_exact_math()->cos(a);
     case IR_TAN: return os_exact_math()->tan(a);
     case IR_TANH: return tanh(a);
+    case IR_ASIN: return asin(a);
+    case IR_ACOS: return acos(a);
+    case IR_ATAN: return atan(a);
+    case IR_SINH: return sinh(a);
+    case IR_COSH: return cosh(a);
+    case IR_ASINH: return asinh(a);
+    case IR_ACOSH: return acosh(a);
+    case IR_ATANH: return atanh(a);
+    case IR_ERFC: return erfc(a);
+    case IR_CBRT: return cbrt(a);
+    case IR_LOG10: return log10(a);
+    case IR_LGAMMA: return lgamma(a);
+    case IR_TGAMMA: return tgamma(a);
     default: return erf(a);
     }
 }
@@ -68,6 +81,7 @@ static double float_binary(ir_op op, double a, double b)
     case IR_FMAX: return isnan(b) || a > b ? a : b;
     case IR_POW: return os_exact_math()->pow(a, b);
     case IR_ATAN2: return atan2(a, b);
+    case IR_COPYSIGN: return copysign(a, b);
     default: return hypot(a, b);
     }
 }
