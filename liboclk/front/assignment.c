@@ -38,7 +38,9 @@ static void declare_new_indices(elaborator *e, const syntax *node, const target 
             continue;
         ir_node *index = ir_var(e->g, subscript->name, IR_I64, 1);
         elab_declare_index(e, subscript, index, KNOWN_ON_DEVICE);
-        list_push(e->pool, ranges, (ir_range){index, ir_int(e->g, IR_I64, 0), part->array->real->extents[axis]});
+        ir_range range = {index, ir_int(e->g, IR_I64, 0), part->array->real->extents[axis]};
+        elab_review_range(e, range);
+        list_push(e->pool, ranges, range);
     }
 }
 
@@ -61,7 +63,7 @@ static targets open_targets(elaborator *e, const syntax *node, ir_statement *sta
     elab_ranges(e, &node->items, false, &statement->ranges);
     list_each (part, parts)
         for (int axis = 0; part->array && axis < part->array->rank; axis++)
-            part->subscripts[axis] = elab_index(e, part->element->items.items[axis], "a subscript");
+            part->subscripts[axis] = elab_subscript(e, part->array, part->element, axis);
     return parts;
 }
 
@@ -284,9 +286,11 @@ void elab_assignment(elaborator *e, const syntax *node, ir_statements *body)
 {
     ir_statement *statement = elab_add_statement(e, IR_ASSIGN, node, body);
     int mark = elab_mark(e);
+    e->assignment = node;
     targets parts = open_targets(e, node, statement);
     const elab_value *value = elab_expression(e, node->value);
     statement->condition = elab_condition(e, node->condition);
+    e->assignment = NULL;
     elab_forget(e, mark);
 
     elab_values values = elab_parts(e, value, parts.count, node->value, "this target");

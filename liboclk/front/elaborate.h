@@ -125,11 +125,13 @@ typedef struct elaborator {
     bool in_dimension;
     int depth, operations, operation_limit;
 
-    elab_stage stage;      /* the latest of all that was used since it was last reset */
-    const syntax *culprit; /* what made it so */
-    int binders;           /* folds and loops so far */
-    int repeats;           /* statements of that kind around what is being elaborated */
-    int call_line;         /* inside a standard kernel: the line that called it, which its statements are given */
+    elab_stage stage;         /* the latest of all that was used since it was last reset */
+    const syntax *culprit;    /* what made it so */
+    int binders;              /* folds and loops so far */
+    int repeats;              /* statements of that kind around what is being elaborated */
+    int call_line;            /* inside a standard kernel: the line that called it, which its statements are given */
+    const syntax *assignment; /* the kernel's, whose value is being elaborated; or NULL */
+    struct review *review;    /* NULL unless warnings are wanted */
     name_table calls, constants;
     ir_statements tables; /* those that put tables in memory */
     ir_map reads;         /* of the current statement */
@@ -177,6 +179,14 @@ const elab_value *elab_read_constant(elaborator *e, elab_constant *constant, con
 /* A literal that has a `lookup`, in the real `type` that it meets. */
 ir_node *elab_look_up(elaborator *e, const elab_literal *literal, ir_type type);
 
+/* ---- review.c: each does nothing unless there is a review ---- */
+
+void elab_review_range(elaborator *e, ir_range range);
+void elab_review_bounds(elaborator *e, const syntax *range, const ir_node *lo, const ir_node *hi);
+void elab_review_subscript(elaborator *e, const syntax *subscript, const ir_node *position, const ir_node *extent);
+void elab_review_argument(elaborator *e, const syntax *at, const elab_value *value, const elab_instance *callee,
+                          int position);
+
 /* ---- scope.c ---- */
 
 _Noreturn void elab_fail(const elaborator *e, source_place place, const char *format, ...) PRINTF_LIKE(3, 4);
@@ -201,6 +211,8 @@ bool elab_is_new_name(const elaborator *e, const syntax *node);
 const char *elab_describe_name(const elaborator *e, const char *name);
 /* The type that node->type names; IR_NO_TYPE for a type parameter that is not bound. */
 ir_type elab_type(const elaborator *e, const syntax *node);
+/* As names_hint(), but only for a slip of the fingers: among functions, a near name often has another meaning. */
+const char *elab_hint_at_function(const elaborator *e, const name_guess *guess);
 /* Offers the built-in types to a guess. */
 void elab_offer_types(name_guess *guess);
 
@@ -265,6 +277,8 @@ ir_node *elab_condition(elaborator *e, const syntax *node);       /* true for NU
 ir_node *elab_index(elaborator *e, const syntax *node, const char *what);
 /* The array that an element names, which has that many axes. */
 elab_array *elab_array_of(const elaborator *e, const syntax *element);
+/* The position on `axis` of the array that `element` names. */
+ir_node *elab_subscript(elaborator *e, const elab_array *array, const syntax *element, int axis);
 /* `subscripts` has room for a complex array's last axis. */
 const elab_value *elab_read(elaborator *e, const elab_array *array, ir_node **subscripts, const syntax *at);
 /* Refuses a read of an `out` or a `var` that nothing has written. */

@@ -115,9 +115,25 @@ elab_array *elab_array_of(const elaborator *e, const syntax *element)
 
 void elab_check_written(const elaborator *e, const elab_array *array, const syntax *read)
 {
-    if (array->fill && !array->first_statement && !e->in_dimension)
-        elab_fail(e, read->at.main, "`%s` is read in or before the first statement that writes it%s", read->name,
-                  array->role == IR_ROLE_OUT ? ": mark it `inout` to read what the caller put there" : "");
+    if (!array->fill || array->first_statement || e->in_dimension)
+        return;
+    const char *advice = array->role == IR_ROLE_OUT ? ": mark it `inout` to read what the caller put there" : "";
+    for (int k = 0; e->assignment && k < syntax_part_count(e->assignment->target); k++)
+        if (strcmp(syntax_part(e->assignment->target, k)->name, read->name) == 0)
+            advice = ": a statement never sees its own results, so for a recurrence use a scan, or assign the first "
+                     "element and then `repeat`";
+    elab_fail(e, read->at.main, "`%s` is read in or before the first statement that writes it%s", read->name, advice);
+}
+
+ir_node *elab_subscript(elaborator *e, const elab_array *array, const syntax *element, int axis)
+{
+    ir_node *position = elab_index(e, element->items.items[axis], "a subscript");
+    if (array->origins[axis])
+        position = ir_sub(e->g, position, array->origins[axis]);
+    /* In a signature, the array may have no extents yet. */
+    if (!e->in_dimension)
+        elab_review_subscript(e, element->items.items[axis], position, array->real->extents[axis]);
+    return position;
 }
 
 static const elab_value *element(elaborator *e, const syntax *node)
@@ -128,11 +144,8 @@ static const elab_value *element(elaborator *e, const syntax *node)
     const elab_array *array = elab_array_of(e, node);
     elab_check_written(e, array, node);
     ir_node **subscripts = arena_array(e->pool, ir_node *, array->rank + 1);
-    for (int axis = 0; axis < array->rank; axis++) {
-        subscripts[axis] = elab_index(e, node->items.items[axis], "a subscript");
-        if (array->origins[axis])
-            subscripts[axis] = ir_sub(e->g, subscripts[axis], array->origins[axis]);
-    }
+    for (int axis = 0; axis < array->rank; axis++)
+        subscripts[axis] = elab_subscript(e, array, node, axis);
     return elab_read(e, array, subscripts, node);
 }
 

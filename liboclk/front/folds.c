@@ -169,6 +169,8 @@ static const elab_value *fold_user(elaborator *e, const syntax_definition *op, c
             parts.items[k] = elab_convert(e, elab_unknown(), elab_parameter_type(e, &instance, k), node);
         return elab_tuple(e, parts);
     }
+    for (int k = 0; k < count; k++)
+        elab_review_argument(e, node->value, parts.items[k], &instance, k);
     ir_nodes values = {0};
     elab_user_operand(e, &instance, value, node->value, &values);
     fold->values = values.items;
@@ -193,7 +195,7 @@ static _Noreturn void fail_to_fold(const elaborator *e, const syntax *node)
         names_offer(&guess, builtin_folds[k].name);
     elab_fail(e, node->at.main,
               "unknown fold `%s`: expected sum, prod, min, max, fmin, fmax, any, all, argmin, argmax or an op%s",
-              node->name, names_hint(e->pool, &guess));
+              node->name, elab_hint_at_function(e, &guess));
 }
 
 const elab_value *elab_fold(elaborator *e, const syntax *node)

@@ -53,7 +53,8 @@ oclk_status front_bind_types(const front_kernel *kernel, const oclk_arg *args, s
 /* Both fail through `pool`. `types` has a type for each type parameter. The result needs the module to stay alive. */
 const ir_kernel *front_instantiate(arena *pool, const oclk_builder *module, const front_kernel *kernel,
                                    const ir_type *types);
-/* Writes the warnings of `oclk check`, and returns how many there are. */
-int front_warn(text *out, const oclk_builder *module, const front_kernel *kernel);
+/* Writes the warnings of `oclk check`, and returns how many there are. `types` is NULL, or is such that
+ * front_instantiate() succeeds. */
+int front_warn(text *out, const oclk_builder *module, const front_kernel *kernel, const ir_type *types);
 
 #endif

@@ -169,6 +169,25 @@ static const elab_value *call_builtin(elaborator *e, const syntax *call, const b
     return of_reals(e, function, nodes.items);
 }
 
+/* The built-in that C or NumPy knows by this name, or NULL. */
+static const char *foreign_function(const elaborator *e, const char *name)
+{
+    static const char *const synonyms[][2] = {{"fabs", "abs"},       {"fabsf", "abs"},    {"ln", "log"},
+                                              {"power", "pow"},      {"minimum", "min"},  {"maximum", "max"},
+                                              {"clip", "clamp"},     {"gamma", "tgamma"}, {"gammaln", "lgamma"},
+                                              {"conjugate", "conj"}, {"mul_hi", "mulhi"}, {"sgn", "sign"}};
+    for (int k = 0; k < COUNT_OF(synonyms); k++)
+        if (strcmp(name, synonyms[k][0]) == 0)
+            return synonyms[k][1];
+    int last = (int)strlen(name) - 1;
+    const builtin *found = NULL;
+    if (strncmp(name, "arc", 3) == 0)
+        found = find_builtin(arena_format(e->pool, "a%s", name + 3));
+    else if (name[last] == 'f')
+        found = find_builtin(arena_format(e->pool, "%.*s", last, name));
+    return found && found->class == OF_FLOATS ? found->name : NULL;
+}
+
 static _Noreturn void fail_to_call(const elaborator *e, const syntax *call)
 {
     const char *name = call->name, *what = elab_describe_name(e, name);
@@ -181,12 +200,14 @@ static _Noreturn void fail_to_call(const elaborator *e, const syntax *call)
         elab_fail(e, call->at.main, "`%s` is a fold: expected `%s(value for i in N)`", name, name);
     if (strcmp(name, "bitcast") == 0)
         elab_fail(e, call->at.main, "expected a type after `bitcast`, as in `bitcast<u32>(x)`");
-    name_guess guess = {.wanted = name};
+    name_guess guess = {.wanted = name, .best = foreign_function(e, name)};
+    if (guess.best)
+        elab_fail(e, call->at.main, "unknown function `%s`%s", name, names_hint(e->pool, &guess));
     names_offer_all(&guess, &e->module->functions);
     elab_offer_types(&guess);
     for (int k = 0; k < COUNT_OF(builtins); k++)
         names_offer(&guess, builtins[k].name);
-    elab_fail(e, call->at.main, "unknown function `%s`%s", name, names_hint(e->pool, &guess));
+    elab_fail(e, call->at.main, "unknown function `%s`%s", name, elab_hint_at_function(e, &guess));
 }
 
 const elab_value *elab_call(elaborator *e, const syntax *call)

@@ -210,6 +210,7 @@ const elab_value *elab_inline(elaborator *e, const syntax_definition *definition
     elab_instance instance = elab_bind(e, definition, arguments);
     for (int k = 0; k < arguments.count; k++) {
         const syntax *argument_at = at->kind == SYNTAX_CALL ? at->items.items[k] : at;
+        elab_review_argument(e, argument_at, arguments.items[k], &instance, k);
         const elab_value *value =
             elab_convert(e, arguments.items[k], elab_parameter_type(e, &instance, k), argument_at);
         const ir_node *second = value->imaginary ? value->imaginary : value->stored;

@@ -1,5 +1,7 @@
-/* A kernel's signature, and the two ways into elaboration: checking a definition, and instantiating a kernel. */
+/* A kernel's signature, and the ways into elaboration: checking a definition, and reviewing or instantiating a kernel.
+ */
 #include "front/elaborate.h"
+#include "front/review.h"
 #include "ir/array/steering.h"
 
 #include <string.h>
@@ -136,6 +138,7 @@ static void declare_size(elaborator *e, const syntax *name, const syntax *parame
 {
     ir_node *size = new_slot(e, name->name, IR_I64);
     list_push(e->pool, &e->kernel->sizes, size);
+    elab_review_range(e, (ir_range){size, ir_int(e->g, IR_I64, 0), NULL});
     elab_declare(e, SYMBOL_SIZE, name, elab_real(e, size));
     if (parameter->items.items[axis] != name)
         list_push(e->pool, &e->kernel->linear_sizes,
@@ -208,6 +211,16 @@ void elab_check(arena *pool, const oclk_builder *module, const syntax_definition
     else
         check_function(&e, definition);
     *operations += e.operations;
+}
+
+const review *review_kernel(arena *pool, const oclk_builder *module, const syntax_definition *kernel,
+                            const ir_type *types)
+{
+    elaborator e = new_elaborator(pool, module);
+    e.review = arena_new(pool, review);
+    *e.review = (review){.pool = pool, .warned.pool = pool, .inside.pool = pool, .ranges.pool = pool};
+    elaborate_kernel(&e, kernel, types);
+    return e.review;
 }
 
 static bool is_narrow_like_an_array(const front_kernel *kernel, const front_parameter *scalar, const ir_type *types)

@@ -28,6 +28,7 @@ library_sources += files(
   'print.c',
   'random.c',
   'range.c',
+  'review.c',
   'scope.c',
   'sizes.c',
   'source.c',

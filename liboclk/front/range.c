@@ -42,6 +42,7 @@ elab_range elab_bounds(elaborator *e, const syntax *range, range_order order)
     ir_node *lo = range->target ? elab_index(e, range->target, "a bound") : zero;
     ir_node *hi = elab_index(e, range->value, "a bound");
     ir_node *step = step_of(e, range), *counter = ir_var(g, range->name, IR_I64, 1);
+    elab_review_bounds(e, range, lo, hi);
     if (order == ORDER_EITHER)
         order = ir_is_int(step, -1) ? ORDER_REVERSED : ORDER_KEPT;
     if (order == ORDER_KEPT && ir_is_int(step, 1))
@@ -67,6 +68,7 @@ elab_range elab_ranges(elaborator *e, const syntax_list *ranges, bool is_ordered
     for (int k = 0; k < ranges->count; k++) {
         elab_range range = elab_bounds(e, ranges->items[k], k && is_ordered ? first.order : ORDER_EITHER);
         elab_declare_index(e, ranges->items[k], range.index, KNOWN_ON_DEVICE);
+        elab_review_range(e, range.counter);
         list_push(e->pool, result, range.counter);
         if (k == 0)
             first = range;

@@ -1,6 +1,7 @@
 /* The elaborator's bookkeeping: names in scope, limits and errors. */
 #include "front/elaborate.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -134,6 +135,29 @@ bool elab_is_new_name(const elaborator *e, const syntax *node)
     const syntax_definition *definition = elab_function(e, node->name);
     return !(definition && definition->constant) && !syntax_is_name(node, "_") && !syntax_is_name(node, "true") &&
            !syntax_is_name(node, "false");
+}
+
+/* In lower case, and with no letter twice in a row. */
+static char *plainly_spelt(const elaborator *e, const char *name)
+{
+    char *plain = arena_alloc(e->pool, strlen(name) + 1, 1);
+    for (size_t length = 0; *name; name++) {
+        char c = (char)tolower((unsigned char)*name);
+        if (!length || c != plain[length - 1] || isdigit((unsigned char)c))
+            plain[length++] = c;
+    }
+    return plain;
+}
+
+const char *elab_hint_at_function(const elaborator *e, const name_guess *guess)
+{
+    if (!guess->best)
+        return "";
+    const char *a = plainly_spelt(e, guess->wanted), *b = plainly_spelt(e, guess->best);
+    while (*a && *a == *b)
+        a++, b++;
+    bool is_swap = *a && *b && a[0] == b[1] && a[1] == b[0] && strcmp(a + 2, b + 2) == 0;
+    return *a == *b || is_swap ? names_hint(e->pool, guess) : "";
 }
 
 void elab_offer_types(name_guess *guess)

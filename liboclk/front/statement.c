@@ -41,6 +41,7 @@ static void add_let_axis(elaborator *e, const syntax *range, elab_array *shape, 
     } else if (!is_size(e, extent)) {
         extent = ir_max(e->g, extent, zero);
     }
+    elab_review_range(e, (ir_range){bounds.index, zero, ir_sub(e->g, bounds.hi, bounds.lo)});
     shape->stages[axes->count] = e->stage;
     elab_declare_index(e, range, index, KNOWN_ON_DEVICE);
     list_push(e->pool, axes, (ir_range){bounds.index, zero, extent});
@@ -116,6 +117,7 @@ static void repeat(elaborator *e, const syntax *node, ir_statements *body)
 {
     ir_statement *statement = elab_add_statement(e, IR_REPEAT, node, body);
     elab_range range = early_bounds(e, node->items.items[0], "repeat");
+    elab_review_range(e, range.counter);
     ir_in_slot(range.counter.index, e->kernel->slot_count++);
     list_push(e->pool, &statement->ranges, range.counter);
     int mark = elab_mark(e);

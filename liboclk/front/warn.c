@@ -1,6 +1,7 @@
-/* The warnings of `oclk check`. They are about how a kernel is written, so they read its syntax, which has been
- * checked: every name resolves, and none hides another. */
-#include "front/syntax.h"
+/* The warnings of `oclk check`. Those here are about how a kernel is written, so they read its syntax, which has been
+ * checked: every name resolves, and none hides another. The rest, and proofs that a read is inside, come from review.c.
+ */
+#include "front/review.h"
 
 #include <string.h>
 
@@ -37,6 +38,7 @@ typedef struct checker {
     text *out;
     arena *pool;
     const oclk_builder *module;
+    const review *review;
     name_table names;
     open_assignment assignment;
     int count;
@@ -135,7 +137,7 @@ static void check_bare_index(checker *c, const syntax *element, int axis, contex
     const meaning *index = meaning_of(c, subscript, MEANS_INDEX), *array = meaning_of(c, element, MEANS_ARRAY);
     const char *over = index ? index->sizes[0] : NULL, *extent = array ? array->sizes[axis] : NULL;
     if (!over || !extent || strcmp(over, extent) == 0 || is_guarded(where, subscript->name) ||
-        are_related(c, over, extent))
+        are_related(c, over, extent) || review_is_inside(c->review, subscript))
         return;
     warn(c, subscript,
          arena_format(c->pool,
@@ -167,7 +169,7 @@ static void check_offset_read(checker *c, const syntax *element, context where)
     list_each (subscript, element->items) {
         offset_search found = {0};
         search_offset(c, *subscript, where, &found);
-        if (found.has_offset && found.has_index && !found.is_guarded) {
+        if (found.has_offset && found.has_index && !found.is_guarded && !review_is_inside(c->review, *subscript)) {
             warn(c, element,
                  arena_format(c->pool,
                               "where this read falls outside `%s` it gives 0, which then takes part in the `%s`; test "
@@ -356,7 +358,7 @@ static void note_requirements(checker *c, const syntax_list *statements)
     }
 }
 
-int front_warn(text *out, const oclk_builder *module, const front_kernel *kernel)
+int front_warn(text *out, const oclk_builder *module, const front_kernel *kernel, const ir_type *types)
 {
     const syntax_definition *definition = kernel->definition;
     checker c = {.out = out, .pool = out->pool, .module = module, .names = {.pool = out->pool}};
@@ -366,6 +368,9 @@ int front_warn(text *out, const oclk_builder *module, const front_kernel *kernel
         define_sizes(&c, *parameter);
     list_each (parameter, definition->parameters)
         define_array(&c, (*parameter)->name, &(*parameter)->items);
+    c.review = review_kernel(c.pool, module, definition, types);
+    list_each (warning, c.review->warnings)
+        warn(&c, warning->at, warning->message);
     note_requirements(&c, &definition->body);
     visit_statements(&c, &definition->body);
     if (c.count > MAX_WARNINGS_SHOWN)

@@ -53,7 +53,7 @@ static void check_warnings(const example *examples, int count)
         trial t;
         trial_accept(&t, source, IR_F32);
         text out = {.pool = &t.pool};
-        int warnings = front_warn(&out, t.module, front_kernel_at(t.module, 0));
+        int warnings = front_warn(&out, t.module, front_kernel_at(t.module, 0), NULL);
         const char *said = text_string(&out);
         if (warnings != (column > 0) || (column && (!strstr(said, place) || !strstr(said, each->message)))) {
             print_error("%s\ngave %d warnings:\n%s\n", each->source, warnings, said);
@@ -142,7 +142,16 @@ static void misspelt_names_get_the_nearest(void **state)
     CHECK(check_errors,
           {"y[i] = @cuont[i];", "did you mean `count`?"},
           {"y[i] = @F;", "did you mean `f`?"},
-          {"y[i] = @sqr(f);", "did you mean `sqrt`?"},
+          {"y[i] = @sqtr(f);", "did you mean `sqrt`?"},
+          {"y[i] = @sqrtf(f);", "did you mean `sqrt`?"},
+          {"y[i] = @arcsinh(f);", "did you mean `asinh`?"},
+          {"y[i] = @fabs(f);", "did you mean `abs`?"},
+          {"y[i] = @sqr(f);", "unknown function `sqr`\n"},
+          {"y[i] = @exp10(f);", "unknown function `exp10`\n"},
+          {"y[i] = @sinc(f);", "unknown function `sinc`\n"},
+          {"y[i] = @modf(f);", "unknown function `modf`\n"},
+          {"y[i] = @mean(x[j] for j in N);", "or an op\n"},
+          {"fn gelu(v: f32) -> f32 { return @relu(v); }", "unknown function `relu`\n"},
           {"y[i] = @summ(x[j] for j in N);", "did you mean `sum`?"},
           {"y[i] @mni= f;", "did you mean `min`?"},
           {"y[i] = @True;", "did you mean `true`?"},
@@ -200,7 +209,8 @@ static void reading_and_writing(void **state)
           {"repeat r in N step @count[0] {}", "is an array"},
           {"repeat r in @count[0] step 2 {}", "is an array"},
           {"let t[i in N] = 1; @t[i] = 2;", "immutable"},
-          {"fresh[i] = @fresh[i] + 1;", "`inout`"},
+          {"fresh[i] = @fresh[i - 1] + 1;", "use a scan"},
+          {"y[i] = @fresh[i];", "`inout`"},
           {"y[i] = @fresh[i]; fresh[i] = 1;", "in or before"},
           {"repeat r in N { fresh[r] += @fresh[r - 1]; }", "in or before"},
           {"var t: f32[N]; y[i] = @t[i];", "in or before"},
@@ -395,6 +405,52 @@ static void warns_of_padding_under_an_extremum(void **state)
           {"y[i] = max(sum(x[i + r] for r in 3), 0);", NULL},
           {"y[i] = max(x[j] for j in N) + x[i + 1];", NULL});
 }
+
+#define POOL(outputs, body) "kernel k(x: f32[N], out y: f32[" outputs "]) { " body " }"
+
+static void does_not_warn_of_what_is_inside(void **state)
+{
+    CHECK(check_warnings,
+          {POOL("N - 2", "y[i] = max(x[i + r] for r in 3);"), NULL},
+          {POOL("N - 1", "y[i] = max(@x[i + r] for r in 3);"), "the `max`"},
+          {POOL("N / 2", "const S = 2; y[i] = max(x[S * i + r] for r in S);"), NULL},
+          {POOL("(N + 1) / 2", "y[i] = max(@x[2 * i + r] for r in 2);"), "the `max`"},
+          {POOL("floordiv(N - 3, 2) + 1", "y[i] = max(x[2 * i + r] for r in 3);"), NULL},
+          {POOL("(N - 3) / 2 + 1", "y[i] = max(@x[2 * i + r] for r in 3);"), "the `max`"},
+          {"y[i] = min(x[i], x[i - 1]) for i in 1..N;", NULL},
+          {"y[i] = min(x[i], @x[i - 2]) for i in 1..N;", "the `min`"},
+          {"y[i] = max(x[N - 1 - k] for k in i + 1);", NULL},
+          {"y[i] = max(x[i + r] for r in min(3, N - i));", NULL},
+          {"y[i] = max(@x[i + r] for r in max(3, N - i));", "the `max`"},
+          {"y[i] = max(@x[i + n] for r in 3);", "the `max`"},
+          {"repeat r in N - 2..-1 step -1 { y[r] = min(y[r], y[r + 1]); }", NULL},
+          {"y[i] = min(x[i], x[i + 1]) for i in N - 1 step 2;", NULL},
+          {"let t[j in -1..N + 1] = f; y[i] = max(t[i + r] for r in -1..2);", NULL},
+          {"let t[j in -1..N] = f; y[i] = max(@t[i + r] for r in -1..2);", "the `max`"});
+}
+
+static void warns_of_a_range_that_descends(void **state)
+{
+    CHECK(check_warnings,
+          {"y[i] = sum(k for @k in 9..0);", "add `step -1`"},
+          {"repeat @r in N - 1..-1 { y[r] = 1; }", "always empty"},
+          {"fn f() -> i64 { return sum(k for @k in 3..1); } kernel k(out y: i64[]) { y[] = f() + f(); }", "always empty"},
+          {"fn f(n: i32) -> i64 { return sum(k for k in 3..n); } kernel k(out y: i64[]) { y[] = f(1); }", NULL},
+          {"y[i] = sum(k for k in 9..0 step -1);", NULL},
+          {"y[i] = sum(j + k for j in 2..2, k in N..M);", NULL});
+}
+
+#define NARROW(type, value) "fn f(v: f32) -> f32 { return v; } fn g<T>(v: T) -> T { return v; }" \
+    "op add(a: f32; b: f32) neutral 0 { return a + b; } kernel k(x: " type "[N], out y: f64[]) { y[] = " value "; }"
+
+static void warns_of_a_double_that_is_narrowed(void **state)
+{
+    CHECK(check_warnings,
+          {NARROW("f64", "f(@x[0])"), "this is f64, and `f` rounds it to f32"},
+          {NARROW("f64", "add(@x[i] for i in N)"), "`add` rounds it"},
+          {NARROW("f64", "f(f32(x[0])) + f(0.1) + g(x[0])"), NULL},
+          {NARROW("f32", "f(x[0])"), NULL});
+}
 /* clang-format on */
 
 int main(void)
@@ -417,6 +473,9 @@ int main(void)
         cmocka_unit_test(warns_where_a_loop_was_meant),
         cmocka_unit_test(warns_of_an_index_over_another_size),
         cmocka_unit_test(warns_of_padding_under_an_extremum),
+        cmocka_unit_test(does_not_warn_of_what_is_inside),
+        cmocka_unit_test(warns_of_a_range_that_descends),
+        cmocka_unit_test(warns_of_a_double_that_is_narrowed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

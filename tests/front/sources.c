@@ -134,7 +134,7 @@ static void compile(void *data)
     if (t.kernel) {
         ir_kernel_print(&printed, t.kernel);
         ir_kernel_hash(&a->pool, t.kernel);
-        front_warn(&(text){.pool = &a->pool}, t.module, front_kernel_at(t.module, 0));
+        front_warn(&(text){.pool = &a->pool}, t.module, front_kernel_at(t.module, 0), NULL);
     }
     a->source_bytes = source.length;
     a->printed_bytes = printed.length;

@@ -181,3 +181,9 @@ def test_a_launch_checks_the_dimensions_of_each_call(oclk):
     source = oclk.kernel("kernel k(x: f32[N], w: f32[M], out r: f32[]) {\n dot(x, w, r); }")
     done = oclk("check", source, "N=3", "M=4", status=1)
     assert "requires that axis 0 of `w` fits `y` of `dot` (line 2), which is false, N = 3, M = 4" in done.stderr
+
+
+def test_check_warns_of_narrowing_once_types_are_given(oclk):
+    source = oclk.kernel("fn f(v: f32) -> f32 { return v; } kernel k<T>(x: T[N], out y: T[N]) { y[i] = f(x[i]); }")
+    assert oclk("check", source).stderr == ""
+    assert "`f` rounds it to f32" in oclk("check", source, "T=f64").stderr

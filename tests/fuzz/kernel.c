@@ -25,7 +25,7 @@ static void instantiate(void *data)
     for (size_t k = 0, rest = a->seed; k < MAX_TYPE_PARAMETERS; k++, rest /= 3)
         types[k] = (ir_type)(IR_F64 + rest % IR_C128);
     text out = {.pool = &a->pool};
-    front_warn(&out, a->module, kernel);
+    front_warn(&out, a->module, kernel, types);
     const ir_kernel *ir = front_instantiate(&a->pool, a->module, kernel, types);
     ir_kernel_print(&out, ir);
     a->hash = a->hash * 31 + ir_kernel_hash(&a->pool, ir);

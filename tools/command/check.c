@@ -22,10 +22,10 @@ static void instantiate(void *data)
     front_instantiate(tried->pool, tried->module, tried->kernel, types);
 }
 
-static void report(invocation *call, const oclk_builder *module, const front_kernel *kernel)
+static void report(invocation *call, const oclk_builder *module, const front_kernel *kernel, const ir_type *types)
 {
     text warnings = {.pool = call->pool};
-    int count = front_warn(&warnings, module, kernel);
+    int count = front_warn(&warnings, module, kernel, types);
     fflush(stdout);
     fputs(text_string(&warnings), stderr);
     if (count)
@@ -46,14 +46,14 @@ static void check_generic(invocation *call, const oclk_builder *module, const fr
             status = OCLK_OK;
     }
     command_try(call, status);
-    report(call, module, kernel);
+    report(call, module, kernel, NULL);
 }
 
 static void check(invocation *call)
 {
     if (call->words.count != 1) {
         const problem *p = problem_create(call, call->words.items, call->words.count, PROBLEM_DESCRIBE);
-        report(call, p->module, p->definition);
+        report(call, p->module, p->definition, p->types);
         return;
     }
     kernel_source source = source_open(call, call->words.items[0]);
