@@ -74,6 +74,7 @@ AMD = Target(
     wide_load=r"global_load_dwordx4",
     division=r"v_rcp|v_div|s_swappc",
 )
+SMALL_CONVOLUTION = "B=2 C=32 F=64 D=4 H=14 W=14 U=3 R=3 S=3 O=4 P=14 Q=14 stride=1 pad=1 dilation=1"
 INTEL = "intel-xe"
 INTEL_CHIP = "dg2"  # Arc A
 INTEL_LANES = 16  # as the table of targets assumes
@@ -301,7 +302,8 @@ def find_tools() -> Tools:
 def list_cases(product: Path, tools: Tools) -> list[Case]:
     cases = []
     if tools.ocloc:
-        cases.append(Case("gemm unaligned", INTEL, ["gemm", "M=1000", "N=1001", "K=1003"], is_gemm=True))
+        cases.append(Case("gemm unaligned", INTEL, ["gemm", "M=1000", "N=1001", "K=1003"]))
+        cases.append(Case("conv3d small", INTEL, ["conv3d", *SMALL_CONVOLUTION.split()]))
     cases.append(Case("gemm f64", NEON, ["gemm", *LARGE, "T=f64"], is_gemm=True))
     gpus: list[Target | str] = [NVIDIA, AMD, *([INTEL] if tools.ocloc else [])]
     for target in [NEON, *gpus]:

@@ -1,6 +1,6 @@
-/* All that oclk asks of the operating system. os_posix.c and os_windows.c each implement it, and no other file of the
- * library or the command tests which system it is on. Paths and other strings are UTF-8. A function that returns an
- * int gives 0 or an errno value. */
+/* All that oclk asks of the operating system. os_posix.c and os_windows.c each implement it, and no other source of the
+ * library or the command tests which system it is on, but for oclk.h, where it finds OpenCL's header. Paths and other
+ * strings are UTF-8. A function that returns an int gives 0 or an errno value. */
 #ifndef OCLK_BASE_OS_H
 #define OCLK_BASE_OS_H
 

@@ -15,7 +15,8 @@ enum {
     SMALLEST_TILE = 32 * 32, /* results, below which a tile is not cut to make more groups */
     SHORTEST_PIECE = 128,
     LONGEST_WHOLE_FOLD = 512, /* points that take a group less time than a second launch does */
-    MANY_REGISTERS = 200
+    MANY_REGISTERS = 200,
+    SECTOR_WORDS = 8
 };
 
 int64_t gpu_plan_items(const gpu_plan *plan)
@@ -184,9 +185,9 @@ static int64_t preferred_depth(call *c, const gpu_plan *plan)
     double each = (double)usual->depth * (usual->rows + usual->columns) / (double)items;
     double depth = each * (double)gpu_plan_items(plan) / (double)(plan->tile[SIDE_ROWS] + plan->tile[SIDE_COLUMNS]);
     bool is_small = c->target->is_gpu && gpu_plan_items(plan) < items;
-    depth = fmax(depth, usual->depth * (1 + is_small)) * (plan->matrix ? 2.0 * GPU_WORD_BYTES / narrowest
-                                                          : narrowest < GPU_WORD_BYTES ? 2
-                                                                                       : 1);
+    /* Fewer items each carry more of a deep tile's fill, which spills where registers are few. */
+    int least = !is_small ? usual->depth : c->target->registers >= MANY_REGISTERS ? 2 * usual->depth : SECTOR_WORDS;
+    depth = fmax(depth, least) * (plan->matrix ? 2.0 * GPU_WORD_BYTES / narrowest : narrowest < GPU_WORD_BYTES ? 2 : 1);
     return power_of_two_from(fmin(fmax(depth, 2 * plan->slices), contraction_depth(c, &plan->form)), DEEPEST_DEFAULT);
 }
 
