@@ -242,8 +242,8 @@ static void check_statement(const request *r, const syntax_definition *open, con
     case SYNTAX_CONST: break;
     case SYNTAX_KERNEL_CALL:
         only_if(r, in_kernel, "a call that is a statement");
-        if (node->value->kind != SYNTAX_CALL)
-            FAIL(r, "oclk_build_call() was given %s where it needs a call", shapes[node->value->kind].what);
+        if (!node->value || node->value->kind != SYNTAX_CALL)
+            FAIL(r, "oclk_build_call() was given another expression where it needs a call");
         break;
     case SYNTAX_RETURN:
         only_if(r, !in_kernel, "`return`");
@@ -316,7 +316,7 @@ static void add_constant(void *data)
     }
     syntax_definition *definition = arena_new(&r->builder->pool, syntax_definition);
     *definition = (syntax_definition){.kind = DEFINITION_CONST, .constant = make_node(r)};
-    register_definition(r, definition, definition->constant->name);
+    register_definition(r, definition, checked_copy(r, r->name, lex_check_name));
 }
 
 static void end_block(void *data)

@@ -90,7 +90,7 @@ typedef struct elab_symbol {
     const elab_value *value;
     elab_array *array;
     elab_constant *constant;
-    ir_type type; /* of a type parameter */
+    ir_type type; /* of a type parameter, or of a called kernel's scalar that has an array */
     elab_stage stage;
 } elab_symbol;
 

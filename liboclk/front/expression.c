@@ -81,8 +81,10 @@ static const elab_value *name(elaborator *e, const syntax *node)
     const elab_symbol *symbol = elab_local(e, node->name);
     if (!symbol && !elab_function(e, node->name))
         return constant(e, node);
-    if (symbol && symbol->kind == SYMBOL_LET && symbol->array)
-        return elab_read(e, symbol->array, (ir_node *[1]){NULL}, node);
+    if (symbol && symbol->kind == SYMBOL_LET && symbol->array) {
+        const elab_value *value = elab_read(e, symbol->array, (ir_node *[1]){NULL}, node);
+        return symbol->type == IR_NO_TYPE ? value : elab_convert(e, value, symbol->type, node);
+    }
     if (symbol && symbol->array)
         elab_fail(e, node->at.main, "`%s` is an array: expected an element of it, `%s[%s]`", node->name, node->name,
                   symbol->array->rank ? "..." : "");

@@ -106,6 +106,7 @@ static void take_scalar(elaborator *e, kernel_call *call, int position, ir_state
         (elab_symbol){.kind = SYMBOL_PARAMETER, .value = elab_convert(e, value, type, arg->node), .stage = e->stage};
     if (e->stage == KNOWN_ON_DEVICE) {
         arg->seen.kind = SYMBOL_LET;
+        arg->seen.type = type;
         arg->seen.array = elab_keep_scalar(e, arg->parameter->name, arg->seen.value, call->node, body);
     }
 }
@@ -216,6 +217,7 @@ static void run_callee(elaborator *e, const kernel_call *call, ir_statements *bo
     list_each (arg, call->arguments) {
         elab_symbol *symbol = elab_declare(e, arg->seen.kind, arg->parameter, arg->seen.value);
         symbol->array = arg->seen.array;
+        symbol->type = arg->seen.type;
         symbol->stage = arg->seen.stage;
     }
     elab_declare_sizes(e, bind_size);

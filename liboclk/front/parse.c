@@ -137,7 +137,7 @@ static void parse_assignment_or_call(parser *p, source_place place)
     if (first.kind != TOKEN_NAME && !parse_sees(p, "("))
         parse_fail_expected(p, "a statement or `}`");
     oclk_value target = parse_primary(p);
-    if (target && p->builder->values.items[target - 1]->kind == SYNTAX_CALL && !parse_sees(p, "=")) {
+    if (target && p->builder->values.items[target - 1]->kind == SYNTAX_CALL && !strchr(p->next.text, '=')) {
         oclk_build_call(parse_at(p, place), target);
         return;
     }

@@ -108,6 +108,7 @@ static void bad_grammar(void **state)
           {"y[i] = sum(1 for j in N @for k in N);", "only one `for`"},
           {"@for i in N { y[i] = 0; }", "follows the assignment"},
           {"@y = 1;", "an array's element"},
+          {"@y(0) += 1;", "an array's element"},
           {"y[i] = 0 < n @< 2;", "chained"},
           {"y[i] = n @== 1 < 2;", "chained"},
           {"y[i] = n @& 1 == 0;", "parentheses"},

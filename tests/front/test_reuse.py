@@ -177,6 +177,13 @@ def test_standard_kernels_keep_wide_scalars_and_can_be_shadowed(reference):
     assert (results["y"], results["r"]) == (np.float16(6e-4), 7)
 
 
+def test_a_loaded_scalar_keeps_its_declared_type(reference):
+    source = """
+    kernel bits(a: f16, out y: u16[]) { y[] = bitcast<u16>(a); }
+    kernel main(x: f32[N], out y: u16[]) { bits(x[0], y); }"""
+    assert run_main(reference, source, x=np.float32([0.1]))["y"] == np.float16(0.1).view(np.uint16)
+
+
 def test_a_launch_checks_the_dimensions_of_each_call(oclk):
     source = oclk.kernel("kernel k(x: f32[N], w: f32[M], out r: f32[]) {\n dot(x, w, r); }")
     done = oclk("check", source, "N=3", "M=4", status=1)
