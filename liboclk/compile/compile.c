@@ -48,6 +48,9 @@ static steps flatten_block(compilation *job, const steps *block)
             step_flatten(c, work, &job->repeats);
             step_unroll_short_axis(c, work);
             step_outline_folds(c, work, &flat);
+            int saved = work->copies_saved;
+            work->copies_saved = 0;
+            flat.items[first]->copies_saved = saved;
             for (int k = first; k < flat.count; k++)
                 list_push(c->pool, &job->all, flat.items[k]);
         }
@@ -161,20 +164,37 @@ static void fit_borrowed_parts(compilation *job, const given_setting *setting)
         arena_fail(job->c->pool, OCLK_ERROR_SETTING, "setting: it was tuned for other steps than this call has");
 }
 
+static const struct rewrite {
+    const char *name;
+    void (*run)(call *c, steps *block);
+} rewrites[] = {
+    {"expanding powers", steps_expand_powers},
+    {"pinning products", steps_pin_shared_products},
+    {"gathering updates", steps_gather_updates},
+    {"fusing lets", steps_fuse},
+    {"fusing maps", steps_fuse_maps},
+    {"exposing scans", steps_expose_scans},
+    {"guarding loops", steps_guard_loops},
+    {"cutting crowded steps", steps_cut_crowded},
+    {"finding views in place", steps_find_in_place},
+    {"buffering targets", steps_buffer_targets},
+};
+
 static steps transform(compilation *job)
 {
     call *c = job->c;
     steps block = steps_import(c);
     step *group_body = c->request->kernel->group_text ? block.items[--block.count] : NULL;
-    steps_pin_shared_products(c, &block);
-    steps_gather_updates(c, &block);
-    steps_fuse(c, &block);
-    steps_expose_scans(c, &block);
-    steps_guard_loops(c, &block);
-    steps_cut_crowded(c, &block);
-    steps_find_in_place(c, &block);
-    steps_snapshot_targets(c, &block);
+    for (int k = 0; k < COUNT_OF(rewrites); k++) {
+        rewrites[k].run(c, &block);
+        if (c->request->validate)
+            steps_validate(c, &block, rewrites[k].name);
+    }
+    if (c->request->steps)
+        steps_print(c, c->request->steps, &block);
     block = flatten_block(job, &block);
+    if (c->request->validate)
+        steps_validate(c, &block, "flattening");
     if (group_body) {
         list_push(c->pool, &block, group_body);
         list_push(c->pool, &job->all, group_body);

@@ -198,8 +198,13 @@ int family_natural_width(call *c, step *work)
     enum { GPU_ACCESS_BYTES = 16 };
     int bytes = 4;
     ir_nodes nodes = step_nodes(c, work);
+    ir_map subscripts = {.pool = c->pool};
     list_each (node, nodes)
-        if ((*node)->type == IR_F64 || ((*node)->op == IR_FETCH && ir_type_bytes((*node)->type) == 8))
+        if ((*node)->op == IR_CAST && (*node)->type == IR_INDEX)
+            ir_map_put(&subscripts, (*node)->args[0], *node);
+    list_each (node, nodes)
+        if ((*node)->type == IR_F64 ||
+            ((*node)->op == IR_FETCH && ir_type_bytes((*node)->type) == 8 && !ir_map_get(&subscripts, *node)))
             bytes = 8;
     int width = (c->target->vector_bytes ? c->target->vector_bytes : GPU_ACCESS_BYTES) / bytes;
     return width < 1 ? 1 : width > IR_MAX_LANES ? IR_MAX_LANES : width;

@@ -42,7 +42,7 @@ void family_schedule_helper(call *c, step *work);
 
 /* Whether the lanes of a vector can take different values of `index`: no inner loop's bounds may depend on it. */
 bool family_can_vectorize(call *c, step *work, const ir_node *index);
-/* Lanes of the target's vector register for the widest type that the step computes in. */
+/* Lanes of the target's vector register for the widest type that the step computes in. A subscript does not count. */
 int family_natural_width(call *c, step *work);
 /* Reads the key `stream`, and marks the step's targets as streamed if it is on. By default that is where they are too
  * large to be in cache when next read, and are written in long runs along `index` without being read. A line that is

@@ -52,22 +52,28 @@ static void match_by_name(call *c, const given_setting *setting, step_part *part
 
 static void match_by_position(call *c, const steps *all, const given_setting *setting, step_part *parts, bool lenient)
 {
-    int given = setting->parts.count, front = 0, back = 0;
-    while (front < all->count && !all->items[front]->is_recut)
-        front++;
-    while (back < all->count - front && !all->items[all->count - 1 - back]->is_recut)
-        back++;
-    bool is_recut = front < all->count;
-    if (is_recut ? front + back >= given : given != all->count) {
+    int given = setting->parts.count, front = 0, back = all->count, counted = 0;
+    while (front < back && !all->items[front]->is_recut)
+        counted += 1 + all->items[front++]->copies_saved;
+    while (back > front && !all->items[back - 1]->is_recut)
+        counted += 1 + all->items[--back]->copies_saved;
+    bool is_recut = front < back;
+    /* A part for each of today's steps leaves no doubt either, if version 1.0 had more. */
+    bool skips = is_recut || given != all->count;
+    if (is_recut ? counted >= given : skips && given != counted) {
         if (!lenient && !is_recut)
             arena_fail(c->pool, OCLK_ERROR_SETTING, "setting: it has %d parts, and kernel %s has %d steps", given,
                        c->request->kernel->name, all->count);
         return;
     }
-    for (int k = 0; k < front; k++)
-        parts[k].given = &setting->parts.items[k];
-    for (int k = 1; k <= back; k++)
-        parts[all->count - k].given = &setting->parts.items[given - k];
+    for (int k = 0, position = 0; k < front; k++) {
+        position += skips ? all->items[k]->copies_saved : 0;
+        parts[k].given = &setting->parts.items[position++];
+    }
+    for (int k = all->count - 1, position = given - 1; k >= back; k--) {
+        parts[k].given = &setting->parts.items[position];
+        position -= 1 + all->items[k]->copies_saved;
+    }
 }
 
 step_part *parts_match(call *c, const steps *all, const given_setting *setting, bool lenient)

@@ -281,6 +281,7 @@ static bool try_inline(call *c, steps *block, int position, bool with_folds)
             store->value = pin_value(c, store->value);
     list_each (reader, found.list) {
         list_push(c->pool, &(*reader)->inlined, let);
+        (*reader)->is_recut |= let->is_recut;
         if (with_folds)
             finish_inlining(c, *reader);
     }

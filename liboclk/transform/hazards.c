@@ -1,5 +1,7 @@
-/* A statement reads everything before it writes anything. Launches keep that only where each point reads no element
- * that another point writes, so other reads of a step's target go to a copy made beforehand. */
+/* A statement reads everything before it writes anything. A launch keeps that only where no point reads an element that
+ * another point writes. Where dependence analysis cannot show so, the smaller of two things is buffered: what is read
+ * of the target is copied beforehand, or the results wait in scratch and are stored afterwards. */
+#include "transform/dependence.h"
 #include "transform/transform.h"
 
 #include <string.h>
@@ -8,6 +10,8 @@
 typedef struct snapshot {
     const step_array *source, *copy;
     ir_node *at[IR_MAX_RANK];
+    double elements;
+    bool is_needed; /* some read of it may meet a write */
 } snapshot;
 
 typedef LIST(snapshot) snapshots;
@@ -32,49 +36,150 @@ static step *take_snapshot(call *c, snapshot *part, const step *work)
     return copy;
 }
 
-/* A read with a subscript that is the same at every point, such as a pivot's row, needs only that slice. */
-static ir_node *read_snapshot(call *c, const ir_node *read, ir_map *replaced, snapshots *taken, steps *block,
-                              const step *work)
+/* A read with a subscript that is the same at every point, such as a pivot's row, needs only that slice. Returns the
+ * position of its snapshot among those `wanted`. */
+static int want_snapshot(call *c, const ir_node *read, snapshots *wanted)
 {
-    snapshot wanted = {.source = read->ref};
-    ir_node *subscripts[IR_MAX_RANK];
-    for (int axis = 0, next = 0; axis < read->arg_count; axis++) {
+    snapshot part = {.source = read->ref, .elements = 1};
+    for (int axis = 0; axis < read->arg_count; axis++) {
         if (call_is_uniform(c, read->args[axis]))
-            wanted.at[axis] = read->args[axis];
+            part.at[axis] = read->args[axis];
         else
-            subscripts[next++] = ir_substitute(c->graph, read->args[axis], replaced);
+            part.elements *= (double)call_estimate(c, part.source->extents[axis], 1);
     }
-    list_each (part, *taken)
-        if (part->source == wanted.source && !memcmp(part->at, wanted.at, sizeof wanted.at))
-            return step_read(c, part->copy, subscripts);
-    list_push(c->pool, block, take_snapshot(c, &wanted, work));
-    list_push(c->pool, taken, wanted);
-    return step_read(c, wanted.copy, subscripts);
+    list_each (known, *wanted)
+        if (known->source == part.source && !memcmp(known->at, part.at, sizeof part.at))
+            return (int)(known - wanted->items);
+    list_push(c->pool, wanted, part);
+    return wanted->count - 1;
 }
 
-static void snapshot_target(call *c, step *work, steps *block)
+static ir_node *read_snapshot(call *c, const ir_node *read, const snapshot *part, ir_map *replaced)
 {
-    ir_nodes reads = step_nodes_of(c, work, IR_READ);
-    ir_map replaced = {.pool = c->pool};
-    snapshots taken = {0};
+    ir_node *subscripts[IR_MAX_RANK];
+    for (int axis = 0, next = 0; axis < read->arg_count; axis++)
+        if (!part->at[axis])
+            subscripts[next++] = ir_substitute(c->graph, read->args[axis], replaced);
+    return step_read(c, part->copy, subscripts);
+}
+
+/* Whether the read may be of an element that is written, other than by its own point. */
+static bool is_hazard(const dependence_reader *reader, const step *work, const ir_node *read)
+{
+    list_each (store, work->stores)
+        if (store->array == read->ref && dependence_may_meet(reader, read->args, work, store))
+            return true;
+    return false;
+}
+
+static bool reads_a_target(call *c, const step *work, ir_node *node)
+{
+    ir_nodes reads = nodes_of(c, node, IR_READ);
     list_each (read, reads)
-        if (step_writes(work, (*read)->ref) && (work->may_collide || !step_reads_own_element(work, *read)))
-            ir_map_put(&replaced, *read, read_snapshot(c, *read, &replaced, &taken, block, work));
-    if (taken.count)
+        if (step_writes(work, (*read)->ref))
+            return true;
+    return false;
+}
+
+/* The step that stores the results must find the same places as the step that computes them. */
+static bool can_buffer_results(call *c, step *work)
+{
+    if (work->update || work->ranges.count > IR_MAX_RANK || !step_ranges_are_plain(c, &work->ranges) ||
+        reads_a_target(c, work, work->condition))
+        return false;
+    list_each (store, work->stores)
+        for (int axis = 0; axis < store->array->rank; axis++)
+            if (reads_a_target(c, work, store->subscripts[axis]))
+                return false;
+    return true;
+}
+
+/* Returns the step that computes the results. `work` is left to store them. */
+static step *buffer_results(call *c, step *work)
+{
+    work->is_recut = true;
+    step *results = step_beside(c, work, "results");
+    results->condition = work->condition;
+    ir_node *extents[IR_MAX_RANK], *indices[IR_MAX_RANK];
+    list_each (range, work->ranges) {
+        extents[results->ranges.count] = range->hi;
+        indices[results->ranges.count] = range->index;
+        list_push(c->pool, &results->ranges, *range);
+    }
+    list_each (store, work->stores) {
+        const char *name = arena_format(c->pool, "%s_after", store->array->name);
+        step_store kept = {.array = step_array_create(c, name, store->array->type, extents, work->ranges.count),
+                           .value = store->value};
+        memcpy(kept.subscripts, indices, (size_t)work->ranges.count * sizeof *indices);
+        list_push(c->pool, &results->stores, kept);
+        store->value = step_read(c, kept.array, indices);
+    }
+    work->reads = (ir_nodes){0};
+    call_explain(c, "line %d reads elements that it may overwrite, so its results wait in scratch", work->line);
+    return results;
+}
+
+static void buffer_target(call *c, step *work, const ir_ranges *repeats, steps *block)
+{
+    enum { MUCH_SMALLER = 4 };
+    ir_nodes reads = step_all_reads(c, work), hazards = {0};
+    dependence_reader reader = {0};
+    snapshots wanted = {0};
+    double elements = 0;
+    list_each (read, reads) {
+        if (!step_writes(work, (*read)->ref) || (!work->may_collide && step_reads_own_element(work, *read)))
+            continue;
+        int position = want_snapshot(c, *read, &wanted);
+        reader = reader.c ? reader : dependence_reader_of(c, work, repeats);
+        if (!is_hazard(&reader, work, *read))
+            continue;
+        list_push(c->pool, &hazards, *read);
+        elements += wanted.items[position].is_needed ? 0 : wanted.items[position].elements;
+        wanted.items[position].is_needed = true;
+    }
+    double results = call_estimate_points(c, work->ranges.items, work->ranges.count) * work->stores.count;
+    if (hazards.count && results * MUCH_SMALLER < elements && can_buffer_results(c, work)) {
+        step *earlier = buffer_results(c, work);
+        list_push(c->pool, block, earlier);
+        return;
+    }
+    list_each (part, wanted) {
+        work->copies_saved += !part->is_needed;
+        if (!part->is_needed)
+            continue;
+        step *copy = take_snapshot(c, part, work);
+        copy->copies_saved = work->copies_saved;
+        work->copies_saved = 0;
+        list_push(c->pool, block, copy);
+    }
+    ir_map replaced = {.pool = c->pool};
+    list_each (read, hazards) {
+        int position = want_snapshot(c, *read, &wanted);
+        ir_map_put(&replaced, *read, read_snapshot(c, *read, &wanted.items[position], &replaced));
+    }
+    if (hazards.count)
         step_substitute(c, work, &replaced);
 }
 
-void steps_snapshot_targets(call *c, steps *block)
+static void buffer_targets(call *c, steps *block, ir_ranges *repeats)
 {
     steps rewritten = {0};
     list_each (work, *block) {
-        if ((*work)->kind == IR_REPEAT)
-            steps_snapshot_targets(c, &(*work)->body);
-        else
-            snapshot_target(c, *work, &rewritten);
+        if ((*work)->kind == IR_REPEAT) {
+            list_push(c->pool, repeats, (*work)->ranges.items[0]);
+            buffer_targets(c, &(*work)->body, repeats);
+            repeats->count--;
+        } else {
+            buffer_target(c, *work, repeats, &rewritten);
+        }
         list_push(c->pool, &rewritten, *work);
     }
     *block = rewritten;
+}
+
+void steps_buffer_targets(call *c, steps *block)
+{
+    buffer_targets(c, block, &(ir_ranges){0});
 }
 
 /* Whether the step would still read only its own elements if `input` were `output`. */
@@ -100,7 +205,7 @@ static bool may_share(call *c, const steps *block, int position, const step_arra
     return true;
 }
 
-void steps_find_in_place(call *c, const steps *block)
+void steps_find_in_place(call *c, steps *block)
 {
     enum { MOST_STEPS = 32 }; /* the search is quadratic, and only saves a copy */
     for (int k = 0; k < block->count && block->count <= MOST_STEPS; k++) {

@@ -1,5 +1,6 @@
 library_sources += files(
   'crowded.c',
+  'dependence.c',
   'divided.c',
   'flatten.c',
   'folds.c',
@@ -7,7 +8,9 @@ library_sources += files(
   'guards.c',
   'hazards.c',
   'import.c',
+  'maps.c',
   'pin.c',
+  'powers.c',
   'scans.c',
   'short_axis.c',
   'updates.c',

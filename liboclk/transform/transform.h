@@ -6,6 +6,8 @@
 
 /* The kernel's statements as steps. A body in group IR is the last of them. */
 steps steps_import(call *c);
+/* Turns a power with a small whole or half exponent into products and a root. */
+void steps_expand_powers(call *c, steps *block);
 /* Keeps products whose value is needed twice from fusing with an addition. */
 void steps_pin_shared_products(call *c, steps *block);
 /* `value`, in a form whose every copy gives the same bits. */
@@ -24,10 +26,12 @@ enum { STEP_MOST_FOLDS = 32 };
 void steps_cut_crowded(call *c, steps *block);
 /* Inlines lets, drops needless fills, and merges sibling folds. */
 void steps_fuse(call *c, steps *block);
-/* Copies what a step reads of its own target, unless each point reads only what it writes. */
-void steps_snapshot_targets(call *c, steps *block);
+/* Makes one step of consecutive maps over the same points. */
+void steps_fuse_maps(call *c, steps *block);
+/* Goes through scratch wherever a point may read an element that another point of its step writes. */
+void steps_buffer_targets(call *c, steps *block);
 /* Records the inputs that may be the same view as an output. */
-void steps_find_in_place(call *c, const steps *block);
+void steps_find_in_place(call *c, steps *block);
 /* Before flattening, cuts a fold's range in two where subscripts divide its index by a constant. */
 void step_cut_divided_ranges(call *c, step *work);
 /* Flattens a step's accesses, drops its axes of extent 1, merges contiguous ones, and puts the innermost last. */

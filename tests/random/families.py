@@ -5,6 +5,7 @@ that each go after one promise of the language.
 """
 
 from guarded import make_guarded
+from in_place import make_in_place, make_maps
 from linear import make_linear
 from long_folds import make_long
 from program import ARITHMETIC, Program
@@ -30,6 +31,8 @@ FAMILIES = {name: (ending_with(make), weight) for name, (make, weight) in SHAPES
     "shared": (make_shared, 3),
     "guarded": (make_guarded, 3),
     "linear": (make_linear, 2),
+    "in_place": (make_in_place, 3),
+    "maps": (make_maps, 2),
     "long": (make_long, 1),
 }
 WEIGHTED = [name for name, (_, weight) in FAMILIES.items() for _ in range(weight)]

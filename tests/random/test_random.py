@@ -51,6 +51,11 @@ def test_a_promise_is_kept_under_oclgrind(family):
     assert_all_pass(True, range(50, 54), family=family)
 
 
+@pytest.mark.parametrize("family", ["in_place", "maps"])
+def test_dependences_are_kept_under_oclgrind(family):
+    assert_all_pass(True, range(24), family=family)
+
+
 def test_a_witness_that_is_not_zero_fails():
     case = make_case(Dice(0, {(): 0}), family="shared")
     with Tester(oclgrind=True) as tester:

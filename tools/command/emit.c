@@ -68,9 +68,8 @@ static void choose_tuned(compilation *c)
     }
 }
 
-/* The last three may be NULL. */
-static compilation compile_problem(invocation *call, const problem *p, text *group_ir, text *explanation,
-                                   stage_reports *stages)
+/* `outputs` says where to write for people. */
+static compilation compile_problem(invocation *call, const problem *p, compile_request outputs)
 {
     const char *profile = command_option(call, "target"), *setting = command_option(call, "setting");
     oclk_context *context = profile ? NULL : open_device(call);
@@ -81,9 +80,10 @@ static compilation compile_problem(invocation *call, const problem *p, text *gro
                      .origin = setting && *setting ? OCLK_ORIGIN_GIVEN : OCLK_ORIGIN_DEFAULT};
     if (context && c.origin == OCLK_ORIGIN_DEFAULT)
         choose_tuned(&c);
-    c.request.group_ir = group_ir;
-    c.request.explanation = explanation;
-    c.request.stages = stages;
+    c.request.steps = outputs.steps;
+    c.request.group_ir = outputs.group_ir;
+    c.request.explanation = outputs.explanation;
+    c.request.stages = outputs.stages;
     compile(&c);
     return c;
 }
@@ -91,19 +91,22 @@ static compilation compile_problem(invocation *call, const problem *p, text *gro
 static void emit(invocation *call)
 {
     const char *stage = command_option(call, "stage") ? command_option(call, "stage") : "opencl";
-    if (strcmp(stage, "array") != 0 && strcmp(stage, "group") != 0 && strcmp(stage, "opencl") != 0)
-        command_misuse(call, "unknown stage '%s': the stages are array, group and opencl", stage);
+    if (strcmp(stage, "array") != 0 && strcmp(stage, "steps") != 0 && strcmp(stage, "group") != 0 &&
+        strcmp(stage, "opencl") != 0)
+        command_misuse(call, "unknown stage '%s': the stages are array, steps, group and opencl", stage);
     const problem *p = problem_create(call, call->words.items, call->words.count, PROBLEM_DESCRIBE);
     text out = {.pool = call->pool};
     if (strcmp(stage, "array") == 0) {
         /* This stage needs neither, but a mistake in one is still reported. */
         if (command_option(call, "target") || command_option(call, "setting"))
-            compile_problem(call, p, NULL, NULL, NULL);
+            compile_problem(call, p, (compile_request){0});
         ir_kernel_print(&out, p->kernel);
     } else if (strcmp(stage, "group") == 0) {
-        compile_problem(call, p, &out, NULL, NULL);
+        compile_problem(call, p, (compile_request){.group_ir = &out});
+    } else if (strcmp(stage, "steps") == 0) {
+        compile_problem(call, p, (compile_request){.steps = &out});
     } else {
-        text_add(&out, compile_problem(call, p, NULL, NULL, NULL).list->source);
+        text_add(&out, compile_problem(call, p, (compile_request){0}).list->source);
     }
     fputs(text_string(&out), stdout);
 }
@@ -127,7 +130,7 @@ static void explain(invocation *call)
     const problem *p = problem_create(call, call->words.items, call->words.count, PROBLEM_DESCRIBE);
     text out = {.pool = call->pool};
     stage_reports stages = {0};
-    compilation c = compile_problem(call, p, NULL, &out, &stages);
+    compilation c = compile_problem(call, p, (compile_request){.explanation = &out, .stages = &stages});
     const char *title = arena_format(call->pool, "%s, for %s", problem_title(call->pool, p), c.request.target->profile);
     printf("%s\n%ssetting %s (%s)\n", title, text_string(&out), c.list->setting, origin_name(c.origin));
     if (command_option(call, "svg"))
@@ -148,7 +151,11 @@ static const option explain_options[] = {
 };
 
 static const option options[] = {
-    {"stage", "STAGE", "array, group or opencl (the default)"}, OPTION_SETTING, OPTION_TARGET, OPTION_DEVICE, {0},
+    {"stage", "STAGE", "array, steps, group or opencl (the default)"},
+    OPTION_SETTING,
+    OPTION_TARGET,
+    OPTION_DEVICE,
+    {0},
 };
 
 const command emit_command = {

@@ -138,6 +138,7 @@ typedef struct ir_kernel {
 } ir_kernel;
 
 void ir_kernel_print(text *out, const ir_kernel *kernel);
+void ir_statements_print(text *out, const ir_statements *statements);
 /* Fails, through `pool`, unless the kernel keeps the rules on this page. */
 void ir_kernel_validate(arena *pool, const ir_kernel *kernel);
 /* Of the kernel's meaning and types, and not its names, comments or lines. Stored tunings are keyed on it. */

@@ -4,9 +4,10 @@
 #include "ir/value/op.h"
 #include "ir/value/walk.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-enum { LOOSEST = 0, CHOICE = 1, LOGICAL_OR = 2, LOGICAL_AND = 3, TIGHTEST = 13 };
+enum { LOOSEST = 0, CHOICE = 1, LOGICAL_OR = 2, LOGICAL_AND = 3, SUM = 10, PRODUCT = 11, TIGHTEST = 13 };
 enum { MAX_NAMES_TRACKED = 256 };
 
 typedef struct node_notes {
@@ -157,6 +158,7 @@ static void print_loop(printer *p, const ir_node *node)
 static const char *symbol_of(const ir_node *node, int *precedence)
 {
     *precedence = node->op == IR_SELECT           ? CHOICE
+                  : node->op == IR_LINEAR         ? SUM
                   : ir_op_about(node->op)->symbol ? ir_op_about(node->op)->precedence
                                                   : TIGHTEST;
     if (node->type != IR_BOOL || (node->op != IR_AND && node->op != IR_OR))
@@ -187,6 +189,26 @@ static void print_named(printer *p, const ir_node *node)
     }
 }
 
+/* Only steps have these. The terms that are added come first. */
+static void print_linear(printer *p, const ir_node *node)
+{
+    const char *plus = "", *minus = "-";
+    for (int at = 0; at < 2 * node->arg_count; at++) {
+        int64_t factor = node->factors[at % node->arg_count];
+        if ((factor < 0) != (at >= node->arg_count))
+            continue;
+        text_add(p->out, factor < 0 ? minus : plus);
+        if (llabs(factor) != 1)
+            text_format(p->out, "%lld * ", llabs(factor));
+        print_node(p, node->args[at % node->arg_count], PRODUCT);
+        plus = " + ";
+        minus = " - ";
+    }
+    if (node->value.i)
+        text_format(p->out, "%s%llu", node->value.i < 0 ? minus : plus,
+                    (unsigned long long)(node->value.i < 0 ? -node->value.u : node->value.u));
+}
+
 static void print_in_full(printer *p, const ir_node *node, int context)
 {
     int precedence;
@@ -197,6 +219,8 @@ static void print_in_full(printer *p, const ir_node *node, int context)
             text_add(p->out, k == 1 ? " ? " : k == 2 ? " : " : "");
             print_node(p, node->args[k], k == 2 ? CHOICE : CHOICE + 1);
         }
+    } else if (node->op == IR_LINEAR) {
+        print_linear(p, node);
     } else if (symbol) {
         if (node->arg_count == 2)
             print_node(p, node->args[0], precedence);
@@ -329,6 +353,13 @@ static void print_statements(printer *p, const ir_statements *statements, int in
         }
         end_line(p, ";", indent);
     }
+}
+
+void ir_statements_print(text *out, const ir_statements *statements)
+{
+    printer p = {.out = out, .pool = out->pool, .notes = {.pool = out->pool}};
+    count_statements(&p, statements);
+    print_statements(&p, statements, 0);
 }
 
 void ir_kernel_print(text *out, const ir_kernel *kernel)

@@ -14,7 +14,7 @@ typedef struct compile_request {
     bool aligned;        /* every parameter's buffer starts on a 16-byte boundary */
     bool validate;       /* after every pass */
     /* Where to write for people; each may be NULL. */
-    text *group_ir, *explanation;
+    text *steps, *group_ir, *explanation;
     struct stage_reports *stages; /* filled only along with the explanation */
 } compile_request;
 

@@ -43,6 +43,7 @@ typedef struct step {
     int statement;    /* the number of the statement that it comes from, counted in the kernel's text from 1 */
     const char *role; /* where it was split off that statement, a word for what it does; else NULL */
     bool is_recut;    /* by a rule that settings with no step names do not know of: see schedule/parts.h */
+    int copies_saved; /* steps before it that version 1.0 had, and those settings count */
     ir_ranges ranges;
     ir_node *condition;
     LIST(step_store) stores;
@@ -55,6 +56,10 @@ typedef struct step {
     ir_nodes reads;                  /* see step_all_reads(); step_substitute() forgets them */
     const step_signature *signature; /* set where the step is such a body, and then has no stores */
 } step;
+
+void steps_print(call *c, text *out, const steps *block);
+/* Fails, naming the rewrite that it comes `after`, unless each step is well formed. */
+void steps_validate(call *c, const steps *block, const char *after);
 
 /* A row-major array in scratch. */
 step_array *step_array_create(call *c, const char *name, ir_type type, ir_node *const *extents, int rank);
