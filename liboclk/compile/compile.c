@@ -30,6 +30,26 @@ static bool does_nothing(const step *work)
     return true;
 }
 
+/* Flattens the steps of a repeat that is one launch. */
+static void flatten_rounds(compilation *job, step *repeat)
+{
+    int outer = job->repeats.count, kept = 0;
+    if (repeat->lines.index)
+        list_push(job->c->pool, &job->repeats, repeat->lines);
+    list_push(job->c->pool, &job->repeats, repeat->ranges.items[0]);
+    list_each (work, repeat->body) {
+        if ((*work)->kind == IR_REPEAT)
+            flatten_rounds(job, *work);
+        else if (does_nothing(*work))
+            continue;
+        else
+            step_flatten(job->c, *work, &job->repeats);
+        repeat->body.items[kept++] = *work;
+    }
+    repeat->body.count = kept;
+    job->repeats.count = outer;
+}
+
 /* Flattens each step, and gives the folds that need it steps of their own. */
 static steps flatten_block(compilation *job, const steps *block)
 {
@@ -37,7 +57,11 @@ static steps flatten_block(compilation *job, const steps *block)
     steps flat = {0};
     list_each (each, *block) {
         step *work = *each;
-        if (work->kind == IR_REPEAT) {
+        if (work->is_one_launch) {
+            flatten_rounds(job, work);
+            list_push(c->pool, &flat, work);
+            list_push(c->pool, &job->all, work);
+        } else if (work->kind == IR_REPEAT) {
             list_push(c->pool, &job->repeats, work->ranges.items[0]);
             work->body = flatten_block(job, &work->body);
             job->repeats.count--;
@@ -75,12 +99,18 @@ static void schedule_step(compilation *job, step *work)
     const step_part *own = &job->parts[c->list->parts.count];
     if (work->signature)
         call_explain(c, "line %d is written in group IR", work->line);
+    else if (work->is_one_launch)
+        call_explain(c, "line %d repeats in one launch, %s%s", work->line,
+                     work->lines.index ? "in parallel for each " : "since its rounds are small",
+                     work->lines.index ? work->lines.index->name : "");
     else if (c->request->explanation)
         explain_step(c, work);
-    if (job->all.count > 1)
+    /* The only step needs no name, unless that is what keeps its repeat on the host. */
+    bool is_named = job->all.count > 1 || c->steps != &c->list->steps;
+    if (is_named)
         call_explain(c, "  step %s", own->name);
     setting_part part = family_schedule(c, work, own->given, job->degenerate);
-    part.step = own->name;
+    part.step = is_named ? own->name : NULL;
     list_push(c->pool, &c->list->parts, part);
 }
 
@@ -109,7 +139,7 @@ static void schedule_repeat(compilation *job, const step *work)
 static void schedule_block(compilation *job, const steps *block)
 {
     list_each (work, *block) {
-        if ((*work)->kind == IR_REPEAT)
+        if ((*work)->kind == IR_REPEAT && !(*work)->is_one_launch)
             schedule_repeat(job, *work);
         else
             schedule_step(job, *work);
@@ -178,6 +208,7 @@ static const struct rewrite {
     {"cutting crowded steps", steps_cut_crowded},
     {"finding views in place", steps_find_in_place},
     {"buffering targets", steps_buffer_targets},
+    {"launching repeats", steps_launch_repeats},
 };
 
 static steps transform(compilation *job)
@@ -253,6 +284,9 @@ const launch_list *compile_kernel(arena *pool, const compile_request *request)
     given_setting setting = setting_parse(pool, request->setting);
     check_setting(pool, request->kernel, &setting);
 
+    c->style = family_style(c, &setting.overrides);
+    if (!request->is_borrowed)
+        parts_note_statements(c, &setting);
     steps block = transform(&job);
     job.parts = parts_match(c, &job.all, &setting, job.degenerate);
     if (request->is_borrowed)

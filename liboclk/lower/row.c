@@ -1,5 +1,6 @@
 #include "lower/row.h"
 
+#include "ir/value/index.h"
 #include "lower/fold.h"
 
 static scope *vector_scope(const scope *s, const row_loop *row, ir_node *at, ir_node *end)
@@ -45,11 +46,31 @@ static void lower_edge(scope *s, const row_loop *row, ir_node *lo, ir_node *hi)
     lower_end_loop(s->l, loop);
 }
 
+/* Leaves out the ends of the row at which the step's condition fails, as outside a triangle. */
+static void clip_to_condition(scope *s, const row_loop *row, ir_node **lo, ir_node **hi)
+{
+    call *c = s->l->c;
+    ir_graph *g = c->graph;
+    ir_nodes clauses = {0};
+    ir_clauses(g, row->work->condition, &clauses);
+    list_each (clause, clauses) {
+        bool is_upper = false;
+        ir_node *margin = interior_margin(c, *clause);
+        ir_node *bound = margin ? interior_solve(c, margin, row->range->index, &is_upper) : NULL;
+        if (bound && is_upper)
+            *hi = ir_max(g, ir_min(g, *hi, lower(s, bound)), *lo);
+        else if (bound)
+            *lo = ir_min(g, ir_max(g, *lo, lower(s, bound)), *hi);
+    }
+}
+
 void row_lower(scope *s, const row_loop *row, ir_node *lo, ir_node *hi)
 {
     launch *l = s->l;
     ir_graph *g = l->g;
     lower_step_invariants(s, row->work, row->range, 1);
+    if (row->inside.tests.count) /* without an interior, vectors may have to start where a stage does */
+        clip_to_condition(s, row, &lo, &hi);
     ir_node *from = lo;
     ir_node *to = hi;
     interior_narrow(s, &row->inside, &from, &to);

@@ -13,7 +13,7 @@ static const char *const coalesce_names[] = {"on", "aligned", "off", NULL};
 const family *family_at(int position)
 {
     static const family *const families[] = {&scatter_family, &scan_family,    &contract_family, &reduce_family,
-                                             &map_family,     &general_family, &manual_family};
+                                             &map_family,     &general_family, &manual_family,   &repeat_family};
     return position < COUNT_OF(families) ? families[position] : NULL;
 }
 
@@ -89,6 +89,8 @@ static verdict judge(call *c, const family *candidate, step *work)
 {
     if (work->signature && candidate != &manual_family)
         return VERDICT_REFUSES("the kernel is written in group IR");
+    if (work->is_one_launch && candidate != &repeat_family)
+        return VERDICT_REFUSES("it is a repeat in one launch");
     if (!candidate->styles[c->style].judge)
         return VERDICT_REFUSES("it has no schedule in this style");
     return candidate->styles[c->style].judge(c, work);
@@ -101,7 +103,7 @@ static const family *first_taker(call *c, step *work, setting_part *part)
         verdict said = judge(c, family_at(k), work);
         if (!said.refuses)
             list_push(c->pool, &part->other_families, family_at(k)->name);
-        if (!taker && said.objection)
+        if (!taker && said.objection && !work->is_one_launch)
             call_explain(c, "  not %s: %s", family_at(k)->name, said.objection);
         if (!taker && !said.objection)
             taker = family_at(k);
@@ -132,10 +134,15 @@ static void allocate_ranges(call *c, step *work)
         work->ranges.items = arena_new(c->pool, ir_range);
 }
 
+int family_style(call *c, const given_part *part)
+{
+    return read_style(c, &(knobs){.pool = c->pool, .given = part});
+}
+
 const given_part *family_borrow(call *c, step *work, const given_part *part)
 {
     allocate_ranges(c, work);
-    c->style = read_style(c, &(knobs){.pool = c->pool, .given = part});
+    c->style = family_style(c, part);
     int taker = 0;
     while (judge(c, family_at(taker), work).objection)
         taker++;

@@ -27,12 +27,13 @@ typedef struct family {
 } family;
 
 extern const family scatter_family, scan_family, contract_family, reduce_family, map_family, general_family,
-    manual_family;
+    manual_family, repeat_family;
 
 /* The families in the order in which they are asked; NULL past the last. */
 const family *family_at(int position);
 /* Fails unless every family and key of the setting exists, and the keys that all families share have valid values. */
 void family_check_setting(arena *pool, const given_setting *setting);
+int family_style(call *c, const given_part *part);
 /* A part that was tuned at other sizes, marked so; NULL unless its family is the one that this step would get. */
 const given_part *family_borrow(call *c, step *work, const given_part *part);
 /* Schedules a flat step with the family that `given` names, or else the first that takes it. */

@@ -29,6 +29,7 @@ library_sources += files(
   'reduce/cpu_block.c',
   'reduce/gpu.c',
   'reduce/reduce.c',
+  'repeat.c',
   'scan/cpu.c',
   'scan/gpu.c',
   'scan/scan.c',

@@ -259,10 +259,12 @@ static void order_as_read(call *c, ir_node *fold, ir_ranges *own)
 static bool is_repeated(call *c, ir_node *fold, const ir_ranges *around, const ir_ranges *own)
 {
     enum { FEWEST_REPEATS = 4 };
-    double times = call_estimate_points(c, around->items, around->count);
+    double results = 1, repeats = 1;
+    list_each (range, *around) /* the typical row of a small triangle may be empty */
+        *(step_range_position(own, range->index) >= 0 ? &results : &repeats) *=
+            fmax(call_estimate_points(c, range, 1), 1);
     double work = nodes_of(c, fold, IR_PART).count ? fmax(fold_points(c, fold), CHEAP_FOLD) : fold_points(c, fold);
-    return work > CHEAP_FOLD / 4.0 && times * work > SMALL_WORK &&
-           times >= FEWEST_REPEATS * call_estimate_points(c, own->items, own->count);
+    return work > CHEAP_FOLD / 4.0 && results * repeats * work > SMALL_WORK && repeats >= FEWEST_REPEATS;
 }
 
 /* A fold inside another gets scratch if it is a scan, or does not vary with some ranges around it, or is a product as

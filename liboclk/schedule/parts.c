@@ -2,6 +2,7 @@
 
 #include "base/names.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 static void name_steps(call *c, const steps *all, step_part *parts)
@@ -26,6 +27,13 @@ static int count_statements(const ir_statements *block)
     return count;
 }
 
+/* 0 if the name starts with no number that a statement could have. */
+static int statement_of(const given_part *part)
+{
+    long number = strtol(part->step, NULL, 10);
+    return number > 0 && number <= INT_MAX ? (int)number : 0;
+}
+
 /* A step may be missing at these sizes, but its statement must exist. */
 static void match_by_name(call *c, const given_setting *setting, step_part *parts, int count)
 {
@@ -36,7 +44,7 @@ static void match_by_name(call *c, const given_setting *setting, step_part *part
         if (!part->step)
             arena_fail(c->pool, OCLK_ERROR_SETTING, "setting: part %d names no step, though others do",
                        (int)(part - setting->parts.items) + 1);
-        long statement = strtol(part->step, NULL, 10);
+        int statement = statement_of(part);
         if (statement < 1 || statement > statements)
             arena_fail(c->pool, OCLK_ERROR_SETTING,
                        "setting: kernel %s has no step=%.60s; `oclk explain` names its steps", kernel->name,
@@ -74,6 +82,13 @@ static void match_by_position(call *c, const steps *all, const given_setting *se
         parts[k].given = &setting->parts.items[position];
         position -= 1 + all->items[k]->copies_saved;
     }
+}
+
+void parts_note_statements(call *c, const given_setting *setting)
+{
+    list_each (part, setting->parts)
+        if (part->step)
+            list_push(c->pool, &c->named_statements, statement_of(part));
 }
 
 step_part *parts_match(call *c, const steps *all, const given_setting *setting, bool lenient)

@@ -17,6 +17,8 @@ typedef struct step_part {
     const given_part *given; /* never NULL */
 } step_part;
 
+/* Sets the call's `named_statements`. */
+void parts_note_statements(call *c, const given_setting *setting);
 /* One for each step, in the order of their launches. Fails if the setting is for other steps, unless `lenient`. */
 step_part *parts_match(call *c, const steps *all, const given_setting *setting, bool lenient);
 

@@ -112,7 +112,7 @@ void setting_print(text *out, const setting_part *parts, int count)
             text_format(out, "%s%s=%s", separator, knob->key, knob->value);
             separator = ",";
         }
-        if (count > 1 && parts[k].step)
+        if (parts[k].step)
             text_format(out, "%sstep=%s", separator, parts[k].step);
     }
 }

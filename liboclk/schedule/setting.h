@@ -28,7 +28,7 @@ typedef struct given_setting {
 given_setting setting_parse(arena *pool, const char *chars);
 
 /* Writes a complete setting. A part with no knobs is written as "family:*", which asks for that family's defaults.
- * Where there are several parts, each names its step. */
+ * */
 void setting_print(text *out, const setting_part *parts, int count);
 
 typedef struct knobs {

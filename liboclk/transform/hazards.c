@@ -11,7 +11,7 @@ typedef struct snapshot {
     const step_array *source, *copy;
     ir_node *at[IR_MAX_RANK];
     double elements;
-    bool is_needed; /* some read of it may meet a write */
+    bool is_needed; /* some read of it may meet a write, or gains from a copy */
 } snapshot;
 
 typedef LIST(snapshot) snapshots;
@@ -70,6 +70,20 @@ static bool is_hazard(const dependence_reader *reader, const step *work, const i
         if (store->array == read->ref && dependence_may_meet(reader, read->args, work, store))
             return true;
     return false;
+}
+
+/* A copy also makes a column contiguous, which pays if each of its elements is read many times. */
+static bool is_worth_packing(call *c, const step *work, const snapshot *part)
+{
+    enum { MUCH_REUSE = 32 };
+    bool is_slice = false, is_contiguous = false, is_vector = false;
+    for (int axis = 0; axis < part->source->rank; axis++) {
+        is_slice |= part->at[axis] != NULL;
+        is_vector |= !part->at[axis];
+        is_contiguous |= !part->at[axis] && ir_is_int(part->source->strides[axis], 1);
+    }
+    return is_slice && is_vector && !is_contiguous &&
+           part->elements * MUCH_REUSE <= call_estimate_points(c, work->ranges.items, work->ranges.count);
 }
 
 static bool reads_a_target(call *c, const step *work, ir_node *node)
@@ -131,7 +145,7 @@ static void buffer_target(call *c, step *work, const ir_ranges *repeats, steps *
             continue;
         int position = want_snapshot(c, *read, &wanted);
         reader = reader.c ? reader : dependence_reader_of(c, work, repeats);
-        if (!is_hazard(&reader, work, *read))
+        if (!is_worth_packing(c, work, &wanted.items[position]) && !is_hazard(&reader, work, *read))
             continue;
         list_push(c->pool, &hazards, *read);
         elements += wanted.items[position].is_needed ? 0 : wanted.items[position].elements;

@@ -11,6 +11,7 @@ library_sources += files(
   'maps.c',
   'pin.c',
   'powers.c',
+  'repeats.c',
   'scans.c',
   'short_axis.c',
   'updates.c',

@@ -30,6 +30,8 @@ void steps_fuse(call *c, steps *block);
 void steps_fuse_maps(call *c, steps *block);
 /* Goes through scratch wherever a point may read an element that another point of its step writes. */
 void steps_buffer_targets(call *c, steps *block);
+/* Marks the repeats that run as one launch, and takes their lines out of their steps. */
+void steps_launch_repeats(call *c, steps *block);
 /* Records the inputs that may be the same view as an output. */
 void steps_find_in_place(call *c, steps *block);
 /* Before flattening, cuts a fold's range in two where subscripts divide its index by a constant. */

@@ -115,13 +115,13 @@ def test_statements_in_place_share_their_scratch_and_their_code(oclk):
 def test_scratch_that_a_repeat_needs_outlives_its_rounds(oclk, style, rng):
     source = """kernel k(x: i32[N], inout y: i32[N]) {
         var t: i32[N]; t[i] = 2 * x[i];
-        repeat n in 3 { y[i] = y[i - 1] + t[N - 1 - i]; y[i] = y[i + 1] - y[i]; }
+        repeat n in 3 { y[i] = y[i - 1] + t[N - 1 - i]; y[i] = y[i + 1] - sum(y[k] for k in i + 1); }
     }"""
     x, y = rng.integers(0, 9, (2, 50), "i4")
     found = run_checked(oclk, [oclk.kernel(source), *oclk.save(x=x, y=y)], style)["y"]
     for _ in range(3):
         y = np.r_[0, y[:-1]] + 2 * x[::-1]
-        y = np.r_[y[1:], 0] - y
+        y = np.r_[y[1:], 0] - y.cumsum()
     np.testing.assert_array_equal(found, y)
     assert scratch_bytes(oclk, source, "N=1024") == 2 * 4 * 1024
 

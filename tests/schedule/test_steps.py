@@ -35,7 +35,11 @@ MEETING = {
 
 @pytest.mark.parametrize("case", APART)
 def test_accesses_that_are_apart_need_no_copy(steps, case):
-    assert steps("inout a: f32[N, N]", APART[case]).count(" = ") == 1
+    assert steps("inout a: f32[N, N]", APART[case], "a.order=F").count(" = ") == 1
+
+
+def test_a_column_that_is_read_many_times_is_still_packed(steps):
+    assert "a_before[i0] = a[i0, k] for i0 in N;" in steps("inout a: f32[N, N]", APART["a condition"])
 
 
 @pytest.mark.parametrize("case", MEETING)
@@ -98,3 +102,34 @@ def test_small_constant_powers_are_products_with_the_results_of_pow(oclk, steps)
         )
     np.testing.assert_allclose(found, expected, rtol=16 * 2.0**-23)
     np.testing.assert_array_equal(np.signbit(found[:, :4]), np.signbit(expected[:, :4]))
+
+
+SWEEP = "repeat k in 1..N { let m[s in B] = 1 / x[s, k - 1]; x[s, k] = x[s, k] * m[s] + x[s, k - 1]; }"
+
+
+def test_an_index_that_carries_no_dependence_goes_around_its_repeat(steps):
+    assert steps("inout x: f32[B, N]", SWEEP).startswith("repeat k in 1..N for s in B {\n    x[s, k] = ")
+    across = "repeat k in 1..N { x[s, k] = x[s - 1, k - 1]; }"
+    assert steps("inout x: f32[B, N]", across).startswith("repeat k in 1..N {\n")
+
+
+def setting_for(oclk, body, *words):
+    name = oclk.kernel(f"kernel k(inout x: f32[B, N]) {{ {body} }}")
+    return oclk("explain", name, *words).stdout.splitlines()[-1].split()[1]
+
+
+@pytest.mark.parametrize("target", ["cpu-avx2", "nvidia-sm90"])
+def test_a_sweep_over_many_lines_is_one_launch(oclk, target):
+    assert setting_for(oclk, SWEEP, "B=20000", "N=100", "--target", target).startswith("repeat:")
+
+
+def test_large_rounds_that_depend_across_lines_stay_on_the_host(oclk):
+    body = "repeat t in 50 { x[i, j] = x[i - 1, j] + x[i, j + 1]; }"
+    assert setting_for(oclk, body, "B=30", "N=30", "--target", "cpu-avx2").startswith("repeat:")
+    assert "repeat:" not in setting_for(oclk, body, "B=3000", "N=3000", "--target", "cpu-avx2")
+    assert "repeat:" not in setting_for(oclk, body, "B=30", "N=30", "--target", "nvidia-sm90")
+
+
+def test_a_part_for_a_statement_keeps_its_repeat_on_the_host(oclk):
+    call = ["B=20000", "N=100", "--target", "cpu-avx2"]
+    assert setting_for(oclk, SWEEP, *call, "--setting", "map:width=2,step=3") == "map:width=2,step=3"

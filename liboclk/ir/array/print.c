@@ -340,6 +340,7 @@ static void print_statements(printer *p, const ir_statements *statements, int in
         text_format(p->out, "%*s", indent, "");
         if (statement->kind == IR_REPEAT) {
             print_ranges(p, "repeat ", statement->ranges.items, 1);
+            print_ranges(p, " for ", statement->ranges.items + 1, statement->ranges.count - 1); /* only in steps */
             end_line(p, " {", indent);
             print_statements(p, &statement->body, indent + 4);
             text_format(p->out, "%*s}\n", indent, "");

@@ -55,7 +55,7 @@ typedef struct setting_knob {
 
 typedef struct setting_part {
     const char *family;
-    const char *step; /* the name of the step that it is for */
+    const char *step; /* the name of the step that it is for; NULL if it needs none */
     LIST(setting_knob) knobs;
     LIST(const char *) other_families; /* that also take this step */
 } setting_part;

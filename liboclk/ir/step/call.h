@@ -26,7 +26,10 @@ typedef struct call {
     LIST(const struct group_kernel *) kernels;
     int array_count;
 
-    /* The keys that all families share, for the step at hand. */
+    LIST(int) named_statements; /* those that the setting has parts for */
+
+    /* The keys that all families share, for the step at hand. Until there is one, the style is that of the overrides.
+     */
     int style;
     bool coalesce, unaligned_vectors;
 } call;

@@ -52,6 +52,8 @@ typedef struct step {
     double points;      /* of an update: a generous estimate, where its bounds are loaded */
     bool has_long_sums; /* an element of an update's target may take so many terms that their rounding matters */
     steps body;
+    bool is_one_launch;              /* a repeat whose rounds run on the device: see transform/repeats.c */
+    ir_range lines;                  /* of such a repeat: the index that its body's steps share, if there is one */
     steps inlined;                   /* lets that fusion has still to put in the place of their reads */
     ir_nodes reads;                  /* see step_all_reads(); step_substitute() forgets them */
     const step_signature *signature; /* set where the step is such a body, and then has no stores */

@@ -5,6 +5,7 @@ typedef struct checker {
     call *c;
     const char *after; /* the rewrite that has just run */
     const step *work;
+    const ir_node *line; /* the index of the repeat around it, if that has lines */
 } checker;
 
 static void demand(const checker *s, bool holds, const char *rule)
@@ -19,7 +20,7 @@ static void check_scope(const checker *s, ir_node *node, int ranges)
     ir_nodes variables = step_free_variables(s->c, node);
     list_each (variable, variables) {
         int position = step_range_position(&s->work->ranges, *variable);
-        demand(s, position >= 0 && position < ranges, "each index is used inside its range");
+        demand(s, *variable == s->line || (position >= 0 && position < ranges), "each index is used inside its range");
     }
 }
 
@@ -50,10 +51,17 @@ static void check_step(const checker *s, step *work)
         check_scope(s, *root, work->ranges.count);
 }
 
-void steps_validate(call *c, const steps *block, const char *after)
+static void check_block(checker s, const steps *block)
 {
     list_each (work, *block) {
-        check_step(&(checker){c, after, *work}, *work);
-        steps_validate(c, &(*work)->body, after);
+        s.work = *work;
+        check_step(&s, *work);
+        check_block((checker){s.c, s.after, NULL, (*work)->lines.index ? (*work)->lines.index : s.line},
+                    &(*work)->body);
     }
+}
+
+void steps_validate(call *c, const steps *block, const char *after)
+{
+    check_block((checker){.c = c, .after = after}, block);
 }
