@@ -2,7 +2,7 @@ library_sources += files(
   'explore.c',
   'job.c',
   'race.c',
-  'rig.c',
+  'harness.c',
   'search.c',
   'space.c',
   'store.c',

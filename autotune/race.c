@@ -1,5 +1,5 @@
 /* Timing on a noisy machine. Racers take turns, so that whatever slows one slows the others. */
-#include "autotune/rig.h"
+#include "autotune/harness.h"
 #include "base/os.h"
 
 #include <math.h>
@@ -16,17 +16,17 @@ typedef struct racer {
     double samples[MAX_ROUNDS];
 } racer;
 
-static oclk_status time_calls(rig *r, oclk_plan *plan, int times, double *seconds, oclk_error *error)
+static oclk_status time_calls(harness *r, oclk_plan *plan, int times, double *seconds, oclk_error *error)
 {
-    oclk_status status = r->has_inout ? rig_restore(r, error) : OCLK_OK;
+    oclk_status status = r->has_inout ? harness_restore(r, error) : OCLK_OK;
     double start = seconds_now();
     if (!status)
-        status = rig_call(r, plan, NULL, times, error);
+        status = harness_call(r, plan, NULL, times, error);
     *seconds = seconds_now() - start;
     return status;
 }
 
-static oclk_status time_one_call(rig *r, racer *each, double *seconds, oclk_error *error)
+static oclk_status time_one_call(harness *r, racer *each, double *seconds, oclk_error *error)
 {
     oclk_status status = time_calls(r, each->plan, 1, seconds, error);
     each->best = fmin(each->best, *seconds);
@@ -34,7 +34,7 @@ static oclk_status time_one_call(rig *r, racer *each, double *seconds, oclk_erro
 }
 
 /* A short call is timed in a batch. One that changes its inputs cannot be, so there the least of as many is taken. */
-static oclk_status take_sample(rig *r, racer *each, double *sample, oclk_error *error)
+static oclk_status take_sample(harness *r, racer *each, double *sample, oclk_error *error)
 {
     oclk_status status = time_one_call(r, each, sample, error);
     if (status || each->batch == 1)
@@ -72,7 +72,7 @@ static bool has_lost(double first, double second, int rounds)
 
 /* A call ahead of the race finishes any compiling and touches the scratch. One batch size serves all, so that each
  * racer's launches overlap alike. A first racer that is hopeless even here is not run again. */
-static oclk_status warm_up(rig *r, racer *racers, int count, race_rules rules, bool *is_hopeless, oclk_error *error)
+static oclk_status warm_up(harness *r, racer *racers, int count, race_rules rules, bool *is_hopeless, oclk_error *error)
 {
     double fastest = INFINITY;
     for (int k = 0; k < count; k++) {
@@ -88,7 +88,7 @@ static oclk_status warm_up(rig *r, racer *racers, int count, race_rules rules, b
     return OCLK_OK;
 }
 
-static oclk_status run_rounds(rig *r, racer *racers, int count, race_rules rules, timing *times, oclk_error *error)
+static oclk_status run_rounds(harness *r, racer *racers, int count, race_rules rules, timing *times, oclk_error *error)
 {
     bool is_over = false;
     oclk_status status = warm_up(r, racers, count, rules, &is_over, error);
@@ -109,15 +109,15 @@ static oclk_status run_rounds(rig *r, racer *racers, int count, race_rules rules
     return status;
 }
 
-trial_outcome rig_race(void *opened, const char *const *settings, int count, race_rules rules, double patience,
-                       timing *times, oclk_error *why)
+trial_outcome harness_race(void *opened, const char *const *settings, int count, race_rules rules, double patience,
+                           timing *times, oclk_error *why)
 {
     (void)patience;
     racer racers[MAX_RACERS] = {0};
     oclk_status status = OCLK_OK;
     for (int k = 0; k < count && !status; k++) {
         racers[k].best = INFINITY;
-        status = rig_plan(opened, settings[k], &racers[k].plan, why);
+        status = harness_plan(opened, settings[k], &racers[k].plan, why);
     }
     if (!status)
         status = run_rounds(opened, racers, count, rules, times, why);

@@ -1,5 +1,5 @@
 /* oclk_tune(): the search, in the caller's process. */
-#include "autotune/rig.h"
+#include "autotune/harness.h"
 #include "autotune/store.h"
 #include "base/os.h"
 #include "runtime/kernel.h"
@@ -14,7 +14,7 @@ typedef struct tuning {
     size_t count;
     search_request request;
     cl_command_queue queue;
-    rig device;
+    harness device;
     search_result found;
     json_t *file;
     oclk_error error;
@@ -71,11 +71,11 @@ static void tune(void *data)
     oclk_context *context = t->kernel->context;
     search_request *request = &t->request;
     const tune_job *job = make_job(t);
-    insist(t,
-           rig_open(&t->device, context->opencl, context->device, job, REFERENCE_SHARE * request->budget, &t->error));
-    insist(t, rig_default(&t->device, &request->default_setting, &t->error));
+    insist(t, harness_open(&t->device, context->opencl, context->device, job, REFERENCE_SHARE * request->budget,
+                           &t->error));
+    insist(t, harness_default(&t->device, &request->default_setting, &t->error));
     request->settings = (space){&t->pool, job, context_target(context)};
-    request->referee = rig_judge(&t->device);
+    request->referee = harness_judge(&t->device);
     store_recall(context, request);
     t->found = search_run(request);
     if (!t->found.setting)
@@ -121,7 +121,7 @@ oclk_status oclk_tune(oclk_kernel *kernel, const oclk_arg *args, size_t arg_coun
     if (result)
         fill_result(result, &t.found);
     json_decref(t.file);
-    rig_close(&t.device);
+    harness_close(&t.device);
     if (t.queue)
         clReleaseCommandQueue(t.queue);
     arena_release(&t.pool);

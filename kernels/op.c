@@ -54,7 +54,7 @@ oclk_status op_run_made(op_call *op, digest key, kernel_maker *make, const void 
 {
     oclk_kernel *kernel = NULL;
     if (!op->status)
-        op->status = op->context ? shelf_find(op->context, key, make, data, &kernel, op->error)
+        op->status = op->context ? kernel_cache_find(op->context, key, make, data, &kernel, op->error)
                                  : error_null(op->error, "context");
     if (op->status)
         return op_end(op);

@@ -3,7 +3,7 @@
 #ifndef OCLK_KERNELS_RECIPE_H
 #define OCLK_KERNELS_RECIPE_H
 
-#include "runtime/shelf.h"
+#include "runtime/kernel_cache.h"
 
 typedef struct kernel_recipe {
     const char *name;

@@ -64,7 +64,7 @@ static parts parts_of(c_writer *w, const group_statement *statement)
     if (p.form.type.lanes == 1) {
         p.element = arena_format(w->pool, "%s[%s]", name, base.text);
     } else if (access->aligned && !address.spread && !p.form.masked && !buffer->is_volatile && !streams &&
-               !access->deal) {
+               !access->ldmatrix) {
         p.moved = in_words(w, p.form.type);
         p.element = arena_format(w->pool, "*(%s%s %s *)(%s)", p.form.stores ? "" : "const ",
                                  c_space_name(buffer->space), c_type_name(w->program, p.moved), p.pointer);
@@ -164,8 +164,8 @@ static void write_prefetch(c_writer *w, const parts *p)
 void c_write_access(c_writer *w, const group_statement *statement)
 {
     parts p = parts_of(w, statement);
-    if (statement->access.deal) {
-        define_result(w, statement->access.value, &p, c_dealt_load(w, &statement->access, p.pointer));
+    if (statement->access.ldmatrix) {
+        define_result(w, statement->access.value, &p, c_ldmatrix(w, &statement->access, p.pointer));
     } else if (statement->kind == GROUP_LOAD) {
         const char *read = p.element ? p.element : helper_call(w, &p, NULL);
         bool at_risk = c_node_of(w, statement->access.value)->outlives_barrier &&

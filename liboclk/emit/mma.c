@@ -32,22 +32,23 @@ static void require_instructions(const c_writer *w)
 }
 
 /* A local pointer is an offset into shared memory. The clobber keeps the load between its barriers. */
-static const char dealt_body[] =
+static const char ldmatrix_body[] =
     "uint w0, w1, w2, w3;\n"
     "__asm__ volatile(\"ldmatrix.sync.aligned.m8n8.x4$1.shared.b16 {%0, %1, %2, %3}, [%4];\"\n"
     "    : \"=r\"(w0), \"=r\"(w1), \"=r\"(w2), \"=r\"(w3) : \"r\"((uint)(size_t)p) : \"memory\");\n"
     "return as_$T((uint4)(w0, w1, w2, w3));";
 
-const char *c_dealt_load(c_writer *w, const group_access *access, const char *pointer)
+const char *c_ldmatrix(c_writer *w, const group_access *access, const char *pointer)
 {
     require_instructions(w);
-    bool turned = access->deal == GROUP_DEALT_TURNED;
-    const char *helper = c_use(w->program, &(c_helper){.name = "deal$0_$T",
-                                                       .returns = "$T",
-                                                       .parameters = "const __local $t *p",
-                                                       .body = dealt_body,
-                                                       .type = {access->buffer->type, access->value->lanes},
-                                                       .words = {turned ? "_turned" : "", turned ? ".trans" : ""}});
+    bool transposed = access->ldmatrix == GROUP_LDMATRIX_TRANSPOSED;
+    const char *helper =
+        c_use(w->program, &(c_helper){.name = "ldmatrix$0_$T",
+                                      .returns = "$T",
+                                      .parameters = "const __local $t *p",
+                                      .body = ldmatrix_body,
+                                      .type = {access->buffer->type, access->value->lanes},
+                                      .words = {transposed ? "_transposed" : "", transposed ? ".trans" : ""}});
     return arena_format(w->pool, "%s(%s)", helper, pointer);
 }
 

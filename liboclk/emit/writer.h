@@ -99,7 +99,7 @@ c_value c_declare(c_writer *w, c_scope *scope, const char *hint, c_value value);
 ir_type c_element_type(const c_writer *w, const group_buffer *buffer);
 void c_write_access(c_writer *w, const group_statement *statement);
 void c_write_mma(c_writer *w, const group_statement *statement);
-const char *c_dealt_load(c_writer *w, const group_access *access, const char *pointer);
+const char *c_ldmatrix(c_writer *w, const group_access *access, const char *pointer);
 void c_write_sub_group(c_writer *w, const group_statement *statement);
 
 #endif

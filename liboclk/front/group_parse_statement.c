@@ -61,13 +61,13 @@ static void finish_access(group_parser *p, group_access *access)
 {
     access->aligned = !p->host && gp_accept(p, "aligned");
     if (!p->host && gp_accept(p, "dealt"))
-        access->deal = gp_accept(p, "turned") ? GROUP_DEALT_TURNED : GROUP_DEALT;
+        access->ldmatrix = gp_accept(p, "turned") ? GROUP_LDMATRIX_TRANSPOSED : GROUP_LDMATRIX;
     ir_node *gate = gp_gate(p);
     access->gate = ir_and(p->graph, access->gate, gate);
     gp_expect(p, ";");
 }
 
-/* The builders do not know of `aligned`, `shift` and `deal`, and may add no statement. */
+/* The builders do not know of `aligned`, `shift` and `ldmatrix`, and may add no statement. */
 static void keep_alignment(group_parser *p, const group_access *access, int count_before)
 {
     if (p->b->block->statements.count == count_before)
@@ -75,7 +75,7 @@ static void keep_alignment(group_parser *p, const group_access *access, int coun
     group_access *added = &p->b->block->statements.items[count_before]->access;
     added->aligned = access->aligned;
     added->shift = access->shift;
-    added->deal = access->deal;
+    added->ldmatrix = access->ldmatrix;
 }
 
 static void load(group_parser *p, const gp_names *names)

@@ -31,7 +31,7 @@ static bool find_multiples(call *c, const step_array *array, ir_node *index, int
                find_multiples(c, array, index->args[1], of, needed);
     bool is_offset = index == array->offset && array->parameter >= 0;
     if (is_offset && call_value(c, index) % of != 0)
-        return call_hope(c, is_multiple(c->graph, index, of));
+        return call_prefer(c, is_multiple(c->graph, index, of));
     if (!is_offset && !alignment_divides(c, index, of))
         return false;
     list_push(c->pool, needed, (multiple){index, of});

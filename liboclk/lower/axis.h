@@ -1,5 +1,5 @@
-/* An axis is a group of a step's indices, flattened in row-major order, and the stretch of it that a tile holds.
- * Where it has several indices, a table in local memory gives their values at each position of the stretch, so the
+/* An axis is a group of a step's indices, flattened in row-major order, and the span of it that a tile holds.
+ * Where it has several indices, a table in local memory gives their values at each position of the span, so the
  * loops over a tile divide nothing. For CPU style, where one item owns the tile. */
 #ifndef OCLK_LOWER_AXIS_H
 #define OCLK_LOWER_AXIS_H
@@ -8,24 +8,24 @@
 
 typedef struct axis {
     ir_ranges ranges;       /* outermost first; with none, the axis has one position */
-    ir_node *origin, *size; /* of the stretch; the size is positive */
+    ir_node *origin, *size; /* of the span; the size is positive */
     const group_buffer *table;
     ir_node *table_start; /* the table's entry for position 0 */
 } axis;
 
-/* For stretches of up to `capacity` positions. Only an axis of several indices needs it. */
+/* For spans of up to `capacity` positions. Only an axis of several indices needs it. */
 void axis_add_table(launch *l, axis *along, const char *name, int64_t capacity);
-/* Sets the stretch, and writes the table. */
+/* Sets the span, and writes the table. */
 void axis_place(launch *l, axis *along, ir_node *origin, ir_node *size);
 axis axis_part(launch *l, const axis *whole, ir_node *start, ir_node *size);
-/* Binds the indices at a position of the stretch. */
+/* Binds the indices at a position of the span. */
 void axis_bind(scope *s, const axis *along, ir_node *position);
-/* Prefetches what `value` reads at a position, which may be past the stretch. `s` binds all other indices. */
+/* Prefetches what `value` reads at a position, which may be past the span. `s` binds all other indices. */
 void axis_prefetch(const scope *s, const axis *along, ir_node *position, ir_node *value, bool both_ends);
-/* The values that each index takes in the stretch, or more. */
+/* The values that each index takes in the span, or more. */
 void axis_push_bounds(launch *l, const axis *along, ir_ranges *bounds);
 
-/* Consecutive positions that lie in one aligned vector of the stretch and in one run of the innermost index. */
+/* Consecutive positions that lie in one aligned vector of the span and in one run of the innermost index. */
 typedef struct axis_run {
     ir_node *base;          /* the position of lane 0: a multiple of the width */
     ir_node *first, *count; /* the lanes that it has */
@@ -41,7 +41,7 @@ typedef struct run_visitor {
     void *data;
 } run_visitor;
 
-/* Writes a loop over the runs of the stretch. */
+/* Writes a loop over the runs of the span. */
 void axis_each_run(scope *s, const axis *along, const run_visitor *visitor);
 /* How many of the innermost ranges make one run for these roots. */
 int axis_run_ranges(call *c, const ir_ranges *ranges, ir_node *const *roots, int count);

@@ -13,11 +13,11 @@ bool fill_transposes(call *c, ir_node *value, const ir_ranges *rows, const ir_ra
 /* Whether a copying fill has gates that vary with the rows' inner indices, and so pays best over many rows. */
 bool fill_goes_by_phase(call *c, ir_node *value, const ir_ranges *rows);
 
-/* stage[row, column] = value, over the stretches of two axes. Columns are written in whole vectors. */
+/* stage[row, column] = value, over the spans of two axes. Columns are written in whole vectors. */
 void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis *rows, const axis *columns, int lanes,
                 bool prefetches);
 
-/* Prefetches share `part` of `parts` of what `value` reads over two stretches, which may reach past their axes. It does
+/* Prefetches share `part` of `parts` of what `value` reads over two spans, which may reach past their axes. It does
  * nothing unless each axis has one index, and the value is contiguous along one of them. */
 void fill_prefetch(const scope *s, ir_node *value, const axis *first, const axis *second, ir_node *part,
                    ir_node *parts);

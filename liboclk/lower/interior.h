@@ -1,4 +1,4 @@
-/* Solving a step's bounds tests for the stretch of its innermost index in which they all go the usual way. */
+/* Solving a step's bounds tests for the span of its innermost index in which they all go the usual way. */
 #ifndef OCLK_LOWER_INTERIOR_H
 #define OCLK_LOWER_INTERIOR_H
 

@@ -131,7 +131,7 @@ oclk_status oclk_context_create(cl_context context, cl_device_id device, const o
     }
     programs_open(&made->programs);
     scratch_open(&made->scratch);
-    shelf_open(&made->shelf);
+    kernel_cache_open(&made->kernels);
     apply_options(made, &chosen);
     *result = made;
     return OCLK_OK;
@@ -160,7 +160,7 @@ void oclk_context_release(oclk_context *context)
         return;
     /* Now, since a kernel that is never released would keep the context for ever. */
     programs_save(context);
-    shelf_close(&context->shelf);
+    kernel_cache_close(&context->kernels);
     context_drop(context);
 }
 

@@ -3,11 +3,11 @@
 #define OCLK_RUNTIME_CONTEXT_H
 
 #include "runtime/binary_cache.h"
+#include "runtime/kernel_cache.h"
 #include "runtime/program.h"
 #include "runtime/runtime.h"
 #include "runtime/scratch.h"
 #include "runtime/settings.h"
-#include "runtime/shelf.h"
 
 #include <stdatomic.h>
 
@@ -24,7 +24,7 @@ struct oclk_context {
     scratch_pool scratch;
     setting_store settings;
     atomic_int mma_verdict; /* see matrix_check.h */
-    kernel_shelf shelf;
+    kernel_cache kernels;
     atomic_llong lists_compiled, programs_built, programs_loaded, scratch_buffers_made;
 };
 

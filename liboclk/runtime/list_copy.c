@@ -63,9 +63,9 @@ launch_list launch_list_copy(arena *pool, const launch_list *list)
     list_own(pool, &copy.guards);
     list_each (guard, copy.guards)
         own_formula(pool, guard);
-    list_own(pool, &copy.setbacks);
-    list_each (setback, copy.setbacks)
-        own_formula(pool, setback);
+    list_own(pool, &copy.preferences);
+    list_each (preference, copy.preferences)
+        own_formula(pool, preference);
     list_own(pool, &copy.scratch);
     list_each (scratch, copy.scratch) {
         own_string(pool, &scratch->name);

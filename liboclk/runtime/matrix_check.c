@@ -31,7 +31,7 @@ static oclk_status add_arguments(oclk_context *trial, const operands *x, ir_type
     unsigned char bytes[(ROWS + COLUMNS) * DEPTH * WIDEST];
     size_t size = (size_t)ir_type_bytes(type);
     pair[0] = oclk_matrix(NULL, (oclk_type)type, ROWS + COLUMNS, DEPTH);
-    if (type == IR_BF16) { /* column-major, so that turned loads are checked too */
+    if (type == IR_BF16) { /* column-major, so that transposed loads are checked too */
         pair[0].strides[0] = 1;
         pair[0].strides[1] = ROWS + COLUMNS;
     }

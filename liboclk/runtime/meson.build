@@ -22,7 +22,7 @@ library_sources += files(
   'settings.c',
   'settings_file.c',
   'shape.c',
-  'shelf.c',
+  'kernel_cache.c',
   'shipped.c',
   'status.c',
   'variant.c',

@@ -71,7 +71,7 @@ void script_prepare(script *made, arena *pool, const launch_list *list)
     made->list = list;
     made->steps = prepare_steps(pool, &list->steps, list->slot_count);
     made->guards = memo_create(pool, list->guards.items, list->guards.count, list->slot_count);
-    made->setbacks = memo_create(pool, list->setbacks.items, list->setbacks.count, list->slot_count);
+    made->preferences = memo_create(pool, list->preferences.items, list->preferences.count, list->slot_count);
     made->regions = arena_array(pool, int64_t, list->scratch_regions);
     made->scratch_varies = arena_array(pool, bool, list->scratch.count);
     const ir_formula **counts = arena_array(pool, const ir_formula *, list->scratch.count);
@@ -102,7 +102,7 @@ bool script_serves(script *ready, const call *bound)
 
 bool script_suits(script *ready, const call *bound)
 {
-    return script_serves(ready, bound) && all_hold(ready, &ready->setbacks, ready->list->setbacks.count, bound);
+    return script_serves(ready, bound) && all_hold(ready, &ready->preferences, ready->list->preferences.count, bound);
 }
 
 /* Leaves each region's bytes in `ready`, and returns the array that needs most. Sizes that overflow saturate. */

@@ -16,7 +16,7 @@ typedef struct script {
     script_step *steps;
     bool *scratch_varies; /* from round to round */
     os_mutex lock;        /* guards what follows */
-    memo guards, setbacks, scratch;
+    memo guards, preferences, scratch;
     int64_t *regions; /* of scratch: their sizes and then their offsets, while they are laid out */
 } script;
 

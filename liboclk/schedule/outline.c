@@ -85,7 +85,7 @@ const ir_range *step_split_range(call *c, const ir_fold *fold)
 {
     const ir_range *best = NULL;
     list_each (range, fold->ranges) {
-        bool longer = !best || call_estimate_points(c, range, 1) > PIECE_UNIT * call_estimate_points(c, best, 1);
+        bool longer = !best || call_estimate_points(c, range, 1) > SPLIT_UNIT * call_estimate_points(c, best, 1);
         if (longer && step_range_is_plain(c, range))
             best = range;
         if (!fold->op->commutative)
@@ -94,31 +94,31 @@ const ir_range *step_split_range(call *c, const ir_fold *fold)
     return best;
 }
 
-step *step_split_fold(call *c, step *work, ir_node *node, int64_t pieces)
+step *step_split_fold(call *c, step *work, ir_node *node, int64_t splits)
 {
     ir_graph *g = c->graph;
     ir_fold fold = ir_fold_of(c->pool, node);
     ir_range *cut = fold.ranges.items + (step_split_range(c, &fold) - fold.ranges.items);
-    ir_range piece = step_range(c, "piece", ir_index(g, 0), ir_index(g, pieces));
+    ir_range split = step_range(c, "split", ir_index(g, 0), ir_index(g, splits));
     bool innermost = cut == fold.ranges.items + fold.ranges.count - 1;
-    ir_node *length = index_round_up(g, ir_ceildiv(g, cut->hi, piece.hi), innermost ? PIECE_UNIT : 1);
-    cut->lo = ir_mul(g, piece.index, length);
+    ir_node *length = index_round_up(g, ir_ceildiv(g, cut->hi, split.hi), innermost ? SPLIT_UNIT : 1);
+    cut->lo = ir_mul(g, split.index, length);
     cut->hi = ir_min(g, cut->hi, ir_add(g, cut->lo, length));
 
     ir_ranges ranges = {0};
     ir_ranges own = step_ranges_of(c, work, node);
-    list_push(c->pool, &ranges, piece);
+    list_push(c->pool, &ranges, split);
     list_each (range, own)
         list_push(c->pool, &ranges, *range);
     stored_fold stored = step_store_fold(c, work, ir_fold_node(g, &fold), &ranges);
 
-    ir_fold total = {fold.op, {.items = &piece, .count = 1}, NULL, stored.parts};
+    ir_fold total = {fold.op, {.items = &split, .count = 1}, NULL, stored.parts};
     ir_node *joined = ir_fold_node(g, &total);
     ir_node **parts = arena_array(c->pool, ir_node *, fold.op->count);
     for (int k = 0; k < fold.op->count; k++)
         parts[k] = ir_part(g, joined, k);
     replace_parts(c, work, node, parts);
-    call_explain(c, "  the fold is cut into %lld pieces", (long long)pieces);
+    call_explain(c, "  the fold is split %lld ways", (long long)splits);
     return stored.work;
 }
 

@@ -4,15 +4,16 @@
 
 #include "ir/step/step.h"
 
-enum { PIECE_UNIT = 64 }; /* the pieces of a fold start on whole vectors */
+enum { SPLIT_UNIT = 64 }; /* the splits of a fold start on whole vectors */
 
 /* Appends the step to `block`, after a step for each fold that would be repeated in it, or would keep a faster family
  * from it. */
 void step_outline_folds(call *c, step *work, steps *block);
 
-/* Cuts a plain range of an outer fold into `pieces`. Returns the step that folds each, whose first range counts them
- * and whose others are those of `work` that the fold varies with. `work` is left to join them. */
-step *step_split_fold(call *c, step *work, ir_node *fold, int64_t pieces);
+/* Cuts a plain range of an outer fold into `splits` parts, as split-K does. Returns the step that folds each, whose
+ * first range counts them and whose others are those of `work` that the fold varies with. `work` is left to join them.
+ */
+step *step_split_fold(call *c, step *work, ir_node *fold, int64_t splits);
 /* The range that it cuts; NULL if there is none. */
 const ir_range *step_split_range(call *c, const ir_fold *fold);
 

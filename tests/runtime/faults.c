@@ -144,8 +144,8 @@ static void each_allocation_of_an_operation_may_fail(void **state)
             assert_fails(f, status, OCLK_ERROR_MEMORY, "memory");
             assert_ok(f, oclk_permute(f->context, f->queue, (int[]){1, 0}, x, y, 0, NULL, NULL, &f->error));
         }
-        shelf_close(&f->context->shelf);
-        shelf_open(&f->context->shelf);
+        kernel_cache_close(&f->context->kernels);
+        kernel_cache_open(&f->context->kernels);
         blocks = turn ? blocks : failing.blocks;
         assert_int_equal(failing.blocks, blocks);
     }

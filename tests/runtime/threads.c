@@ -63,7 +63,7 @@ static void threads_share_the_operations_of_two_cold_contexts(void **state)
         context_counts counts = context_count(sides[k]->context);
         bool minds_alignment = context_target(sides[k]->context)->is_gpu;
         assert_int_equal(counts.programs_built + counts.programs_loaded, 1 + minds_alignment);
-        assert_int_equal(sides[k]->context->shelf.count, 1);
+        assert_int_equal(sides[k]->context->kernels.count, 1);
     }
     fixture_release(&other);
 }

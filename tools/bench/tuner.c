@@ -1,5 +1,5 @@
 /* The suites that judge the tuner against a random search five times as long. They store nothing. */
-#include "autotune/rig.h"
+#include "autotune/harness.h"
 #include "autotune/search.h"
 #include "tools/bench/bench.h"
 
@@ -23,7 +23,7 @@ static tuner_case cases[] = {
 
 static void close_rig(void *device)
 {
-    rig_close(device);
+    harness_close(device);
 }
 
 static search_request begin_search(bench *b, const problem *p)
@@ -31,13 +31,13 @@ static search_request begin_search(bench *b, const problem *p)
     invocation *call = b->call;
     search_request request = {.start = seconds_now(), .budget = bench_budget(b)};
     const tune_job *job = job_create(call->pool, p->module, p->definition, p->args, (size_t)p->count);
-    rig *device = arena_new(call->pool, rig);
+    harness *device = arena_new(call->pool, harness);
     command_defer(call, close_rig, device);
-    command_try(call, rig_open(device, oclk_context_opencl(b->context), oclk_context_device(b->context), job,
-                               REFERENCE_SHARE * request.budget, &call->error));
-    command_try(call, rig_default(device, &request.default_setting, &call->error));
+    command_try(call, harness_open(device, oclk_context_opencl(b->context), oclk_context_device(b->context), job,
+                                   REFERENCE_SHARE * request.budget, &call->error));
+    command_try(call, harness_default(device, &request.default_setting, &call->error));
     request.settings = (space){call->pool, job, context_target(b->context)};
-    request.referee = rig_judge(device);
+    request.referee = harness_judge(device);
     return request;
 }
 

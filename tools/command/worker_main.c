@@ -1,5 +1,5 @@
 /* The worker's end: sets up the job that it is sent, and then does as it is asked until the channel closes. */
-#include "autotune/rig.h"
+#include "autotune/harness.h"
 #include "tools/command/source.h"
 #include "tools/command/subcommands.h"
 #include "tools/command/worker.h"
@@ -54,10 +54,10 @@ static const tune_job *receive_job(invocation *call, int count)
 
 static void close_rig(void *opened)
 {
-    rig_close(opened);
+    harness_close(opened);
 }
 
-static oclk_status set_up(invocation *call, rig *device, oclk_error *error)
+static oclk_status set_up(invocation *call, harness *device, oclk_error *error)
 {
     worker_greeting greeting;
     receive(call, &greeting, sizeof greeting);
@@ -69,23 +69,23 @@ static oclk_status set_up(invocation *call, rig *device, oclk_error *error)
     if (status)
         return status;
     command_defer(call, close_rig, device);
-    status = rig_open(device, oclk_context_opencl(context), oclk_context_device(context), job,
-                      greeting.reference_seconds, error);
+    status = harness_open(device, oclk_context_opencl(context), oclk_context_device(context), job,
+                          greeting.reference_seconds, error);
     clReleaseCommandQueue(queue);
     oclk_context_release(context);
     return status;
 }
 
-static void answer(invocation *call, rig *device, const worker_request *request)
+static void answer(invocation *call, harness *device, const worker_request *request)
 {
     const char *settings[MAX_RACERS] = {0};
     for (int k = 0; k < request->setting_count && k < MAX_RACERS; k++)
         settings[k] = receive_text(call, NULL);
-    judge referee = rig_judge(device);
+    judge referee = harness_judge(device);
     worker_reply reply = {0};
     const char *default_setting = "";
     if (request->task == WORKER_DEFAULT)
-        reply.outcome = rig_default(device, &default_setting, &reply.why) ? TRIAL_REFUSED : TRIAL_FINE;
+        reply.outcome = harness_default(device, &default_setting, &reply.why) ? TRIAL_REFUSED : TRIAL_FINE;
     else if (request->task == WORKER_ADMIT)
         reply.outcome = referee.admit(device, settings[0], 0, &reply.why);
     else
@@ -97,7 +97,7 @@ static void answer(invocation *call, rig *device, const worker_request *request)
 static void serve(invocation *call)
 {
     channel = os_become_child();
-    rig *device = arena_new(call->pool, rig);
+    harness *device = arena_new(call->pool, harness);
     worker_reply ready = {0};
     ready.outcome = set_up(call, device, &ready.why) ? TRIAL_REFUSED : TRIAL_FINE;
     send_reply(call, &ready, "");

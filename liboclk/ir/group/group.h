@@ -48,7 +48,7 @@ typedef struct group_block {
 } group_block;
 
 /* How a warp deals out what its lanes load, 16 bytes each, as the words of matrix fragments: see ir/group/matrix.h. */
-typedef enum group_deal { GROUP_KEPT, GROUP_DEALT, GROUP_DEALT_TURNED } group_deal;
+typedef enum group_ldmatrix { GROUP_PLAIN_LOAD, GROUP_LDMATRIX, GROUP_LDMATRIX_TRANSPOSED } group_ldmatrix;
 
 /* An access is as wide as its value. Where the gate is false a load gives 0, and memory is not touched.
  * As schedules write it, subscripts and gate may be vectors. Once accesses are lowered there is one subscript: a
@@ -60,7 +60,7 @@ typedef struct group_access {
     ir_node *value; /* a load's result, or what is stored */
     ir_node *shift; /* if set, elements of storage past what the subscripts name; gone once stages are laid out */
     bool aligned;   /* proved to be aligned to its whole width */
-    group_deal deal;
+    group_ldmatrix ldmatrix;
 } group_access;
 
 struct group_statement {

@@ -47,7 +47,7 @@ ir_node **group_matrix(group_builder *b, matrix_operand left, matrix_operand rig
     const matrix_operand operands[] = {left, right};
     for (int which = 0; which < COUNT_OF(operands); which++) {
         list_push(pool, &matrix->arrays, operands[which].stage);
-        matrix->turned[which] = operands[which].turned;
+        matrix->transposed[which] = operands[which].transposed;
         for (int axis = 0; axis < operands[which].stage->rank; axis++)
             list_push(pool, &matrix->bucket, operands[which].corner[axis]);
     }
@@ -58,7 +58,8 @@ matrix_operand matrix_operand_of(const group_statement *matrix, int which)
 {
     const group_collective *parts = matrix->collective;
     return (matrix_operand){parts->arrays.items[which], parts->bucket.items + which * parts->arrays.items[0]->rank,
-                            which ? parts->values.count / parts->left_tiles : parts->left_tiles, parts->turned[which]};
+                            which ? parts->values.count / parts->left_tiles : parts->left_tiles,
+                            parts->transposed[which]};
 }
 
 ir_node *group_mma(group_builder *b, ir_node *const *values)
@@ -94,7 +95,7 @@ static const char *operand_fault(const group_kernel *kernel, const group_stateme
         return "both stages must hold f16, bf16 or i8";
     int depth = matrix_depth(stage->type);
     bool by_pointer = matrix->collective->by_pointer;
-    if (operand.turned && (by_pointer || ir_type_bytes(stage->type) != 2))
+    if (operand.transposed && (by_pointer || ir_type_bytes(stage->type) != 2))
         return "only a reader by rows can turn a stage, and only one of 16-bit elements";
     if (by_pointer && (layout->tile_rows != tile_rows[which] || layout->tile_columns != depth))
         return arena_format(kernel->graph->pool, "the tile of `%s` must be the instruction's, (%d, %d)", stage->name,
@@ -107,10 +108,11 @@ static const char *operand_fault(const group_kernel *kernel, const group_stateme
             return "a corner must be a scalar index that is the same throughout a warp";
     }
     ir_node *const *within = operand.corner + stage->rank - 2;
-    if (!ir_is_multiple(within[operand.turned], tile_rows[which]) || !ir_is_multiple(within[!operand.turned], depth))
+    if (!ir_is_multiple(within[operand.transposed], tile_rows[which]) ||
+        !ir_is_multiple(within[!operand.transposed], depth))
         return "a corner may not be the start of a tile";
     int64_t extents[] = {layout->rows, layout->columns};
-    if (extents[operand.turned] < (int64_t)operand.tiles * tile_rows[which] || extents[!operand.turned] < depth)
+    if (extents[operand.transposed] < (int64_t)operand.tiles * tile_rows[which] || extents[!operand.transposed] < depth)
         return "the tiles do not fit in the stage";
     return by_pointer ? matrix_pointer_fault(layout) : NULL;
 }
@@ -120,7 +122,7 @@ static const char *deal_fault(const group_statement *statement)
     const group_access *access = &statement->access;
     int bytes = ir_type_bytes(access->buffer->type);
     bool valid = statement->kind == GROUP_LOAD && access->buffer->space == GROUP_LOCAL && ir_is_true(access->gate) &&
-                 access->value->lanes * bytes == MATRIX_DEALT_BYTES && (access->deal == GROUP_DEALT || bytes == 2);
+                 access->value->lanes * bytes == LDMATRIX_BYTES && (access->ldmatrix == GROUP_LDMATRIX || bytes == 2);
     return valid ? NULL : "a warp deals out only ungated loads of 16 local bytes, and turns only 16-bit elements";
 }
 
@@ -128,7 +130,7 @@ const char *matrix_fault(const group_kernel *kernel, const group_statement *stat
 {
     if (kernel->group_size % MATRIX_WARP)
         return "a matrix operation needs whole warps of 32 work-items";
-    if (statement->access.deal)
+    if (statement->access.ldmatrix)
         return deal_fault(statement);
     const ir_nodes *values = &statement->collective->values;
     bool staged = statement->kind == GROUP_MATRIX;

@@ -1,8 +1,9 @@
 /* The matrix-fragment operation. A warp of 32 work-items multiplies tiles of two stages, and adds the products to sums
  * that are spread over its lanes as NVIDIA's mma.sync spreads them.
  *
- * A dealt load is NVIDIA's ldmatrix. Each run of 8 lanes loads the rows of one 8 by 16-byte matrix, and lane l gets
- * word l % 4 of row l / 4 of each of the four. A turned one first transposes each matrix of 16-bit elements. */
+ * In NVIDIA's ldmatrix, which group IR's text calls a `dealt` load, each run of 8 lanes loads the rows of one 8 by
+ * 16-byte matrix, and lane l gets word l % 4 of row l / 4 of each of the four. A transposed one first transposes each
+ * matrix of 16-bit elements. */
 #ifndef OCLK_IR_GROUP_MATRIX_H
 #define OCLK_IR_GROUP_MATRIX_H
 
@@ -18,14 +19,14 @@ enum {
     MATRIX_SUMS = 4,
     MATRIX_LEFT_WORDS = 4,
     MATRIX_RIGHT_WORDS = 2,
-    MATRIX_DEALT_BYTES = 16
+    LDMATRIX_BYTES = 16
 };
 
 typedef struct matrix_operand {
     const group_buffer *stage;
     ir_node *const *corner; /* subscripts of the first tile's first element, the same throughout a warp */
     int tiles;              /* side by side across the fold */
-    bool turned;            /* the fold runs down the stage's rows, not along them; for 16-bit elements, read by rows */
+    bool transposed;        /* the fold runs down the stage's rows, not along them; for 16-bit elements, read by rows */
 } matrix_operand;
 
 /* f32 for f16 and bf16, i32 for i8, and IR_NO_TYPE for any other element. */
@@ -45,7 +46,7 @@ ir_node *group_mma(group_builder *b, ir_node *const *values);
 
 /* Why a stage cannot be read by pointer and stride, or NULL. */
 const char *matrix_pointer_fault(const stage_layout *layout);
-/* Why a GROUP_MATRIX, a GROUP_MMA or a dealt load is not valid, or NULL. */
+/* Why a GROUP_MATRIX, a GROUP_MMA or an ldmatrix is not valid, or NULL. */
 const char *matrix_fault(const group_kernel *kernel, const group_statement *statement);
 
 /* Appends loads, and either instructions or their twin in plain arithmetic. Returns the statement's results. */

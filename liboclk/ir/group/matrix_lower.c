@@ -3,7 +3,7 @@
 #include "ir/value/index.h"
 #include "ir/value/interval.h"
 
-enum { WORD_BYTES = 4, HALF_ROWS = 8, DEALT_WORDS = MATRIX_DEALT_BYTES / WORD_BYTES };
+enum { WORD_BYTES = 4, HALF_ROWS = 8, LDMATRIX_WORDS = LDMATRIX_BYTES / WORD_BYTES };
 
 /* A lane of the warp, as the row of a tile that it reads and its place among the four lanes that share the row. */
 typedef struct lane {
@@ -22,8 +22,8 @@ static ir_node *load_at(group_builder *b, const matrix_operand *operand, ir_node
     const group_buffer *stage = operand->stage;
     ir_node **subscripts = arena_copy(g->pool, operand->corner, (size_t)stage->rank, sizeof *subscripts);
     ir_node **within = subscripts + stage->rank - 2;
-    within[operand->turned] = ir_add(g, within[operand->turned], row);
-    within[!operand->turned] = ir_add(g, within[!operand->turned], point);
+    within[operand->transposed] = ir_add(g, within[operand->transposed], row);
+    within[!operand->transposed] = ir_add(g, within[!operand->transposed], point);
     if (lanes > 1)
         within[1] = ir_add(g, within[1], ir_step(g, IR_INDEX, lanes));
     return group_load(b, stage, subscripts, NULL);
@@ -46,7 +46,7 @@ static ir_node *load_word(group_builder *b, const group_statement *matrix, const
         return word;
     }
     row = ir_plus(g, row, tile_row);
-    if (!operand->turned)
+    if (!operand->transposed)
         return load_at(b, operand, row, point, lanes);
     ir_node *halves[2];
     for (int k = 0; k < COUNT_OF(halves); k++)
@@ -55,35 +55,36 @@ static ir_node *load_word(group_builder *b, const group_statement *matrix, const
 }
 
 /* Whether each 16 bytes of a row lie together, and start on such a boundary, under any layout. */
-static bool can_deal(const group_statement *matrix, const matrix_operand *operand)
+static bool can_use_ldmatrix(const group_statement *matrix, const matrix_operand *operand)
 {
     const stage_layout *layout = operand->stage->layout;
-    return !matrix->collective->by_pointer && layout->chunk_bytes >= MATRIX_DEALT_BYTES &&
-           int_gcd(layout->columns, layout->tile_columns) * layout->element_bytes % MATRIX_DEALT_BYTES == 0;
+    return !matrix->collective->by_pointer && layout->chunk_bytes >= LDMATRIX_BYTES &&
+           int_gcd(layout->columns, layout->tile_columns) * layout->element_bytes % LDMATRIX_BYTES == 0;
 }
 
 /* Four words, from 16 rows: one left tile, or two right ones. */
-static void load_dealt(group_builder *b, const matrix_operand *operand, int which, int64_t tile_row, ir_node **words)
+static void load_by_ldmatrix(group_builder *b, const matrix_operand *operand, int which, int64_t tile_row,
+                             ir_node **words)
 {
     ir_graph *g = b->graph;
-    int lanes = MATRIX_DEALT_BYTES / ir_type_bytes(operand->stage->type);
+    int lanes = LDMATRIX_BYTES / ir_type_bytes(operand->stage->type);
     ir_node *item = b->kernel->local_id, *two = ir_index(g, 2);
     ir_node *halves[] = {ir_mod(g, ir_floordiv(g, item, ir_index(g, HALF_ROWS)), two),
                          ir_mod(g, ir_floordiv(g, item, ir_index(g, MATRIX_ROWS)), two)};
     ir_node *place[] = {ir_plus(g, ir_times(g, halves[which], HALF_ROWS), tile_row),
                         ir_times(g, halves[!which], lanes)};
-    place[operand->turned] = ir_add(g, place[operand->turned], ir_mod(g, item, ir_index(g, HALF_ROWS)));
-    ir_node *dealt = load_at(b, operand, place[0], place[1], lanes);
-    last_access(b)->deal = operand->turned ? GROUP_DEALT_TURNED : GROUP_DEALT;
-    int in_word = lanes / DEALT_WORDS;
-    for (int k = 0; k < DEALT_WORDS; k++) {
+    place[operand->transposed] = ir_add(g, place[operand->transposed], ir_mod(g, item, ir_index(g, HALF_ROWS)));
+    ir_node *loaded = load_at(b, operand, place[0], place[1], lanes);
+    last_access(b)->ldmatrix = operand->transposed ? GROUP_LDMATRIX_TRANSPOSED : GROUP_LDMATRIX;
+    int in_word = lanes / LDMATRIX_WORDS;
+    for (int k = 0; k < LDMATRIX_WORDS; k++) {
         int64_t first = (int64_t)k * in_word;
-        words[k] = ir_shuffle(g, dealt, NULL, (int64_t[]){first, first + 1, first + 2, first + 3}, in_word);
+        words[k] = ir_shuffle(g, loaded, NULL, (int64_t[]){first, first + 1, first + 2, first + 3}, in_word);
     }
 }
 
 /* The words that a lane holds of each of an operand's tiles: the tile's halves by rows, then by columns. Both forms of
- * the operation get their operands here. Only the instruction's lanes load in step, and so can deal. */
+ * the operation get their operands here. Only the instruction's lanes load in step, and so can use ldmatrix. */
 static ir_node **load_fragments(group_builder *b, const group_statement *matrix, int which, lane holder, bool native)
 {
     ir_graph *g = b->graph;
@@ -92,8 +93,8 @@ static ir_node **load_fragments(group_builder *b, const group_statement *matrix,
     int in_word = WORD_BYTES / ir_type_bytes(operand.stage->type);
     ir_node **loaded = arena_array(g->pool, ir_node *, count);
     int k = 0;
-    for (; native && can_deal(matrix, &operand) && k + DEALT_WORDS <= count; k += DEALT_WORDS)
-        load_dealt(b, &operand, which, (int64_t)(k / words) * tile_rows(which), loaded + k);
+    for (; native && can_use_ldmatrix(matrix, &operand) && k + LDMATRIX_WORDS <= count; k += LDMATRIX_WORDS)
+        load_by_ldmatrix(b, &operand, which, (int64_t)(k / words) * tile_rows(which), loaded + k);
     for (; k < count; k++) {
         int word = k % words;
         ir_node *row = ir_plus(g, holder.row, (int64_t)(word % halves) * HALF_ROWS);

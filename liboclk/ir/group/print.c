@@ -91,7 +91,7 @@ static void add_access(text *line, group_printer *p, const group_statement *stat
     if (statement->kind == GROUP_STORE || atomic)
         text_format(line, "%s %s", atomic ? "," : " =", printer_expected(p, access->value));
     text_add(line, access->aligned ? " aligned" : "");
-    text_add(line, access->deal == GROUP_DEALT_TURNED ? " dealt turned" : access->deal ? " dealt" : "");
+    text_add(line, access->ldmatrix == GROUP_LDMATRIX_TRANSPOSED ? " dealt turned" : access->ldmatrix ? " dealt" : "");
     add_gate(line, p, access->gate);
 }
 
@@ -161,7 +161,7 @@ static void add_matrix(text *line, group_printer *p, const group_statement *stat
         matrix_operand operand = matrix_operand_of(statement, which);
         text_format(line, "%s[", name_of(p, operand.stage, operand.stage->name));
         text_format(line, "%s] tiles %d%s, ", printer_values(p, operand.corner, operand.stage->rank), operand.tiles,
-                    operand.turned ? " turned" : "");
+                    operand.transposed ? " turned" : "");
     }
     text_format(line, "%s)%s", printer_values(p, matrix->values.items, matrix->values.count),
                 matrix->by_pointer ? " by_pointer" : "");

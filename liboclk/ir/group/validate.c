@@ -302,7 +302,7 @@ static void check_rules(validator *v, const group_statement *statement)
         require_scalar(v, statement->condition, IR_BOOL, "the condition");
     if (statement->access.buffer)
         check_access(v, &statement->access);
-    if (statement->access.deal)
+    if (statement->access.ldmatrix)
         check_matrix(v, statement);
     switch (statement->kind) {
     case GROUP_LOOP:

@@ -71,7 +71,8 @@ typedef struct launch_list {
     LIST(const char *) entries;
     int slot_count; /* the kernel's slots, then the list's own */
     LIST(const ir_formula *) guards;
-    LIST(const ir_formula *) setbacks; /* it serves a call for which one of these fails, but another would be faster */
+    LIST(const ir_formula *)
+    preferences; /* it serves a call for which one of these fails, but another would be faster */
     LIST(launch_scratch) scratch;
     int scratch_regions;
     LIST(launch_pair) in_place; /* pairs that may be the very same view */

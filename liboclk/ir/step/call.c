@@ -106,11 +106,11 @@ bool call_assume(call *c, ir_node *condition)
     return holds;
 }
 
-bool call_hope(call *c, ir_node *condition)
+bool call_prefer(call *c, ir_node *condition)
 {
     if (call_value(c, condition))
         return call_assume(c, condition);
-    list_push(c->pool, &c->list->setbacks, ir_formula_create(c->pool, ir_not(c->graph, condition)));
+    list_push(c->pool, &c->list->preferences, ir_formula_create(c->pool, ir_not(c->graph, condition)));
     return false;
 }
 

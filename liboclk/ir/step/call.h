@@ -47,7 +47,7 @@ int64_t call_value(call *c, ir_node *node);
 /* Whether `condition` holds in this call. The list will serve only calls that give the same answer. */
 bool call_assume(call *c, ir_node *condition);
 /* The same for a condition that only allows faster code. If it fails, a plan still serves calls for which it holds. */
-bool call_hope(call *c, ir_node *condition);
+bool call_prefer(call *c, ir_node *condition);
 /* Whether two indices are the same node, or fixed and equal. */
 bool call_assume_equal(call *c, ir_node *a, ir_node *b);
 

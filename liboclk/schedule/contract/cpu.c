@@ -1,6 +1,6 @@
-/* A task owns a tile of results. For each stretch of the fold it stages the columns' operands, then walks its rows a
+/* A task owns a tile of results. For each K tile it stages the columns' operands, then walks its rows a
  * panel at a time, running the register tile over every block of columns. Each run starts from the neutral element and
- * joins an accumulator tile in local memory. After the last stretch, a panel's results go through the epilogue. */
+ * joins an accumulator tile in local memory. After the last K tile, a panel's results go through the epilogue. */
 #include "lower/long_sum.h"
 #include "schedule/contract/cpu_tiling.h"
 #include "schedule/contract/gpu.h"
@@ -51,7 +51,7 @@ static void add_buffers(tiling *t)
             t->totals[k] = group_add_buffer(t->l->b, "total", GROUP_LOCAL, type, 3, extents);
         if (plan->finishes_along_rows)
             t->squares[k] =
-                group_add_buffer(t->l->b, "turned", GROUP_LOCAL, type, 2, (int64_t[]){plan->lanes, plan->lanes});
+                group_add_buffer(t->l->b, "transposed", GROUP_LOCAL, type, 2, (int64_t[]){plan->lanes, plan->lanes});
     }
     t->depth.ranges = form->fold.ranges;
     axis_add_table(t->l, &t->depth, "fold_indices", plan->depth);
@@ -126,7 +126,7 @@ static void close_block(const tiling *t)
     group_end_if(l->b, branch, NULL);
 }
 
-static void lower_stretch(scope *s, tiling *t, ir_node *is_only)
+static void lower_k_tile(scope *s, tiling *t, ir_node *is_only)
 {
     launch *l = t->l;
     ir_graph *g = t->g;
@@ -135,7 +135,7 @@ static void lower_stretch(scope *s, tiling *t, ir_node *is_only)
     group_statement *panels = lower_loop(l, "panel", ir_index(g, 0), t->sides[SIDE_ROWS].size, t->plan->panel);
     scope *inner = scope_inside(s);
     t->panel = tiling_block_of(t, &t->sides[SIDE_ROWS], panels->range.index, t->plan->panel);
-    /* With one stretch nothing is kept for later, so every panel uses the same few rows, which stay in cache. */
+    /* With one K tile nothing is kept for later, so every panel uses the same few rows, which stay in cache. */
     t->panel_row = ir_select(g, is_only, ir_index(g, 0), panels->range.index);
     fill_side(inner, t, SIDE_ROWS, &t->panel);
     tiling_compute_panel(inner, t);
@@ -165,17 +165,17 @@ static void lower_task(scope *s, tiling *t)
     contraction_bounds(l->c, t->form, &lo, &hi);
     ir_ranges box = tiling_box(t, &t->sides[SIDE_ROWS], &t->sides[SIDE_COLUMNS]);
     tiling_narrow_depth(s, t, &box, &lo, &hi);
-    /* An empty fold still has one stretch, which leaves the neutral element for the epilogue. */
+    /* An empty fold still has one K tile, which leaves the neutral element for the epilogue. */
     ir_node *zero = ir_index(g, 0);
     ir_node *depth = ir_index(g, t->plan->depth);
     ir_node *points = ir_max(g, ir_sub(g, hi, lo), zero);
-    group_statement *loop = lower_loop(l, "stretch", zero, ir_max(g, points, ir_index(g, 1)), t->plan->depth);
+    group_statement *loop = lower_loop(l, "k_tile", zero, ir_max(g, points, ir_index(g, 1)), t->plan->depth);
     ir_node *left = ir_sub(g, points, loop->range.index);
     axis_place(l, &t->depth, ir_add(g, lo, loop->range.index), ir_max(g, ir_min(g, left, depth), zero));
     t->is_first = ir_lt(g, loop->range.index, ir_index(g, 1));
     t->number = ir_floordiv(g, loop->range.index, depth);
     t->is_last = ir_le(g, left, depth);
-    lower_stretch(scope_inside(s), t, ir_le(g, points, depth));
+    lower_k_tile(scope_inside(s), t, ir_le(g, points, depth));
     lower_end_loop(l, loop);
 }
 
@@ -191,9 +191,9 @@ void contract_cpu_lower(call *c, step *work, knobs *k)
 {
     contract_plan plan = contract_cpu_plan(c, work, k);
     step *last = NULL;
-    if (plan.pieces > 1) {
+    if (plan.splits > 1) {
         last = work;
-        contraction_move_to(c, &plan.form, step_split_fold(c, last, plan.form.node, plan.pieces));
+        contraction_move_to(c, &plan.form, step_split_fold(c, last, plan.form.node, plan.splits));
     }
     explain(c, &plan);
     tiling t = {.plan = &plan, .form = &plan.form, .g = c->graph};

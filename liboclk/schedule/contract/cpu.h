@@ -18,7 +18,7 @@ typedef struct contract_plan {
     int64_t tile[SIDE_COUNT];      /* the most that a task has: multiples of those */
     int64_t depth;                 /* points of the fold that are staged at a time */
     int64_t panel;                 /* rows that are staged, and finished, at a time */
-    int64_t pieces;                /* of the fold, which a second launch joins */
+    int64_t splits;                /* split-K: parts of the fold, which a second launch joins */
     int64_t block; /* K tiles whose results an accumulator takes before it joins a total; 0 if the fold needs none */
     int unroll;
     bool prefetches;

@@ -68,10 +68,10 @@ void tiling_finish_panel(const scope *s, tiling *t)
 {
     launch *l = t->l;
     ir_node *zero = ir_index(t->g, 0);
-    bool turned = t->plan->finishes_along_rows;
-    const axis *along = turned ? &t->panel : &t->sides[SIDE_COLUMNS];
-    const axis *across = turned ? &t->sides[SIDE_COLUMNS] : &t->panel;
-    int64_t block = turned ? t->plan->lanes : t->plan->panel < 16 ? t->plan->panel : 8;
+    bool transposed = t->plan->finishes_along_rows;
+    const axis *along = transposed ? &t->panel : &t->sides[SIDE_COLUMNS];
+    const axis *across = transposed ? &t->sides[SIDE_COLUMNS] : &t->panel;
+    int64_t block = transposed ? t->plan->lanes : t->plan->panel < 16 ? t->plan->panel : 8;
     ir_nodes roots = epilogue_roots(t);
 
     group_statement *planes = lower_loop(l, "plane", zero, t->sides[SIDE_PLANES].size, 1);
@@ -81,9 +81,9 @@ void tiling_finish_panel(const scope *s, tiling *t)
     group_statement *blocks = lower_loop(l, "start", zero, across->size, block);
     t->finishing_start = blocks->range.index;
     t->finishing = tiling_block_of(t, across, t->finishing_start, block);
-    axis_each_run(
-        inner, along,
-        &(run_visitor){t->plan->lanes, roots.items, roots.count, turned ? finish_along_rows : finish_along_columns, t});
+    axis_each_run(inner, along,
+                  &(run_visitor){t->plan->lanes, roots.items, roots.count,
+                                 transposed ? finish_along_rows : finish_along_columns, t});
     lower_end_loop(l, blocks);
     lower_end_loop(l, planes);
 }

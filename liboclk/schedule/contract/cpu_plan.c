@@ -11,8 +11,8 @@
 enum {
     MOST_ACCUMULATORS = 256,
     DEFAULT_DEPTH_BYTES = 1024,
-    MOST_PIECES = 4096,
-    SHORTEST_PIECE = 2048,
+    MOST_SPLITS = 4096,
+    SHORTEST_SPLIT = 2048,
     LARGEST_TILE = 1 << 14,
     PAGE_BYTES = 4096,
     LARGER_THAN_CACHES = 16 << 20
@@ -233,7 +233,7 @@ static void choose_tile(call *c, contract_plan *plan, knobs *k)
 
 /* Cutting a long fold keeps every core busy with whole tiles, where cutting the sides would make them read less well.
  */
-static int64_t preferred_pieces(call *c, const contract_plan *plan)
+static int64_t preferred_splits(call *c, const contract_plan *plan)
 {
     const contraction *form = &plan->form;
     double tiles = call_estimate_points(c, form->batch.items, form->batch.count);
@@ -246,15 +246,14 @@ static int64_t preferred_pieces(call *c, const contract_plan *plan)
     double depth = contraction_depth(c, form);
     if (tiles >= c->target->compute_units || depth < 4 * longest)
         return 1;
-    return (int64_t)fmax(1, fmin(4.0 * c->target->compute_units, depth / SHORTEST_PIECE));
+    return (int64_t)fmax(1, fmin(4.0 * c->target->compute_units, depth / SHORTEST_SPLIT));
 }
 
 /* A loop's own instructions show only beside a body of bare multiply-adds, and a longer body takes longer to build. */
 static int preferred_unroll(call *c, const contract_plan *plan)
 {
-    enum { LONG_STRETCH = 64 };
-    return plan->form.operations == 1 && plan->depth >= LONG_STRETCH &&
-                   contraction_depth(c, &plan->form) >= LONG_STRETCH
+    enum { DEEP_K_TILE = 64 };
+    return plan->form.operations == 1 && plan->depth >= DEEP_K_TILE && contraction_depth(c, &plan->form) >= DEEP_K_TILE
                ? 2
                : 1;
 }
@@ -268,7 +267,7 @@ static void choose_blocks(call *c, contract_plan *plan)
     int64_t block = int_max(joins / int_ceildiv(plan->depth, SUM_BLOCK), 1);
     int64_t tile[] = {plan->tile[SIDE_ROWS], plan->tile[SIDE_COLUMNS], plan->depth};
     if (!sum_needs_blocks(plan->form.fold.op) ||
-        !contraction_may_exceed(c, &plan->form, plan->pieces * block * plan->depth) ||
+        !contraction_may_exceed(c, &plan->form, plan->splits * block * plan->depth) ||
         shape_stages(plan, tile) > c->target->local_bytes)
         return;
     plan->block = block;
@@ -283,8 +282,8 @@ contract_plan contract_cpu_plan(call *c, step *work, knobs *k)
     choose_registers(c, &plan, k);
     choose_stages(c, &plan, k);
     choose_tile(c, &plan, k);
-    plan.pieces = contraction_can_split(c, &plan.form)
-                      ? knob_share(k, "split", 1, preferred_pieces(c, &plan), (ir_interval){1, MOST_PIECES})
+    plan.splits = contraction_can_split(c, &plan.form)
+                      ? knob_share(k, "split", 1, preferred_splits(c, &plan), (ir_interval){1, MOST_SPLITS})
                       : 1;
     choose_blocks(c, &plan);
     plan.unroll = (int)knob_number(k, "unroll", 1, preferred_unroll(c, &plan), (ir_interval){1, 8});

@@ -15,7 +15,7 @@ typedef struct register_tile {
     slice *slices[SIDE_COUNT];
     int counts[SIDE_COUNT];
     int results;
-    contraction_core core; /* lowered, and counted from the stretch's start */
+    contraction_core core; /* lowered, and counted from the K tile's start */
 } register_tile;
 
 /* Spare rows and planes repeat the last real one, so the body needs no tests. */
@@ -190,7 +190,7 @@ static void keep_results(const tiling *t, const register_tile *tile, ir_node *ro
 }
 
 /* A fill would wait for memory, so each run of the register tile first asks for its share of what the next fills will
- * read. The columns' share comes late in the stretch, or it would be evicted again. */
+ * read. The columns' share comes late in the K tile, or it would be evicted again. */
 static void prefetch_next_fills(const scope *s, const tiling *t, ir_node *row, ir_node *column)
 {
     enum { LATE_ROW_BLOCKS = 16 };
@@ -207,8 +207,8 @@ static void prefetch_next_fills(const scope *s, const tiling *t, ir_node *row, i
     ir_node *down = ir_max(g, ir_ceildiv(g, t->sides[SIDE_ROWS].size, height), one);
     ir_node *late = ir_min(g, down, ir_index(g, LATE_ROW_BLOCKS));
     ir_node *done = ir_floordiv(g, ir_add(g, ir_sub(g, t->panel.origin, t->sides[SIDE_ROWS].origin), row), height);
-    ir_node *in_stretch = ir_add(g, ir_mul(g, ir_sub(g, ir_add(g, done, late), down), across), block);
-    axis next_stretch = axis_part(t->l, &t->depth, t->depth.size, t->depth.size);
+    ir_node *in_k_tile = ir_add(g, ir_mul(g, ir_sub(g, ir_add(g, done, late), down), across), block);
+    axis next_k_tile = axis_part(t->l, &t->depth, t->depth.size, t->depth.size);
 
     for (int k = 0; k < t->form->operands.count; k++) {
         const contraction_operand *operand = &t->form->operands.items[k];
@@ -217,9 +217,8 @@ static void prefetch_next_fills(const scope *s, const tiling *t, ir_node *row, i
             fill_prefetch(s, operand->value, &next_panel, &t->depth, in_panel, parts);
         } else if (operand->side == SIDE_COLUMNS && t->stages[k]) {
             group_statement *branch =
-                group_if(t->l->b, ir_and(g, ir_not(g, t->is_last), ir_le(g, ir_index(g, 0), in_stretch)));
-            fill_prefetch(s, operand->value, &t->sides[SIDE_COLUMNS], &next_stretch, in_stretch,
-                          ir_mul(g, late, across));
+                group_if(t->l->b, ir_and(g, ir_not(g, t->is_last), ir_le(g, ir_index(g, 0), in_k_tile)));
+            fill_prefetch(s, operand->value, &t->sides[SIDE_COLUMNS], &next_k_tile, in_k_tile, ir_mul(g, late, across));
             group_end_if(t->l->b, branch, NULL);
         }
     }

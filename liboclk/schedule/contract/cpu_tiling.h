@@ -19,7 +19,7 @@ typedef struct tiling {
 
     const group_buffer **gathered; /* for each part of an outer fold: [this tile of rows or all so far, column] */
 
-    ir_node *is_first, *is_last; /* of the stretches of the fold */
+    ir_node *is_first, *is_last; /* of the K tiles */
     ir_node *number;             /* of the K tile at hand */
     axis panel;
     ir_node *panel_row; /* where the panel is in the accumulator tile */
@@ -32,7 +32,7 @@ typedef struct tiling {
 axis tiling_block_of(const tiling *t, const axis *along, ir_node *start, int64_t most);
 /* Bounds on every index of the sides, for a block of the tile. */
 ir_ranges tiling_box(const tiling *t, const axis *rows, const axis *columns);
-/* Narrows a stretch of the fold to what the results in a box need, and lowers it. */
+/* Narrows a span of the fold to what the results in a box need, and lowers it. */
 void tiling_narrow_depth(scope *s, const tiling *t, const ir_ranges *box, ir_node **lo, ir_node **hi);
 
 /* cpu_grid.c */
@@ -45,7 +45,7 @@ grid tiling_make_grid(call *c, const tiling *t);
 /* Takes the task's tile of one side off its number. */
 void tiling_place_side(tiling *t, const grid *cut, contraction_side side, ir_node **task);
 
-/* cpu_tile.c: joins the stretch's share of the panel's results to the accumulator tile. */
+/* cpu_tile.c: joins the K tile's share of the panel's results to the accumulator tile. */
 void tiling_compute_panel(const scope *s, const tiling *t);
 
 /* cpu_epilogue.c: runs the epilogue on the panel's results. */

@@ -475,15 +475,15 @@ bool contraction_can_split(call *c, const contraction *form)
     return !form->outer && step_ranges_are_plain(c, &fold.ranges) && step_outer_folds(c, form->work).count == 1;
 }
 
-void contraction_move_to(call *c, contraction *form, step *pieces)
+void contraction_move_to(call *c, contraction *form, step *splits)
 {
-    form->work = pieces;
-    form->node = step_outer_folds(c, pieces).items[0];
+    form->work = splits;
+    form->node = step_outer_folds(c, splits).items[0];
     if (form->fold.ranges.count == 1)
         form->fold.ranges = ir_fold_of(c->pool, form->node).ranges;
     else
-        form->piece = pieces->ranges.items[0];
-    list_push(c->pool, &form->batch, pieces->ranges.items[0]);
+        form->split = splits->ranges.items[0];
+    list_push(c->pool, &form->batch, splits->ranges.items[0]);
 }
 
 double contraction_results(call *c, const contraction *form)
@@ -498,9 +498,9 @@ void contraction_bounds(call *c, const contraction *form, ir_node **lo, ir_node 
     const ir_ranges *ranges = &form->fold.ranges;
     *lo = ranges->items[0].lo;
     *hi = ranges->count == 1 ? ranges->items[0].hi : ranges_points(g, ranges->items, ranges->count);
-    if (!form->piece.index)
+    if (!form->split.index)
         return;
-    ir_node *length = index_round_up(g, ir_ceildiv(g, *hi, form->piece.hi), PIECE_UNIT);
-    *lo = ir_mul(g, form->piece.index, length);
+    ir_node *length = index_round_up(g, ir_ceildiv(g, *hi, form->split.hi), SPLIT_UNIT);
+    *lo = ir_mul(g, form->split.index, length);
     *hi = ir_min(g, *hi, ir_add(g, *lo, length));
 }

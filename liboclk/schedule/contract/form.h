@@ -29,7 +29,7 @@ typedef struct contraction {
     /* Where a fold over the rows takes the results: that fold, and its step. `work` then only stands for its terms. */
     ir_node *outer;
     step *whole;
-    ir_range piece; /* set where a fold of several ranges is split: they stay whole, and its flat points are cut */
+    ir_range split; /* set where a fold of several ranges is split: they stay whole, and its flat points are cut */
 } contraction;
 
 /* Analyses a step with vectors along its range at `position`; -1 asks for no columns at all. With `planes`, two
@@ -39,10 +39,10 @@ const char *contraction_analyse(call *c, step *work, int position, bool planes, 
 bool contraction_analyse_nested(call *c, step *work, contraction *form);
 /* Whether such a form fills a register tile. */
 bool contraction_nested_pays(call *c, const contraction *form);
-/* Whether step_split_fold() can cut the form's fold, and contraction_move_to() then take the pieces. */
+/* Whether step_split_fold() can cut the form's fold, and contraction_move_to() then take the splits. */
 bool contraction_can_split(call *c, const contraction *form);
-/* Makes the form that of `pieces`, the first launch of its split fold. */
-void contraction_move_to(call *c, contraction *form, step *pieces);
+/* Makes the form that of `splits`, the first launch of its split fold. */
+void contraction_move_to(call *c, contraction *form, step *splits);
 /* The fold's points, with its ranges flattened. They are over the batch, and still to be lowered. */
 void contraction_bounds(call *c, const contraction *form, ir_node **lo, ir_node **hi);
 /* Whether the form reuses reads on two sides, which is what makes tiling pay. */
@@ -69,7 +69,7 @@ bool contraction_with_planes(call *c, const contraction *form, int position, con
 /* For people: "; columns j; rows i". */
 const char *contraction_describe_sides(call *c, const contraction *form);
 
-/* Narrows [*lo, *hi), a stretch of the fold's flattened ranges, to what results in `box` can need. The box bounds every
+/* Narrows [*lo, *hi), a span of the fold's flattened ranges, to what results in `box` can need. The box bounds every
  * index of the sides; the nodes that come back are over the batch, and still to be lowered. */
 void contraction_narrow(call *c, const contraction *form, const ir_ranges *box, ir_node **lo, ir_node **hi);
 

@@ -1,4 +1,4 @@
-/* The launch of a contraction in GPU style: the grid of tiles, the loop over the fold's stretches, and the epilogue.
+/* The launch of a contraction in GPU style: the grid of tiles, the loop over the K tiles, and the epilogue.
  * Its barriers are all written here, unconditional, in loops whose trips are the same for the whole group. */
 #include "schedule/contract/gpu.h"
 
@@ -118,7 +118,7 @@ static ir_node **add_totals(const gpu_tiling *t, const totals *kept, int level, 
 }
 
 /* Folds `points` points from `first`. */
-static ir_node **run_stretches(const scope *s, const gpu_tiling *t, gpu_fill *fill, ir_node *first, ir_node *points)
+static ir_node **run_k_tiles(const scope *s, const gpu_tiling *t, gpu_fill *fill, ir_node *first, ir_node *points)
 {
     ir_graph *g = t->g;
     group_builder *b = t->l->b;
@@ -131,14 +131,14 @@ static ir_node **run_stretches(const scope *s, const gpu_tiling *t, gpu_fill *fi
         gpu_fill_load(fill, first);
         gpu_fill_store(fill, zero);
     }
-    group_statement *loop = group_loop(b, "stretch", zero, points, plan->depth, gpu_tile_start(t), gpu_tile_sums(plan));
+    group_statement *loop = group_loop(b, "k_tile", zero, points, plan->depth, gpu_tile_start(t), gpu_tile_sums(plan));
     ir_node *start = loop->range.index;
     ir_node *buffer = ir_mod(g, ir_floordiv(g, start, depth), ir_index(g, plan->buffers));
     gpu_fill_load(fill, ir_plus(g, ir_add(g, first, start), ahead ? plan->depth : 0));
     if (!ahead)
         gpu_fill_store(fill, buffer);
     group_barrier(b); /* which also keeps the driver from putting off the loads until they are stored */
-    ir_node *count = plan->whole_stretches ? depth : ir_max(g, ir_min(g, ir_sub(g, points, start), depth), zero);
+    ir_node *count = plan->whole_k_tiles ? depth : ir_max(g, ir_min(g, ir_sub(g, points, start), depth), zero);
     ir_node **sums = gpu_tile_run(s, t, buffer, count, loop->states.items);
     if (ahead)
         gpu_fill_store(fill, ir_sub(g, ir_index(g, 1), buffer));
@@ -158,7 +158,7 @@ static ir_node **run_matrix_blocks(const scope *s, const gpu_tiling *t, gpu_fill
     const totals *kept = begin_totals(t, 2);
     group_statement *loop = lower_loop(t->l, "block", ir_index(g, 0), points, block);
     ir_node *length = ir_min(g, ir_sub(g, points, loop->range.index), ir_index(g, block));
-    ir_node **results = run_stretches(s, t, fill, ir_add(g, first, loop->range.index), length);
+    ir_node **results = run_k_tiles(s, t, fill, ir_add(g, first, loop->range.index), length);
     results = close_block(t, kept, add_totals(t, kept, REMAINDER, results));
     for (int k = 0; k < gpu_tile_vectors(t->plan); k++)
         store_totals(t, kept, REMAINDER, k, results + k);
@@ -201,13 +201,13 @@ static ir_node **run_fold(scope *s, gpu_tiling *t)
     ir_node *first = lower(s, lo);
     t->fold_end = lower(s, hi);
     contraction_narrow(t->l->c, form, &box, &lo, &hi);
-    /* Whole stretches are skipped, which keeps the fill's vectors aligned. */
+    /* Whole K tiles are skipped, which keeps the fill's vectors aligned. */
     ir_node *skipped = ir_floordiv(g, ir_sub(g, lower(s, lo), first), ir_index(g, t->plan->depth));
     first = ir_add(g, first, ir_times(g, skipped, t->plan->depth));
     ir_node *points = ir_sub(g, ir_min(g, lower(s, hi), t->fold_end), first);
 
     gpu_fill *fill = gpu_fill_begin(s, t);
-    return (t->plan->blocked && t->plan->matrix ? run_matrix_blocks : run_stretches)(s, t, fill, first, points);
+    return (t->plan->blocked && t->plan->matrix ? run_matrix_blocks : run_k_tiles)(s, t, fill, first, points);
 }
 
 static void join_slices(const gpu_tiling *t, ir_node **results)
@@ -338,10 +338,10 @@ static void lower_launch(call *c, gpu_plan *plan, knobs *k)
 void contract_gpu_lower(call *c, step *work, knobs *k)
 {
     gpu_plan plan = gpu_plan_create(c, work, k);
-    if (plan.pieces > 1)
-        contraction_move_to(c, &plan.form, step_split_fold(c, work, plan.form.node, plan.pieces));
+    if (plan.splits > 1)
+        contraction_move_to(c, &plan.form, step_split_fold(c, work, plan.form.node, plan.splits));
     explain(c, &plan);
     lower_launch(c, &plan, k);
-    if (plan.pieces > 1)
+    if (plan.splits > 1)
         family_schedule_helper(c, work);
 }

@@ -1,4 +1,4 @@
-/* The contraction family in GPU style. A work-group owns a tile of results. For each stretch of the fold its items fill
+/* The contraction family in GPU style. A work-group owns a tile of results. For each K tile its items fill
  * a stage for each operand together, and then each runs its own register tile over the stages. */
 #ifndef OCLK_SCHEDULE_CONTRACT_GPU_H
 #define OCLK_SCHEDULE_CONTRACT_GPU_H
@@ -11,7 +11,7 @@ enum {
     GPU_WORD_BYTES = 4,
     GPU_VECTOR_BYTES = 16,
     GPU_MOST_ACCUMULATORS = 512,
-    GPU_MOST_PIECES = 4096,
+    GPU_MOST_SPLITS = 4096,
     GPU_LONG_FOLD = 256,     /* points that are worth sharing among items */
     GPU_LARGE_TILE = 32,     /* accumulators of an item, which leave no registers for as many totals */
     GPU_LONGEST_SUM = 16384, /* points of a fold that a large tile on a GPU adds up with no blocks */
@@ -38,14 +38,14 @@ typedef struct gpu_plan {
     contraction form;
     int64_t tile[SIDE_COUNT];      /* results of a work-group along each side */
     int64_t registers[SIDE_COUNT]; /* and of an item; they divide the tile */
-    int64_t depth;                 /* points of the fold in a stretch */
-    int64_t pieces;                /* of the fold, which a second launch joins */
+    int64_t depth;                 /* points of the fold in a K tile */
+    int64_t splits;                /* split-K: parts of the fold, which a second launch joins */
     int lanes;                     /* of the register tile's vectors, which run along the columns */
     int slices;                    /* items that share each result, and take turns at the fold's points */
-    int buffers;                   /* with two, the next stretch is loaded while this one is used */
+    int buffers;                   /* with two, the next K tile is loaded while this one is used */
     int unroll;
-    bool blocked;         /* see lower/long_sum.h */
-    bool whole_stretches; /* the fold, and each of its pieces, ends with one */
+    bool blocked;       /* see lower/long_sum.h */
+    bool whole_k_tiles; /* the fold, and each of its splits, ends with one */
     gpu_matrix matrix;
     gpu_stage *stages; /* one for each operand */
     multiples aligned;
@@ -61,8 +61,8 @@ gpu_plan gpu_plan_create(call *c, step *work, knobs *k);
 void gpu_size_tile(call *c, gpu_plan *plan, knobs *k);
 /* Fails if the device cannot run them. */
 void gpu_size_check(call *c, const gpu_plan *plan, knobs *k);
-/* Pieces of the fold that give enough items to hide each other's waits for memory. */
-int64_t gpu_size_pieces(call *c, const gpu_plan *plan);
+/* Splits of the fold that give enough items to hide each other's waits for memory. */
+int64_t gpu_size_splits(call *c, const gpu_plan *plan);
 int64_t gpu_plan_accumulators(const gpu_plan *plan);
 int64_t gpu_plan_items(const gpu_plan *plan);
 
@@ -92,7 +92,7 @@ void gpu_bind_position(scope *s, const ir_ranges *ranges, ir_node *position, int
 typedef struct gpu_fill gpu_fill;
 /* Works out each item's share of the fills, before the loop over the fold. */
 gpu_fill *gpu_fill_begin(scope *s, const gpu_tiling *t);
-/* Loads the stretch that starts at `point` into registers. */
+/* Loads the K tile that starts at `point` into registers. */
 void gpu_fill_load(gpu_fill *fill, ir_node *point);
 /* Stores it in one of the stages' buffers. */
 void gpu_fill_store(const gpu_fill *fill, ir_node *buffer);

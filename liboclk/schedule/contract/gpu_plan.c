@@ -124,7 +124,7 @@ static bool minds_long_sums(const gpu_plan *plan)
     return sum_needs_blocks(op) || (plan->matrix && op->left[0]->type == IR_I64);
 }
 
-/* Whether one piece of the fold may be too long for one accumulator. */
+/* Whether one split of the fold may be too long for one accumulator. */
 static bool needs_blocks(call *c, const gpu_plan *plan)
 {
     const contraction *form = &plan->form;
@@ -132,25 +132,25 @@ static bool needs_blocks(call *c, const gpu_plan *plan)
         return false;
     if (plan->matrix)
         return contraction_may_exceed(
-            c, form, plan->pieces * (sum_needs_blocks(form->fold.op) ? GPU_LONGEST_MATRIX_SUM : GPU_LONGEST_SUM));
+            c, form, plan->splits * (sum_needs_blocks(form->fold.op) ? GPU_LONGEST_MATRIX_SUM : GPU_LONGEST_SUM));
     if (c->target->is_gpu && gpu_plan_accumulators(plan) >= GPU_LARGE_TILE &&
         !contraction_may_exceed(c, form, GPU_LONGEST_SUM))
         return false;
-    return contraction_may_exceed(c, form, plan->pieces * plan->slices * SUM_BLOCK);
+    return contraction_may_exceed(c, form, plan->splits * plan->slices * SUM_BLOCK);
 }
 
-static int64_t fewest_pieces(call *c, const gpu_plan *plan)
+static int64_t fewest_splits(call *c, const gpu_plan *plan)
 {
     if (plan->matrix || !minds_long_sums(plan) || !contraction_can_split(c, &plan->form))
         return 1;
-    return (int64_t)fmax(1, fmin(GPU_MOST_PIECES, ceil(contraction_depth(c, &plan->form) / GPU_LONGEST_SUM)));
+    return (int64_t)fmax(1, fmin(GPU_MOST_SPLITS, ceil(contraction_depth(c, &plan->form) / GPU_LONGEST_SUM)));
 }
 
-/* Without a loop for the last points, a stretch is one block of code, in which the driver can overlap more. */
-static bool has_whole_stretches(call *c, const gpu_plan *plan)
+/* Without a loop for the last points, a K tile is one block of code, in which the driver can overlap more. */
+static bool has_whole_k_tiles(call *c, const gpu_plan *plan)
 {
     const ir_ranges *ranges = &plan->form.fold.ranges;
-    return !plan->matrix && PIECE_UNIT % plan->depth == 0 && step_ranges_are_plain(c, ranges) &&
+    return !plan->matrix && SPLIT_UNIT % plan->depth == 0 && step_ranges_are_plain(c, ranges) &&
            contraction_depth(c, &plan->form) >= GPU_LONG_FOLD &&
            alignment_divides(c, ranges_points(c->graph, ranges->items, ranges->count), (int)plan->depth);
 }
@@ -160,13 +160,13 @@ gpu_plan gpu_plan_create(call *c, step *work, knobs *k)
     gpu_plan plan = {0};
     choose_form(c, work, k, &plan);
     choose_matrix(c, &plan, k);
-    bool splits = contraction_can_split(c, &plan.form);
+    bool can_split = contraction_can_split(c, &plan.form);
     gpu_size_tile(c, &plan, k);
-    int64_t pieces = clamp(gpu_size_pieces(c, &plan), fewest_pieces(c, &plan), GPU_MOST_PIECES);
-    plan.pieces = splits ? knob_share(k, "split", 1, pieces, (ir_interval){1, GPU_MOST_PIECES}) : 1;
+    int64_t splits = clamp(gpu_size_splits(c, &plan), fewest_splits(c, &plan), GPU_MOST_SPLITS);
+    plan.splits = can_split ? knob_share(k, "split", 1, splits, (ir_interval){1, GPU_MOST_SPLITS}) : 1;
     plan.blocked = needs_blocks(c, &plan);
     gpu_size_check(c, &plan, k);
-    plan.whole_stretches = has_whole_stretches(c, &plan);
+    plan.whole_k_tiles = has_whole_k_tiles(c, &plan);
     int64_t trips = plan.depth / (plan.matrix ? matrix_depth(plan.stages[0].value->type) : plan.slices);
     int64_t usual = c->target->is_gpu ? int_gcd(trips, USUAL_UNROLL / (plan.form.operations > 2 ? 4 : 1)) : 1;
     plan.unroll = (int)clamp(knob_number(k, "unroll", 1, usual, (ir_interval){1, MOST_UNROLLED}), 1, trips);

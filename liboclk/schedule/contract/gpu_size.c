@@ -13,7 +13,7 @@ enum {
     FEWEST_ITEMS = 64,
     SMALL_REGISTER_TILE = 16,
     SMALLEST_TILE = 32 * 32, /* results, below which a tile is not cut to make more groups */
-    SHORTEST_PIECE = 128,
+    SHORTEST_SPLIT = 128,
     LONGEST_WHOLE_FOLD = 512, /* points that take a group less time than a second launch does */
     MANY_REGISTERS = 200,
     SECTOR_WORDS = 8
@@ -101,7 +101,7 @@ static int64_t usual_items(const call *c)
 }
 
 /* Their scratch is no larger than the operands, though the fold may be a third shorter than its class. */
-static double most_pieces(call *c, const gpu_plan *plan)
+static double most_splits(call *c, const gpu_plan *plan)
 {
     const contraction *form = &plan->form;
     double depth = contraction_depth(c, form);
@@ -110,7 +110,7 @@ static double most_pieces(call *c, const gpu_plan *plan)
     double lines = contraction_extent(c, form, SIDE_ROWS) + contraction_extent(c, form, SIDE_COLUMNS);
     double elements = 1 + lines * depth * 2 / 3 / fmax(contraction_results(c, form), 1);
     double room = elements * narrowest_read(c, form) / (double)result_bytes(plan);
-    return fmax(1, floor(fmin(fmin(depth / SHORTEST_PIECE, room), GPU_MOST_PIECES)));
+    return fmax(1, floor(fmin(fmin(depth / SHORTEST_SPLIT, room), GPU_MOST_SPLITS)));
 }
 
 /* The target's register tile and group, with as many bytes of accumulators, cut down to the shape. */
@@ -138,7 +138,7 @@ static void prefer_tile(call *c, gpu_plan *plan)
     if (group_count(c, plan) * (double)area(plan->tile) < 1.9 * 4 * (double)small * c->target->compute_units)
         while (area(plan->tile) > (small > SMALLEST_TILE ? small : SMALLEST_TILE))
             halve(plan->tile);
-    while (group_count(c, plan) * most_pieces(c, plan) < 0.9 * c->target->compute_units &&
+    while (group_count(c, plan) * most_splits(c, plan) < 0.9 * c->target->compute_units &&
            area(plan->tile) > SMALLEST_TILE)
         halve(plan->tile);
 }
@@ -176,7 +176,7 @@ static void choose_slices(call *c, gpu_plan *plan, knobs *k)
     plan->slices = (int)knob_number(k, "slices", 1, preferred, (ir_interval){1, LARGEST_TILE});
 }
 
-/* A smaller tile is deeper, so that a stretch loads as much, and at least a sector of each line. */
+/* A smaller tile is deeper, so that a K tile loads as much, and at least a sector of each line. */
 static int64_t preferred_depth(call *c, const gpu_plan *plan)
 {
     const target_product *usual = &c->target->product;
@@ -301,9 +301,9 @@ void gpu_size_check(call *c, const gpu_plan *plan, knobs *k)
                   GPU_MOST_ACCUMULATORS);
 }
 
-int64_t gpu_size_pieces(call *c, const gpu_plan *plan)
+int64_t gpu_size_splits(call *c, const gpu_plan *plan)
 {
     double items = group_count(c, plan) * (double)gpu_plan_items(plan);
     double wanted = 2.0 * (double)usual_items(c) * c->target->compute_units / fmax(items, 1);
-    return (int64_t)fmax(fmin(wanted, most_pieces(c, plan)), 1);
+    return (int64_t)fmax(fmin(wanted, most_splits(c, plan)), 1);
 }

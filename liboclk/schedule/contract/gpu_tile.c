@@ -187,11 +187,11 @@ static ir_node **run_points(const scope *s, const gpu_tiling *t, ir_node *buffer
 static matrix_operand matrix_side(const gpu_tiling *t, contraction_side side, ir_node *buffer, ir_node *point)
 {
     int position = t->plan->stages[0].operand->side != side;
-    bool turned = t->plan->stages[position].depth_major;
-    ir_node *corner[] = {buffer, turned ? point : warp_corner(t, side), turned ? warp_corner(t, side) : point};
+    bool transposed = t->plan->stages[position].depth_major;
+    ir_node *corner[] = {buffer, transposed ? point : warp_corner(t, side), transposed ? warp_corner(t, side) : point};
     return (matrix_operand){t->stages.items[position].buffer,
                             arena_copy(t->g->pool, corner, COUNT_OF(corner), sizeof *corner),
-                            count_along(t->plan, side) / (side == SIDE_ROWS ? PAIR : 1), turned};
+                            count_along(t->plan, side) / (side == SIDE_ROWS ? PAIR : 1), transposed};
 }
 
 /* Every point of the buffer is used, since the fill has made the spare ones 0. */

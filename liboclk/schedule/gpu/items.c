@@ -113,7 +113,7 @@ static bool assume_multiples(call *c, step *work, const ir_nodes *required, int 
             ir_map_put(&c->fixed, multiple, multiple);
         ir_map_put(&known, node, multiple);
     }
-    if (!call_hope(c, all))
+    if (!call_prefer(c, all))
         return false;
     step_substitute(c, work, &known);
     return true;

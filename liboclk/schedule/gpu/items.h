@@ -7,7 +7,7 @@
 
 enum {
     ITEMS_GROUP = 256, /* the usual size of a group */
-    ITEMS_WARP = 32,   /* neighbours that should touch one stretch of memory */
+    ITEMS_WARP = 32,   /* neighbours that should touch one run of memory */
     ITEMS_MOST_VECTORS = 16
 };
 

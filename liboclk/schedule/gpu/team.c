@@ -205,7 +205,7 @@ static ir_node **fold_together(const scope *s, const team *t, ir_node *node, ir_
     return join_members(l, t, op, group_end_if(l->b, branch, op->neutral));
 }
 
-/* The team walks the range in windows, so that together its members read one stretch of memory. */
+/* The team walks the range in windows, so that together its members read one run of memory. */
 static ir_node **fold_windows(scope *s, const team *t, ir_node *node, ir_node *length)
 {
     launch *l = s->l;

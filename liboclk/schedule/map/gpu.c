@@ -14,7 +14,7 @@ static int64_t spacing_of(const map_shares *shares)
     return shares->vectors > 1 ? ITEMS_WARP : 1;
 }
 
-static ir_node *stretches_in_row(ir_graph *g, const map_shares *shares)
+static ir_node *segments_in_row(ir_graph *g, const map_shares *shares)
 {
     return ir_ceildiv(g, ranges_points(g, &shares->ranges[shares->count - 1], 1),
                       ir_index(g, spacing_of(shares) * shares->vectors * shares->lanes));
@@ -23,7 +23,7 @@ static ir_node *stretches_in_row(ir_graph *g, const map_shares *shares)
 ir_node *map_count_shares(ir_graph *g, const map_shares *shares)
 {
     ir_node *rows = ranges_points(g, shares->ranges, shares->count - 1);
-    return ir_times(g, ir_mul(g, rows, stretches_in_row(g, shares)), spacing_of(shares));
+    return ir_times(g, ir_mul(g, rows, segments_in_row(g, shares)), spacing_of(shares));
 }
 
 /* All the loads come first, since a driver cannot move one above a store. */
@@ -63,11 +63,11 @@ void map_lower_share(const scope *s, const map_shares *shares, ir_node *number)
     const ir_range *along = &shares->ranges[shares->count - 1];
     int64_t spacing = spacing_of(shares);
     ir_node *place = launch_take_digit(l, &number, ir_index(g, spacing));
-    ir_node *stretch = shares->count > 1 ? launch_take_digit(l, &number, stretches_in_row(g, shares)) : number;
+    ir_node *segment = shares->count > 1 ? launch_take_digit(l, &number, segments_in_row(g, shares)) : number;
     scope *row = scope_inside(s);
     scope_bind_flat(row, shares->ranges, shares->count - 1, number);
 
-    ir_node *first = ir_times(g, ir_add(g, ir_times(g, stretch, spacing * shares->vectors), place), shares->lanes);
+    ir_node *first = ir_times(g, ir_add(g, ir_times(g, segment, spacing * shares->vectors), place), shares->lanes);
     ir_node *end = ir_plus(g, first, ((shares->vectors - 1) * spacing + 1) * shares->lanes);
     ir_node *extent = lower(row, along->hi);
     interior inside = interior_find(l->c, shares->work, along->index);

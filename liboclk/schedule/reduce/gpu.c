@@ -1,7 +1,7 @@
 /* The reduce family in GPU style. A team takes each row, and runs its folds one after another and then the map along
  * it: softmax is three phases of one launch. Where rows lie side by side in memory, as columns do, vectors run across
- * them and their teams interleave. With too few rows for the device, a fold is cut into pieces that a second launch
- * joins. */
+ * them and their teams interleave. With too few rows for the device, a fold is split, and a second launch joins
+ * the parts. */
 #include "lower/fill.h"
 #include "schedule/gpu/team.h"
 #include "schedule/map/map.h"
@@ -21,17 +21,17 @@ enum {
     TRIPS = 4, /* that a member should have at least */
     SECTOR_BYTES = 32,
     LINE_BYTES = 128,
-    FEWEST_PIECES = 4,
-    MOST_PIECES = 1 << 16,
-    SHORTEST_PIECE = 256, /* which keeps scratch small beside the input */
-    TRIPS_IN_A_PIECE = 8,
+    FEWEST_SPLITS = 4,
+    MOST_SPLITS = 1 << 16,
+    SHORTEST_SPLIT = 256, /* which keeps scratch small beside the input */
+    TRIPS_IN_A_SPLIT = 8,
     MOST_TRIPS_IN_ONE_LAUNCH = 16 /* fewer take less time than a second launch does */
 };
 
 typedef struct reduction {
     step *work;
     int rows; /* how many of its ranges count them */
-    team crew;
+    team team;
     int row_lanes;  /* of vectors across rows */
     int rest_lanes; /* of the map along a row */
 } reduction;
@@ -109,7 +109,7 @@ static void skip_unwanted_rows(scope *s, reduction *r)
     if (nodes_of(c, work->condition, IR_PART).count || lower_lanes_of(s, work->condition) > 1 ||
         step_varies(c, work->condition, work->ranges.items + r->rows, work->ranges.count - r->rows))
         return;
-    s->mask = r->crew.active = ir_and(c->graph, r->crew.active, lower(s, work->condition));
+    s->mask = r->team.active = ir_and(c->graph, r->team.active, lower(s, work->condition));
 }
 
 static void lower_rest_of_row(const scope *s, const reduction *r)
@@ -119,8 +119,8 @@ static void lower_rest_of_row(const scope *s, const reduction *r)
     const ir_ranges *ranges = &r->work->ranges;
     map_shares shares = {r->work, ranges->items + r->rows, ranges->count - r->rows, r->rest_lanes, 1};
     ir_node *count = shares.count ? map_count_shares(g, &shares) : ir_index(g, 1);
-    group_statement *branch = group_if(l->b, r->crew.active);
-    group_statement *loop = lower_loop(l, "share", r->crew.member, launch_uniform(l, "shares", count), r->crew.size);
+    group_statement *branch = group_if(l->b, r->team.active);
+    group_statement *loop = lower_loop(l, "share", r->team.member, launch_uniform(l, "shares", count), r->team.size);
     scope *inner = scope_inside(s);
     inner->mask = NULL;
     if (shares.count)
@@ -134,14 +134,14 @@ static void lower_rest_of_row(const scope *s, const reduction *r)
 static void launch_rows(call *c, reduction r)
 {
     const ir_range *rows = r.work->ranges.items;
-    launch *l = team_launch(c, "reduce", &r.crew, items_count_vectors(c->graph, rows, r.rows, r.row_lanes));
+    launch *l = team_launch(c, "reduce", &r.team, items_count_vectors(c->graph, rows, r.rows, r.row_lanes));
     scope *s = items_scope(l, r.work);
-    s->mask = r.crew.active;
-    items_bind_vectors(s, rows, r.rows, r.row_lanes, r.crew.number);
+    s->mask = r.team.active;
+    items_bind_vectors(s, rows, r.rows, r.row_lanes, r.team.number);
     skip_unwanted_rows(s, &r);
     ir_nodes folds = step_outer_folds(c, r.work);
     list_each (fold, folds)
-        team_fold(s, &r.crew, *fold);
+        team_fold(s, &r.team, *fold);
     lower_rest_of_row(s, &r);
     launch_end(l);
 }
@@ -168,27 +168,27 @@ static void choose_width_along(call *c, reduction *r, knobs *k)
     list_each (range, along)
         if (!family_can_vectorize(c, work, range->index))
             return;
-    r->crew.lanes = r->rest_lanes = knob_width(k, items_aligned_width(c, work, &along, IR_MAX_LANES, false));
-    call_explain(c, "  vectors of %d along the folds", r->crew.lanes);
+    r->team.lanes = r->rest_lanes = knob_width(k, items_aligned_width(c, work, &along, IR_MAX_LANES, false));
+    call_explain(c, "  vectors of %d along the folds", r->team.lanes);
 }
 
 static bool reads_row_again(call *c, const reduction *r)
 {
-    return !r->crew.interleaved && (r->rows < r->work->ranges.count || step_outer_folds(c, r->work).count > 1);
+    return !r->team.interleaved && (r->rows < r->work->ranges.count || step_outer_folds(c, r->work).count > 1);
 }
 
 /* Enough members to read whole sectors, or enough teams to read whole lines; then as many as the device needs.
  * A row that is read again is shared so widely that each member's part of it can stay in the cache or in registers. */
 static int preferred_team(call *c, const reduction *r, double teams, double vectors)
 {
-    int bytes = 4 * r->row_lanes * r->crew.lanes;
-    int most = ITEMS_GROUP; /* more pieces do better than larger groups */
+    int bytes = 4 * r->row_lanes * r->team.lanes;
+    int most = ITEMS_GROUP; /* more splits do better than larger groups */
     double fewest = fmin((double)SECTOR_BYTES / bytes, SMALL_TEAM);
     int size = power_of_two_from(fmin(vectors, fmax(vectors / (2 * TRIPS), fewest)), ITEMS_GROUP);
-    if (r->crew.interleaved) {
+    if (r->team.interleaved) {
         most = ITEMS_GROUP / power_of_two_from(fmin(teams, (double)LINE_BYTES / bytes), ITEMS_GROUP);
-        /* Half lines cost less than a device that is half idle, where that is too full to be worth a second launch. */
-        most *= most < ITEMS_GROUP && FEWEST_PIECES * teams * most > items_wanted(c) ? 2 : 1;
+        /* Where the device is too full to be worth a split and yet half idle, reading half cache lines costs less. */
+        most *= most < ITEMS_GROUP && FEWEST_SPLITS * teams * most > items_wanted(c) ? 2 : 1;
         size = 1;
     } else if (reads_row_again(c, r)) {
         most = LARGEST_TEAM;
@@ -204,48 +204,48 @@ static int preferred_vectors(call *c, const reduction *r, double trips)
 {
     if (reads_row_again(c, r) && trips <= ITEMS_MOST_VECTORS)
         return power_of_two_from(trips, ITEMS_MOST_VECTORS);
-    return power_of_two_from(trips / 2, r->crew.lanes > 1 ? TRIPS : 2 * TRIPS);
+    return power_of_two_from(trips / 2, r->team.lanes > 1 ? TRIPS : 2 * TRIPS);
 }
 
-static int64_t choose_pieces(call *c, const reduction *r, knobs *k, double teams, double vectors)
+static int64_t choose_splits(call *c, const reduction *r, knobs *k, double teams, double vectors)
 {
     ir_nodes folds = step_outer_folds(c, r->work);
     ir_fold fold = ir_fold_of(c->pool, folds.items[0]);
     const ir_range *cut = step_split_range(c, &fold);
     if (folds.count != 1 || !cut)
         return 1;
-    double trips = vectors / r->crew.size;
+    double trips = vectors / r->team.size;
     double most =
-        fmin(fmin(trips / TRIPS_IN_A_PIECE, vectors * r->crew.lanes / SHORTEST_PIECE), call_estimate_points(c, cut, 1));
-    double wanted = items_wanted(c) / fmax(1, teams * r->crew.size);
-    int64_t pieces = 1;
-    while (trips > MOST_TRIPS_IN_ONE_LAUNCH && wanted >= FEWEST_PIECES && (double)pieces < wanted &&
-           (double)pieces * 2 <= most)
-        pieces *= 2;
-    return knob_share(k, "split", 1, pieces, (ir_interval){1, MOST_PIECES});
+        fmin(fmin(trips / TRIPS_IN_A_SPLIT, vectors * r->team.lanes / SHORTEST_SPLIT), call_estimate_points(c, cut, 1));
+    double wanted = items_wanted(c) / fmax(1, teams * r->team.size);
+    int64_t splits = 1;
+    while (trips > MOST_TRIPS_IN_ONE_LAUNCH && wanted >= FEWEST_SPLITS && (double)splits < wanted &&
+           (double)splits * 2 <= most)
+        splits *= 2;
+    return knob_share(k, "split", 1, splits, (ir_interval){1, MOST_SPLITS});
 }
 
 void reduce_gpu_lower(call *c, step *work, knobs *k)
 {
-    reduction r = {.work = work, .rows = step_row_ranges(c, work), .crew.lanes = 1, .row_lanes = 1, .rest_lanes = 1};
-    r.crew.interleaved = rows_are_neighbours(c, work, longest_fold(c, work));
-    (r.crew.interleaved ? choose_width_across : choose_width_along)(c, &r, k);
+    reduction r = {.work = work, .rows = step_row_ranges(c, work), .team.lanes = 1, .row_lanes = 1, .rest_lanes = 1};
+    r.team.interleaved = rows_are_neighbours(c, work, longest_fold(c, work));
+    (r.team.interleaved ? choose_width_across : choose_width_along)(c, &r, k);
 
     double teams = call_estimate_points(c, work->ranges.items, r.rows) / r.row_lanes;
     double rest = call_estimate_points(c, work->ranges.items + r.rows, work->ranges.count - r.rows);
-    double vectors = fmax(fold_points(c, longest_fold(c, work)), rest) / r.crew.lanes;
+    double vectors = fmax(fold_points(c, longest_fold(c, work)), rest) / r.team.lanes;
     ir_nodes folds = step_outer_folds(c, work);
-    team_choose_size(c, k, &r.crew, preferred_team(c, &r, teams, vectors), &folds, r.row_lanes);
-    int unrolled = preferred_vectors(c, &r, vectors / r.crew.size);
-    r.crew.vectors = (int)knob_number(k, "vectors", 1, unrolled, (ir_interval){1, ITEMS_MOST_VECTORS});
-    call_explain(c, "  %d items share each row", r.crew.size);
+    team_choose_size(c, k, &r.team, preferred_team(c, &r, teams, vectors), &folds, r.row_lanes);
+    int unrolled = preferred_vectors(c, &r, vectors / r.team.size);
+    r.team.vectors = (int)knob_number(k, "vectors", 1, unrolled, (ir_interval){1, ITEMS_MOST_VECTORS});
+    call_explain(c, "  %d items share each row", r.team.size);
 
-    int64_t pieces = choose_pieces(c, &r, k, teams, fold_points(c, folds.items[0]) / r.crew.lanes);
-    if (pieces > 1) {
-        r.work = step_split_fold(c, work, folds.items[0], pieces);
+    int64_t splits = choose_splits(c, &r, k, teams, fold_points(c, folds.items[0]) / r.team.lanes);
+    if (splits > 1) {
+        r.work = step_split_fold(c, work, folds.items[0], splits);
         r.rows = r.work->ranges.count;
     }
     launch_rows(c, r);
-    if (pieces > 1)
+    if (splits > 1)
         family_schedule_helper(c, work);
 }

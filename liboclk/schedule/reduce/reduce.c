@@ -1,6 +1,6 @@
 /* The reduce family in CPU style. A task takes whole rows, one after another, and vectors run along each row's folds.
  * What is left of the step then runs as a map along the row, while that is still in cache: softmax is three phases of
- * one launch. With too few rows for the device, a fold is cut into pieces that a second launch joins. */
+ * one launch. With too few rows for the device, a fold is split, and a second launch joins the parts. */
 #include "schedule/reduce/reduce.h"
 #include "lower/fill.h"
 #include "lower/fold.h"
@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-enum { MOST_VECTORS = 16, MOST_PIECES = 1 << 16, SHORTEST_PIECE = 1 << 15, PIECES_FOR_EACH_UNIT = 8 };
+enum { MOST_VECTORS = 16, MOST_SPLITS = 1 << 16, SHORTEST_SPLIT = 1 << 15, SPLITS_FOR_EACH_UNIT = 8 };
 
 static verdict judge(call *c, step *work)
 {
@@ -107,7 +107,7 @@ static int preferred_vectors(call *c, const ir_nodes *folds, int lanes)
     return vectors;
 }
 
-static int64_t choose_pieces(call *c, step *work, knobs *k, double rows)
+static int64_t choose_splits(call *c, step *work, knobs *k, double rows)
 {
     ir_nodes folds = step_outer_folds(c, work);
     if (folds.count != 1)
@@ -116,14 +116,14 @@ static int64_t choose_pieces(call *c, step *work, knobs *k, double rows)
     const ir_range *cut = step_split_range(c, &fold);
     if (!cut)
         return 1;
-    double wanted = PIECES_FOR_EACH_UNIT * c->target->compute_units;
+    double wanted = SPLITS_FOR_EACH_UNIT * c->target->compute_units;
     /* What follows the fold is not shared out, however costly it is. */
     double cost = step_cost(c, step_of_fold(c, work, folds.items[0], &work->ranges));
-    double most = fmin(cost / 2 / SHORTEST_PIECE, call_estimate_points(c, cut, 1));
-    int64_t pieces = 1;
-    while (2 * rows < wanted && rows * (double)pieces < wanted && (double)pieces * 2 <= most)
-        pieces *= 2;
-    return knob_share(k, "split", 1, pieces, (ir_interval){1, MOST_PIECES});
+    double most = fmin(cost / 2 / SHORTEST_SPLIT, call_estimate_points(c, cut, 1));
+    int64_t splits = 1;
+    while (2 * rows < wanted && rows * (double)splits < wanted && (double)splits * 2 <= most)
+        splits *= 2;
+    return knob_share(k, "split", 1, splits, (ir_interval){1, MOST_SPLITS});
 }
 
 static void lower_cpu(call *c, step *work, knobs *k)
@@ -137,10 +137,10 @@ static void lower_cpu(call *c, step *work, knobs *k)
                                    (ir_interval){1, MOST_VECTORS});
     int rows = step_row_ranges(c, work);
     double row_count = call_estimate_points(c, work->ranges.items, rows);
-    int64_t pieces = blocked ? 1 : choose_pieces(c, work, k, row_count);
+    int64_t splits = blocked ? 1 : choose_splits(c, work, k, row_count);
     call_explain(c, "  vectors of %d along the folds", lanes);
-    if (pieces > 1) {
-        step *first = step_split_fold(c, work, step_outer_folds(c, work).items[0], pieces);
+    if (splits > 1) {
+        step *first = step_split_fold(c, work, step_outer_folds(c, work).items[0], splits);
         lower_rows(c, first, first->ranges.count, 1, lanes, vectors, k);
         family_schedule_helper(c, work);
         return;

@@ -7,11 +7,11 @@
 #include <math.h>
 
 enum {
-    MOST_PIECES = 4096,
-    SHORTEST_PIECE = 1 << 15,
-    PIECES_FOR_EACH_UNIT = 8,
+    MOST_PARTITIONS = 4096,
+    SHORTEST_PARTITION = 1 << 15,
+    PARTITIONS_FOR_EACH_UNIT = 8,
     DEFAULT_COLUMNS = 2048,
-    PIECE_UNIT = 64
+    PARTITION_UNIT = 64
 };
 
 typedef struct scanner {
@@ -78,8 +78,8 @@ static ir_node **scan_vector(const scope *s, const scanner *sc, ir_node *at, ir_
     return scan_join(sc->l, sc->form, carry, last_lane_everywhere(sc, own));
 }
 
-static ir_node **scan_stretch(scope *s, const scanner *sc, ir_node *lo, ir_node *hi, ir_node *from, ir_node *to,
-                              ir_node **base, ir_node **initial)
+static ir_node **scan_span(scope *s, const scanner *sc, ir_node *lo, ir_node *hi, ir_node *from, ir_node *to,
+                           ir_node **base, ir_node **initial)
 {
     ir_graph *g = sc->g;
     const scan_form *form = sc->form;
@@ -94,7 +94,7 @@ static ir_node **scan_stretch(scope *s, const scanner *sc, ir_node *lo, ir_node 
     return group_end_loop(sc->l->b, loop, next);
 }
 
-static ir_node **carry_into_piece(scope *s, const scanner *sc, const scan_pieces *cut)
+static ir_node **carry_into_partition(scope *s, const scanner *sc, const scan_partitions *cut)
 {
     ir_node **carry = arena_array(sc->l->c->pool, ir_node *, sc->parts);
     for (int k = 0; k < sc->parts; k++)
@@ -102,7 +102,7 @@ static ir_node **carry_into_piece(scope *s, const scanner *sc, const scan_pieces
     return carry;
 }
 
-static void scan_along_row(scope *s, const scanner *sc, const scan_pieces *cut)
+static void scan_along_row(scope *s, const scanner *sc, const scan_partitions *cut)
 {
     ir_graph *g = sc->g;
     ir_node *zero = ir_index(g, 0);
@@ -110,22 +110,22 @@ static void scan_along_row(scope *s, const scanner *sc, const scan_pieces *cut)
     ir_node *hi = lower(s, cut->hi);
     ir_node *length = ir_sub(g, hi, lo);
     lower_step_invariants(s, sc->form->work, &sc->form->along, 1);
-    ir_node **carry = carry_into_piece(s, sc, cut);
+    ir_node **carry = carry_into_partition(s, sc, cut);
     if (!sc->blocked) {
-        scan_stretch(s, sc, lo, hi, zero, length, carry, carry);
+        scan_span(s, sc, lo, hi, zero, length, carry, carry);
         return;
     }
     const ir_operator *op = scan_operator_in_order(sc->l->c, sc->form);
     sum_loop blocks = sum_loop_begin(sc->l, op, 1, (ir_range){.lo = zero, .hi = length}, (int64_t)SUM_BLOCK * sc->lanes,
                                      carry, lower_neutral(sc->l, op, sc->lanes));
     sum_loop_end(&blocks,
-                 scan_stretch(s, sc, lo, hi, blocks.start, blocks.end, blocks.loop->states.items, blocks.partials));
+                 scan_span(s, sc, lo, hi, blocks.start, blocks.end, blocks.loop->states.items, blocks.partials));
 }
 
 /* The lines of a tile, whose carries are [base or running, column] for each part. */
 typedef struct columns {
     const scanner *sc;
-    const scan_pieces *cut;
+    const scan_partitions *cut;
     const ir_range *range;
     ir_node *origin, *size;
     const group_buffer **carries;
@@ -164,7 +164,7 @@ static void each_column(const scope *s, const columns *tile, void (*body)(scope 
 
 static void start_column(scope *s, const columns *tile, ir_node *column)
 {
-    store_carries(tile, tile->sc->blocked ? BASE : RUNNING, column, carry_into_piece(s, tile->sc, tile->cut));
+    store_carries(tile, tile->sc->blocked ? BASE : RUNNING, column, carry_into_partition(s, tile->sc, tile->cut));
     if (tile->sc->blocked)
         store_carries(tile, RUNNING, column, tile->sc->form->fold.op->neutral);
 }
@@ -208,16 +208,16 @@ static void scan_across_rows(scope *s, const columns *tile)
     lower_end_loop(sc->l, loop);
 }
 
-static int64_t choose_pieces(call *c, const scan_form *form, knobs *k, double tasks)
+static int64_t choose_partitions(call *c, const scan_form *form, knobs *k, double tasks)
 {
-    double wanted = PIECES_FOR_EACH_UNIT * c->target->compute_units;
+    double wanted = PARTITIONS_FOR_EACH_UNIT * c->target->compute_units;
     double points = call_estimate_points(c, form->work->ranges.items, form->work->ranges.count) / tasks;
-    double most = fmin(points / SHORTEST_PIECE, call_estimate_points(c, &form->along, 1) / (2 * PIECE_UNIT));
-    int64_t pieces = 1;
-    while (tasks < c->target->compute_units && tasks * (double)pieces < wanted && (double)pieces * 2 <= most)
-        pieces *= 2;
-    /* Two pieces would read everything half again, and share only the second pass. */
-    return knob_share(k, "split", 1, pieces > 2 ? pieces : 1, (ir_interval){1, MOST_PIECES});
+    double most = fmin(points / SHORTEST_PARTITION, call_estimate_points(c, &form->along, 1) / (2 * PARTITION_UNIT));
+    int64_t partitions = 1;
+    while (tasks < c->target->compute_units && tasks * (double)partitions < wanted && (double)partitions * 2 <= most)
+        partitions *= 2;
+    /* Two partitions would read everything half again, and share only the second pass. */
+    return knob_share(k, "split", 1, partitions > 2 ? partitions : 1, (ir_interval){1, MOST_PARTITIONS});
 }
 
 bool scan_can_vectorize(call *c, const scan_form *form, const ir_node *index)
@@ -256,7 +256,7 @@ void scan_cpu_lower(call *c, step *work, knobs *k)
     sc.lanes = scan_can_vectorize(c, &form, innermost->index) ? knob_width(k, family_natural_width(c, work)) : 1;
     call_explain(c, "  vectors of %d along %s", sc.lanes, innermost->index->name);
 
-    /* Tasks count pieces, then the lines, of which the last is in tiles if vectors run across them. */
+    /* Tasks count partitions, then the lines, of which the last is in tiles if vectors run across them. */
     int64_t width = across ? choose_columns(c, &sc, k, innermost) : 1;
     ir_ranges tasks = {0};
     for (int line = 0; line < form.lines.count - across; line++)
@@ -265,13 +265,13 @@ void scan_cpu_lower(call *c, step *work, knobs *k)
         list_push(c->pool, &tasks,
                   step_range(c, "tile", ir_index(g, 0), ir_ceildiv(g, innermost->hi, ir_index(g, width))));
     double lines = fmax(1, call_estimate_points(c, tasks.items, tasks.count));
-    int64_t pieces = choose_pieces(c, &form, k, lines);
-    double cost = 8 * call_estimate_points(c, work->ranges.items, work->ranges.count) / lines / (double)pieces;
-    int64_t each =
-        knob_share(k, "points", 1, family_task_points(c, lines * (double)pieces, cost + 32), (ir_interval){1, 1 << 30});
-    scan_pieces cut = scan_cut(c, &form, pieces, PIECE_UNIT);
+    int64_t partitions = choose_partitions(c, &form, k, lines);
+    double cost = 8 * call_estimate_points(c, work->ranges.items, work->ranges.count) / lines / (double)partitions;
+    int64_t each = knob_share(k, "points", 1, family_task_points(c, lines * (double)partitions, cost + 32),
+                              (ir_interval){1, 1 << 30});
+    scan_partitions cut = scan_cut(c, &form, partitions, PARTITION_UNIT);
 
-    ir_node *count = ir_times(g, ranges_points(g, tasks.items, tasks.count), pieces);
+    ir_node *count = ir_times(g, ranges_points(g, tasks.items, tasks.count), partitions);
     sc.l = launch_begin_tasks(c, "scan", ir_ceildiv(g, count, ir_index(g, each)));
     if (sc.lanes > 1)
         family_stream_targets(sc.l, work, innermost,
@@ -279,7 +279,7 @@ void scan_cpu_lower(call *c, step *work, knobs *k)
     group_statement *loop = lower_task_loop(sc.l, "line", each, count);
     ir_node *flat = loop->range.index;
     scope *s = scope_root(sc.l);
-    scope_bind(s, cut.piece.index, launch_take_digit(sc.l, &flat, cut.piece.hi));
+    scope_bind(s, cut.partition.index, launch_take_digit(sc.l, &flat, cut.partition.hi));
     scope_bind_flat(s, tasks.items, tasks.count, flat);
     if (across) {
         columns tile = {&sc, &cut, innermost,

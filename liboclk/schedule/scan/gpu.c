@@ -1,7 +1,7 @@
 /* The scan family in GPU style. A team takes each line, a window at a time: each item scans a few vectors in its
  * registers, a group operation scans their totals, and a carry goes on to the next window. Where lines lie side by side
  * in memory, vectors run across them and each item walks its own. With too few lines for the device they are cut into
- * pieces, which an earlier launch totals, so no group ever waits for another. */
+ * partitions, which an earlier launch totals, so no group ever waits for another. */
 #include "ir/group/collective.h"
 #include "ir/value/index.h"
 #include "lower/fold.h"
@@ -14,8 +14,8 @@
 #include <string.h>
 
 enum {
-    MOST_PIECES = 1 << 16,
-    SHORTEST_PIECE = 256, /* which keeps scratch small beside the input */
+    MOST_PARTITIONS = 1 << 16,
+    SHORTEST_PARTITION = 256, /* which keeps scratch small beside the input */
     MOST_WINDOWS_IN_ONE_LAUNCH = 4,
     TOTALS_FOR_EACH_MEMBER = 16, /* more are scanned by a launch of their own */
     FEWEST_NEIGHBOURS = 16,      /* lines that are worth running across */
@@ -26,12 +26,12 @@ typedef struct scanner {
     const scan_form *form;
     launch *l;
     ir_graph *g;
-    team crew;
+    team team;
     int parts;
     int lanes;      /* of vectors along the scan */
     int line_lanes; /* of vectors across lines */
     int vectors;    /* for each item in a window; a power of two */
-    ir_node *start; /* where the piece's first point lies, or for a backward scan its end */
+    ir_node *start; /* where the partition's first point lies, or for a backward scan its end */
     ir_node *extent;
 } scanner;
 
@@ -72,10 +72,10 @@ static ir_node **tuple_lane(const scanner *sc, ir_node *const *vectors, int lane
     return scalars;
 }
 
-/* How many of the piece's points are taken before one of the item's vectors. */
+/* How many of the partition's points are taken before one of the item's vectors. */
 static ir_node *taken_before(const scanner *sc, ir_node *window, int vector)
 {
-    ir_node *place = ir_plus(sc->g, sc->crew.member, (int64_t)vector * sc->crew.size);
+    ir_node *place = ir_plus(sc->g, sc->team.member, (int64_t)vector * sc->team.size);
     return ir_add(sc->g, window, ir_times(sc->g, place, sc->lanes));
 }
 
@@ -164,11 +164,11 @@ static ir_node **scan_window(const scanner *sc, ir_node **terms, ir_node **base,
     ir_node **totals = new_tuples(sc, sc->vectors);
     for (int v = 0; v < sc->vectors; v++)
         put_tuple(sc, totals, v, scan_lanes(sc, tuple_at(sc, terms, v)));
-    bool shared = sc->crew.size > 1;
+    bool shared = sc->team.size > 1;
     group_prefixes members = {0};
     if (shared)
         members = group_scan(l->b, scan_operator_in_order(l->c, sc->form), pack_tuples(sc, totals, sc->vectors),
-                             (group_span){.segment = sc->crew.size});
+                             (group_span){.segment = sc->team.size});
     for (int v = 0; v < sc->vectors; v++) {
         ir_node **before = shared ? scan_join(l, sc->form, running, tuple_lane(sc, members.exclusive, v)) : running;
         ir_node **results = scan_join(l, sc->form, before, tuple_at(sc, terms, v));
@@ -180,11 +180,11 @@ static ir_node **scan_window(const scanner *sc, ir_node **terms, ir_node **base,
 
 static int64_t window_points(const scanner *sc)
 {
-    return (int64_t)sc->crew.size * sc->vectors * sc->lanes;
+    return (int64_t)sc->team.size * sc->vectors * sc->lanes;
 }
 
 /* A float sum runs on for a block of windows, and is then joined to the blocks before it. */
-static void scan_piece(const scope *s, const scanner *sc, ir_node *length, ir_node **carry)
+static void scan_partition(const scope *s, const scanner *sc, ir_node *length, ir_node **carry)
 {
     enum { RUNNING, BASE };
     launch *l = sc->l;
@@ -221,15 +221,15 @@ static void scan_piece(const scope *s, const scanner *sc, ir_node *length, ir_no
     group_end_loop(l->b, loop, states);
 }
 
-/* Scans the pieces' totals in a step of their own, and returns the reads of its results. */
-static ir_node **scan_totals(call *c, const scan_form *form, const scan_pieces *cut, const ir_ranges *teams)
+/* Scans the partitions' totals in a step of their own, and returns the reads of its results. */
+static ir_node **scan_totals(call *c, const scan_form *form, const scan_partitions *cut, const ir_ranges *teams)
 {
     ir_graph *g = c->graph;
     ir_fold fold = ir_fold_of(c->pool, cut->carry);
     ir_node *earlier = fold.ranges.items[0].index;
     fold.op = scan_operator_in_order(c, form);
     for (int k = 0; form->backward && k < fold.op->count; k++)
-        fold.values[k] = ir_replace(g, fold.values[k], earlier, ir_sub(g, cut->piece.index, earlier));
+        fold.values[k] = ir_replace(g, fold.values[k], earlier, ir_sub(g, cut->partition.index, earlier));
     stored_fold carries = step_store_fold(c, form->work, ir_fold_node(g, &fold), teams);
     family_schedule_helper(c, carries.work);
     return carries.parts;
@@ -240,35 +240,35 @@ static ir_node **fold_carry(scope *s, const scanner *sc, ir_node *fold)
     const ir_range *range = ir_fold_of(sc->l->c->pool, fold).ranges.items;
     if (ir_is_true(ir_le(sc->g, range->hi, range->lo)))
         return sc->form->fold.op->neutral;
-    team_fold(s, &sc->crew, fold);
+    team_fold(s, &sc->team, fold);
     ir_node **carry = new_tuples(sc, 1);
     for (int k = 0; k < sc->parts; k++)
         carry[k] = lower(s, ir_part(sc->g, fold, k));
     return carry;
 }
 
-static void launch_pieces(call *c, scanner *sc, int64_t pieces)
+static void launch_partitions(call *c, scanner *sc, int64_t partitions)
 {
     ir_graph *g = c->graph;
     const scan_form *form = sc->form;
-    scan_pieces cut = scan_cut(c, form, pieces, pieces > 1 ? window_points(sc) : 1);
+    scan_partitions cut = scan_cut(c, form, partitions, partitions > 1 ? window_points(sc) : 1);
     ir_ranges teams = {0};
-    if (pieces > 1)
-        list_push(c->pool, &teams, cut.piece);
+    if (partitions > 1)
+        list_push(c->pool, &teams, cut.partition);
     list_each (range, form->lines)
         list_push(c->pool, &teams, *range);
-    ir_node **scanned = pieces > TOTALS_FOR_EACH_MEMBER * sc->crew.size ? scan_totals(c, form, &cut, &teams) : NULL;
+    ir_node **scanned = partitions > TOTALS_FOR_EACH_MEMBER * sc->team.size ? scan_totals(c, form, &cut, &teams) : NULL;
 
-    sc->l = team_launch(c, "scan", &sc->crew, items_count_vectors(g, teams.items, teams.count, sc->line_lanes));
+    sc->l = team_launch(c, "scan", &sc->team, items_count_vectors(g, teams.items, teams.count, sc->line_lanes));
     scope *s = items_scope(sc->l, form->work);
-    s->mask = sc->crew.active;
-    items_bind_vectors(s, teams.items, teams.count, sc->line_lanes, sc->crew.number);
+    s->mask = sc->team.active;
+    items_bind_vectors(s, teams.items, teams.count, sc->line_lanes, sc->team.number);
     ir_node *length = launch_uniform(sc->l, "length", cut.length);
-    ir_node *taken = pieces > 1 ? ir_mul(g, lower(s, cut.piece.index), length) : ir_index(g, 0);
+    ir_node *taken = partitions > 1 ? ir_mul(g, lower(s, cut.partition.index), length) : ir_index(g, 0);
     ir_node *left = ir_sub(g, lower(s, form->along.hi), taken);
     sc->start = form->backward ? left : taken;
-    sc->extent = ir_select(g, sc->crew.active, ir_min(g, left, length), ir_index(g, 0));
-    scan_piece(s, sc, length, scanned ? lower_all(s, scanned, sc->parts) : fold_carry(s, sc, cut.carry));
+    sc->extent = ir_select(g, sc->team.active, ir_min(g, left, length), ir_index(g, 0));
+    scan_partition(s, sc, length, scanned ? lower_all(s, scanned, sc->parts) : fold_carry(s, sc, cut.carry));
     launch_end(sc->l);
 }
 
@@ -290,18 +290,19 @@ static void choose_width(call *c, scanner *sc, scan_form *form, knobs *k, bool a
         sc->lanes = knob_width(k, aligned > 1 ? aligned : natural < VECTORS ? natural : VECTORS);
 }
 
-static int64_t choose_pieces(call *c, const scanner *sc, knobs *k, double length)
+static int64_t choose_partitions(call *c, const scanner *sc, knobs *k, double length)
 {
     const ir_ranges *lines = &sc->form->lines;
-    double items = call_estimate_points(c, lines->items, lines->count) / sc->line_lanes * sc->crew.size;
+    double items = call_estimate_points(c, lines->items, lines->count) / sc->line_lanes * sc->team.size;
     double wanted = items_wanted(c) / fmax(1, items);
     double windows = length / (double)window_points(sc);
-    double most = fmin(windows, length / SHORTEST_PIECE);
-    int64_t pieces = 1;
-    /* Pieces are read twice, which only a device that is mostly idle can afford. */
-    while (wanted >= 4 && windows > MOST_WINDOWS_IN_ONE_LAUNCH && (double)pieces < wanted && (double)pieces * 2 <= most)
-        pieces *= 2;
-    return knob_share(k, "split", 1, pieces > 2 ? pieces : 1, (ir_interval){1, MOST_PIECES});
+    double most = fmin(windows, length / SHORTEST_PARTITION);
+    int64_t partitions = 1;
+    /* Partitions are read twice, which only a device that is mostly idle can afford. */
+    while (wanted >= 4 && windows > MOST_WINDOWS_IN_ONE_LAUNCH && (double)partitions < wanted &&
+           (double)partitions * 2 <= most)
+        partitions *= 2;
+    return knob_share(k, "split", 1, partitions > 2 ? partitions : 1, (ir_interval){1, MOST_PARTITIONS});
 }
 
 void scan_gpu_lower(call *c, step *work, knobs *k)
@@ -311,7 +312,7 @@ void scan_gpu_lower(call *c, step *work, knobs *k)
     const ir_range *innermost = &work->ranges.items[work->ranges.count - 1];
     bool across = innermost->index != form.along.index && call_estimate_points(c, innermost, 1) >= FEWEST_NEIGHBOURS;
     scanner sc = {.form = &form, .g = c->graph, .parts = form.fold.op->count, .lanes = 1, .line_lanes = 1};
-    sc.crew = (team){.size = 1, .lanes = 1, .vectors = 1};
+    sc.team = (team){.size = 1, .lanes = 1, .vectors = 1};
     choose_width(c, &sc, &form, k, across);
 
     double length = call_estimate_points(c, &form.along, 1);
@@ -320,11 +321,11 @@ void scan_gpu_lower(call *c, step *work, knobs *k)
     vectors = (int)knob_number(k, "vectors", 1, vectors, (ir_interval){1, ITEMS_MOST_VECTORS});
     sc.vectors = power_of_two_from(vectors, ITEMS_MOST_VECTORS);
     if (across)
-        sc.crew.group = items_group_size(c, k, ITEMS_GROUP, 0);
+        sc.team.group = items_group_size(c, k, ITEMS_GROUP, 0);
     else
-        team_choose_size(c, k, &sc.crew, power_of_two_from(slots / sc.vectors, ITEMS_GROUP),
+        team_choose_size(c, k, &sc.team, power_of_two_from(slots / sc.vectors, ITEMS_GROUP),
                          &(ir_nodes){&form.node, 1, 0}, sc.vectors);
-    call_explain(c, "  %d items share each line, and take %d x %d along %s", sc.crew.size, sc.vectors,
+    call_explain(c, "  %d items share each line, and take %d x %d along %s", sc.team.size, sc.vectors,
                  sc.lanes * sc.line_lanes, across ? innermost->index->name : form.along.index->name);
-    launch_pieces(c, &sc, choose_pieces(c, &sc, k, length));
+    launch_partitions(c, &sc, choose_partitions(c, &sc, k, length));
 }

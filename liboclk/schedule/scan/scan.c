@@ -29,10 +29,10 @@ const char *scan_analyse(call *c, step *work, scan_form *form)
     return NULL;
 }
 
-/* The point at which the piece numbered `piece` starts, or for a backward scan ends. */
-static ir_node *border(ir_graph *g, const scan_form *form, ir_node *piece, ir_node *length)
+/* The point at which the partition numbered `partition` starts, or for a backward scan ends. */
+static ir_node *border(ir_graph *g, const scan_form *form, ir_node *partition, ir_node *length)
 {
-    ir_node *taken = ir_min(g, ir_mul(g, piece, length), form->along.hi);
+    ir_node *taken = ir_min(g, ir_mul(g, partition, length), form->along.hi);
     return form->backward ? ir_sub(g, form->along.hi, taken) : taken;
 }
 
@@ -52,31 +52,31 @@ static ir_node *terms_between(call *c, const scan_form *form, ir_node *whole, ir
     return ir_fold_node(g, &fold);
 }
 
-scan_pieces scan_cut(call *c, const scan_form *form, int64_t count, int64_t unit)
+scan_partitions scan_cut(call *c, const scan_form *form, int64_t count, int64_t unit)
 {
     ir_graph *g = c->graph;
     ir_node *zero = ir_index(g, 0);
-    scan_pieces cut = {.piece = step_range(c, "piece", zero, ir_index(g, count))};
-    ir_node *number = count > 1 ? cut.piece.index : zero;
-    cut.length = index_round_up(g, ir_ceildiv(g, form->along.hi, cut.piece.hi), unit);
+    scan_partitions cut = {.partition = step_range(c, "partition", zero, ir_index(g, count))};
+    ir_node *number = count > 1 ? cut.partition.index : zero;
+    cut.length = index_round_up(g, ir_ceildiv(g, form->along.hi, cut.partition.hi), unit);
     ir_node *near = border(g, form, number, cut.length);
     ir_node *far = count > 1        ? border(g, form, ir_plus(g, number, 1), cut.length)
                    : form->backward ? zero
                                     : form->along.hi;
     cut.lo = form->backward ? far : near;
     cut.hi = form->backward ? near : far;
-    /* Total n is of the piece before n, and total 0 of whatever the fold holds before the first point. */
+    /* Total n is of the partition before n, and total 0 of whatever the fold holds before the first point. */
     ir_node *before = border(g, form, ir_max(g, ir_plus(g, number, -1), zero), cut.length);
     cut.carry = terms_between(c, form, ir_lt(g, number, ir_index(g, 1)), before, near);
     if (count == 1)
         return cut;
 
     ir_ranges ranges = {0};
-    list_push(c->pool, &ranges, cut.piece);
+    list_push(c->pool, &ranges, cut.partition);
     list_each (range, form->lines)
         list_push(c->pool, &ranges, *range);
     stored_fold totals = step_store_fold(c, form->work, cut.carry, &ranges);
-    call_explain(c, "  the scan is cut into %lld pieces, which are totalled first", (long long)count);
+    call_explain(c, "  the scan is cut into %lld partitions, which are totalled first", (long long)count);
     family_schedule_helper(c, totals.work);
 
     ir_range earlier = step_range(c, "earlier", zero, ir_plus(g, number, 1));

@@ -21,16 +21,16 @@ scan_form scan_form_of(call *c, step *work, ir_node *fold, const ir_range *along
 /* Returns why the step is not a scan, or NULL. */
 const char *scan_analyse(call *c, step *work, scan_form *form);
 
-/* The scanned range in pieces of `length` points, numbered in the order in which they are taken. */
-typedef struct scan_pieces {
-    ir_range piece;
+/* The scanned range in partitions of `length` points, numbered in the order in which they are taken. */
+typedef struct scan_partitions {
+    ir_range partition;
     ir_node *length;
-    ir_node *lo, *hi; /* of the piece; it may be empty */
-    ir_node *carry;   /* a fold, over the piece's number and the lines: all the terms before the piece */
-} scan_pieces;
+    ir_node *lo, *hi; /* of the partition; it may be empty */
+    ir_node *carry;   /* a fold, over the partition's number and the lines: all the terms before the partition */
+} scan_partitions;
 
 /* With more than one, it also schedules the launch that totals each. Lengths are multiples of `unit`. */
-scan_pieces scan_cut(call *c, const scan_form *form, int64_t count, int64_t unit);
+scan_partitions scan_cut(call *c, const scan_form *form, int64_t count, int64_t unit);
 
 /* The terms at the points that `s` binds, neutral in lanes that have none or that its mask leaves out. `in_range` is
  * what scan_has_term() gives, or NULL where that is known to hold. */

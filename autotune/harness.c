@@ -1,4 +1,4 @@
-#include "autotune/rig.h"
+#include "autotune/harness.h"
 
 #include "base/deep.h"
 #include "interpret/generate.h"
@@ -8,14 +8,14 @@
 
 static const double interpreter_steps_per_second = 3e7;
 
-static bool is_output(const rig *r, int k)
+static bool is_output(const harness *r, int k)
 {
     return r->job->bytes[k] && !job_has_role(r->job, k, IR_ROLE_IN);
 }
 
 static void prepare_host(void *data)
 {
-    rig *r = data;
+    harness *r = data;
     const tune_job *job = r->job;
     r->inputs = arena_copy(&r->pool, job->data, (size_t)job->count, sizeof(void *));
     r->results = arena_array(&r->pool, void *, job->count);
@@ -34,7 +34,7 @@ static void prepare_host(void *data)
 
 static void prepare_reference(void *data)
 {
-    rig *r = data;
+    harness *r = data;
     double steps = fmin(r->reference_seconds * interpreter_steps_per_second, 1e15);
     reference_options options = {.sample_steps = (int64_t)fmax(fmin(steps / 4, 25e6), 1e6),
                                  .step_limit = (int64_t)fmax(steps, 2e7),
@@ -42,7 +42,7 @@ static void prepare_reference(void *data)
     r->expected = reference_create(&r->pool, &(interpret_call){r->job->kernel, r->job->slots, r->inputs}, &options);
 }
 
-static oclk_status make_buffers(rig *r, oclk_error *error)
+static oclk_status make_buffers(harness *r, oclk_error *error)
 {
     oclk_status status = OCLK_OK;
     for (int k = 0; k < r->job->count && !status; k++) {
@@ -57,10 +57,10 @@ static oclk_status make_buffers(rig *r, oclk_error *error)
     return status;
 }
 
-oclk_status rig_open(rig *opened, cl_context context, cl_device_id device, const tune_job *job,
-                     double reference_seconds, oclk_error *error)
+oclk_status harness_open(harness *opened, cl_context context, cl_device_id device, const tune_job *job,
+                         double reference_seconds, oclk_error *error)
 {
-    *opened = (rig){.job = job, .reference_seconds = reference_seconds};
+    *opened = (harness){.job = job, .reference_seconds = reference_seconds};
     oclk_context_options options = {.struct_size = sizeof options,
                                     .flags = OCLK_NO_BINARY_CACHE | OCLK_NO_SETTING_CACHE | OCLK_NO_ENVIRONMENT};
     oclk_status status = oclk_context_create(context, device, &options, &opened->context, error);
@@ -84,7 +84,7 @@ oclk_status rig_open(rig *opened, cl_context context, cl_device_id device, const
     return error_set(error, status, "%s", why.message);
 }
 
-void rig_close(rig *closed)
+void harness_close(harness *closed)
 {
     if (closed->queue) {
         clFinish(closed->queue);
@@ -100,30 +100,30 @@ void rig_close(rig *closed)
     oclk_kernel_release(closed->kernel);
     oclk_context_release(closed->context);
     arena_release(&closed->pool);
-    *closed = (rig){0};
+    *closed = (harness){0};
 }
 
-oclk_status rig_plan(rig *opened, const char *setting, oclk_plan **plan, oclk_error *error)
+oclk_status harness_plan(harness *opened, const char *setting, oclk_plan **plan, oclk_error *error)
 {
     oclk_plan_options options = {.struct_size = sizeof options, .setting = setting};
     return oclk_plan_create(opened->kernel, opened->args, (size_t)opened->job->count, &options, plan, error);
 }
 
-oclk_status rig_default(rig *opened, const char **setting, oclk_error *error)
+oclk_status harness_default(harness *opened, const char **setting, oclk_error *error)
 {
-    oclk_status status = opened->default_plan ? OCLK_OK : rig_plan(opened, NULL, &opened->default_plan, error);
+    oclk_status status = opened->default_plan ? OCLK_OK : harness_plan(opened, NULL, &opened->default_plan, error);
     *setting = oclk_plan_setting(opened->default_plan);
     return status;
 }
 
-static oclk_status finish(rig *r, cl_int code, const char *doing, oclk_error *error)
+static oclk_status finish(harness *r, cl_int code, const char *doing, oclk_error *error)
 {
     if (code == CL_SUCCESS)
         code = clFinish(r->queue);
     return code == CL_SUCCESS ? OCLK_OK : error_set_opencl(error, code, "%s", doing);
 }
 
-oclk_status rig_restore(rig *opened, oclk_error *error)
+oclk_status harness_restore(harness *opened, oclk_error *error)
 {
     cl_int code = CL_SUCCESS;
     for (int k = 0; k < opened->job->count && code == CL_SUCCESS; k++)
@@ -133,7 +133,7 @@ oclk_status rig_restore(rig *opened, oclk_error *error)
     return finish(opened, code, "restoring an array", error);
 }
 
-oclk_status rig_call(rig *opened, oclk_plan *plan, cl_mem scratch, int times, oclk_error *error)
+oclk_status harness_call(harness *opened, oclk_plan *plan, cl_mem scratch, int times, oclk_error *error)
 {
     for (int k = 0; k < times; k++) {
         oclk_status status = oclk_plan_enqueue(plan, opened->queue, opened->args, (size_t)opened->job->count, scratch,
@@ -145,18 +145,18 @@ oclk_status rig_call(rig *opened, oclk_plan *plan, cl_mem scratch, int times, oc
 }
 
 /* So that what the last candidate left there cannot pass for this one's work. All ones is a NaN in every float type. */
-static oclk_status spoil(rig *r, cl_mem buffer, size_t bytes, oclk_error *error)
+static oclk_status spoil(harness *r, cl_mem buffer, size_t bytes, oclk_error *error)
 {
     unsigned char ones = 0xff;
     return finish(r, clEnqueueFillBuffer(r->queue, buffer, &ones, 1, 0, bytes, 0, NULL, NULL), "filling an array",
                   error);
 }
 
-static oclk_status run_afresh(rig *r, oclk_plan *plan, oclk_error *error)
+static oclk_status run_afresh(harness *r, oclk_plan *plan, oclk_error *error)
 {
     cl_mem scratch = NULL;
     size_t scratch_bytes = oclk_plan_scratch_bytes(plan);
-    oclk_status status = rig_restore(r, error);
+    oclk_status status = harness_restore(r, error);
     if (!status && scratch_bytes)
         status = oclk_buffer_create(r->context, scratch_bytes, NULL, &scratch, error);
     if (!status && scratch)
@@ -165,7 +165,7 @@ static oclk_status run_afresh(rig *r, oclk_plan *plan, oclk_error *error)
         if (is_output(r, k) && !r->originals[k])
             status = spoil(r, r->args[k].buffer, r->job->bytes[k], error);
     if (!status)
-        status = rig_call(r, plan, scratch, 1, error);
+        status = harness_call(r, plan, scratch, 1, error);
     for (int k = 0; k < r->job->count && !status; k++)
         if (is_output(r, k))
             status = oclk_buffer_read(r->queue, r->args[k].buffer, r->job->bytes[k], r->results[k], error);
@@ -176,7 +176,7 @@ static oclk_status run_afresh(rig *r, oclk_plan *plan, oclk_error *error)
 
 static void keep_default_results(void *data)
 {
-    rig *r = data;
+    harness *r = data;
     void **kept = arena_array(&r->pool, void *, r->job->count);
     for (int k = 0; k < r->job->count; k++)
         if (is_output(r, k))
@@ -184,12 +184,12 @@ static void keep_default_results(void *data)
     r->default_results = kept;
 }
 
-static oclk_status prepare_stand_in(rig *r, oclk_error *error)
+static oclk_status prepare_stand_in(harness *r, oclk_error *error)
 {
     if (r->expected || r->default_results)
         return OCLK_OK;
     const char *setting;
-    oclk_status status = rig_default(r, &setting, error);
+    oclk_status status = harness_default(r, &setting, error);
     if (!status)
         status = run_afresh(r, r->default_plan, error);
     return status ? status : arena_run(&r->pool, keep_default_results, r, error);
@@ -220,7 +220,7 @@ static bool agrees(ir_type type, const void *wanted, const void *found, size_t b
     return true;
 }
 
-static bool results_are_right(const rig *r, oclk_error *why)
+static bool results_are_right(const harness *r, oclk_error *why)
 {
     if (r->expected) {
         reference_verdict verdict = reference_compare(r->expected, r->results);
@@ -239,7 +239,7 @@ static bool results_are_right(const rig *r, oclk_error *why)
 }
 
 /* A wrong candidate may have written anywhere. */
-static void upload_again(rig *r)
+static void upload_again(harness *r)
 {
     for (int k = 0; k < r->job->count; k++)
         if (r->inputs[k])
@@ -250,11 +250,11 @@ static void upload_again(rig *r)
 static trial_outcome admit(void *data, const char *setting, double patience, oclk_error *why)
 {
     (void)patience;
-    rig *r = data;
+    harness *r = data;
     oclk_plan *plan = NULL;
     oclk_status status = prepare_stand_in(r, why);
     if (!status)
-        status = rig_plan(r, setting, &plan, why);
+        status = harness_plan(r, setting, &plan, why);
     if (!status)
         status = run_afresh(r, plan, why);
     oclk_plan_release(plan);
@@ -266,7 +266,7 @@ static trial_outcome admit(void *data, const char *setting, double patience, ocl
     return TRIAL_WRONG;
 }
 
-judge rig_judge(rig *opened)
+judge harness_judge(harness *opened)
 {
-    return (judge){admit, rig_race, opened};
+    return (judge){admit, harness_race, opened};
 }

@@ -1,13 +1,13 @@
 /* A job set up on a device, with buffers of its own and the results to expect: a judge in this process. It goes through
  * the public interface, in a context of its own that has no caches, so that no candidate is ever saved. */
-#ifndef OCLK_AUTOTUNE_RIG_H
-#define OCLK_AUTOTUNE_RIG_H
+#ifndef OCLK_AUTOTUNE_HARNESS_H
+#define OCLK_AUTOTUNE_HARNESS_H
 
 #include "autotune/job.h"
 #include "autotune/judge.h"
 #include "interpret/interpret.h"
 
-typedef struct rig {
+typedef struct harness {
     arena pool;
     const tune_job *job;
     oclk_context *context;
@@ -24,21 +24,21 @@ typedef struct rig {
     double reference_seconds;
     const reference *expected; /* NULL where the interpreter would take too long */
     void **default_results;    /* which then stand in for it */
-} rig;
+} harness;
 
 /* `reference_seconds` is roughly what may be spent on working out the results. Close it even if this fails. */
-oclk_status rig_open(rig *opened, cl_context context, cl_device_id device, const tune_job *job,
-                     double reference_seconds, oclk_error *error);
-void rig_close(rig *closed);
-judge rig_judge(rig *opened);
+oclk_status harness_open(harness *opened, cl_context context, cl_device_id device, const tune_job *job,
+                         double reference_seconds, oclk_error *error);
+void harness_close(harness *closed);
+judge harness_judge(harness *opened);
 /* The setting that an untuned call gets, after any stepping down. */
-oclk_status rig_default(rig *opened, const char **setting, oclk_error *error);
+oclk_status harness_default(harness *opened, const char **setting, oclk_error *error);
 
 /* For race.c. Each waits for the device. */
-oclk_status rig_plan(rig *opened, const char *setting, oclk_plan **plan, oclk_error *error);
-oclk_status rig_restore(rig *opened, oclk_error *error);
-oclk_status rig_call(rig *opened, oclk_plan *plan, cl_mem scratch, int times, oclk_error *error);
-trial_outcome rig_race(void *opened, const char *const *settings, int count, race_rules rules, double patience,
-                       timing *times, oclk_error *why);
+oclk_status harness_plan(harness *opened, const char *setting, oclk_plan **plan, oclk_error *error);
+oclk_status harness_restore(harness *opened, oclk_error *error);
+oclk_status harness_call(harness *opened, oclk_plan *plan, cl_mem scratch, int times, oclk_error *error);
+trial_outcome harness_race(void *opened, const char *const *settings, int count, race_rules rules, double patience,
+                           timing *times, oclk_error *why);
 
 #endif
