@@ -160,7 +160,7 @@ static const option options[] = {
 
 const command emit_command = {
     .name = "emit",
-    .summary = "Print a kernel as array IR, group IR or OpenCL C. Sizes that are left out take typical values.",
+    .summary = "Print a kernel as array IR, steps, group IR or OpenCL C. Sizes that are left out take typical values.",
     .words = "KERNEL [NAME=VALUE ...]",
     .options = options,
     .takes_kernel = true,
