@@ -281,7 +281,8 @@ static ir_node **seek_in_block(const joint_fold *joint, const scope *s, int vect
     return total;
 }
 
-/* The second launch of a split has indices that it reads, which are in no order. */
+/* Whether a search yields a position that rises with its loop. One under a negative step falls, and the second launch
+ * of a split reads positions that are in no order. */
 static bool is_plain_search(call *c, const ir_fold *fold)
 {
     return fold->op->seeks != IR_CONST && ir_is_true(fold->condition) && fold->ranges.count == 1 &&
