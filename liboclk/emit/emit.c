@@ -143,9 +143,28 @@ static const char *write_arm(c_writer *w, const group_statement *branch, const g
     return close_scope(w);
 }
 
+static void look_for_loop(group_statement *statement, void *found)
+{
+    *(bool *)found |= statement->kind == GROUP_LOOP;
+}
+
+/* A kernel with no barrier is wholly under C_IN_GROUP. In others it goes on each `if` that has loops and no barrier. */
+static const char *branch_condition(c_writer *w, const group_statement *branch)
+{
+    c_value condition = c_value_of(w, branch->condition);
+    if (w->program->target->is_gpu || !w->has_barrier)
+        return condition.text;
+    bool has_loop = false;
+    group_visit(&branch->body, look_for_loop, &has_loop);
+    group_visit(&branch->otherwise, look_for_loop, &has_loop);
+    if (!has_loop || group_has_barrier(&branch->body) || group_has_barrier(&branch->otherwise))
+        return condition.text;
+    return arena_format(w->pool, C_IN_GROUP "(%d) && %s", w->kernel->group_size, c_bound(w, condition, C_PRIMARY));
+}
+
 static void write_if(c_writer *w, const group_statement *branch)
 {
-    const char *condition = c_value_of(w, branch->condition).text;
+    const char *condition = branch_condition(w, branch);
     list_each (result, branch->results) {
         const c_node *info = name_variable(w, *result);
         c_line(w->scope, "%s %s;", c_type_name(w->program, info->type), info->name);
@@ -320,6 +339,7 @@ static const char *write_kernel(text *out, c_program *program, const group_kerne
         list_push(pool, &w.buffers, (c_buffer){.buffer = *buffer});
     c_place_nodes(&w);
     w.fences_global = needs_global_fence(&w);
+    w.has_barrier = group_has_barrier(&kernel->body);
 
     open_scope(&w);
     text parameters = {.pool = pool};
@@ -327,6 +347,8 @@ static const char *write_kernel(text *out, c_program *program, const group_kerne
         declare_buffer(&w, buffer, &parameters);
     list_each (parameter, kernel->parameters)
         declare_scalar(&w, *parameter, &parameters);
+    if (!program->target->is_gpu && !w.has_barrier)
+        c_line(w.scope, "if (!" C_IN_GROUP "(%d))\n        return;", kernel->group_size);
     define_from(&w, c_node_of(&w, kernel->group_id), (c_value){group_number(&w), C_PRIMARY, {IR_U64, 1}});
     define_from(&w, c_node_of(&w, kernel->local_id), (c_value){"get_local_id(0)", C_PRIMARY, {IR_U64, 1}});
     list_each (used, w.buffers)

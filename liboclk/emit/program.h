@@ -34,6 +34,9 @@ const char *c_converter(c_program *program, c_type to);
 /* One that only PoCL defines. */
 #define C_POCL "POCL_DEVICE_ADDRESS_BITS"
 #define C_NEW_POCL "OCLK_NEW_POCL"
+/* A test that every item passes, but that PoCL 7 takes for divergent. That driver adds barriers of its own to uniform
+ * loops, and may then run twice what follows such a loop under an `if`. It adds none under a divergent test. */
+#define C_IN_GROUP "OCLK_IN_GROUP"
 
 typedef struct c_variant {
     const char *macro, *body; /* ignored if the body is NULL, and for a GPU */

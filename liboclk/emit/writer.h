@@ -54,7 +54,7 @@ typedef struct c_writer {
     int scopes_opened, names_given;
     name_table names; /* from each of those to its number */
     c_scope *scope;
-    bool read_overwritten, streamed, fences_global;
+    bool read_overwritten, streamed, fences_global, has_barrier;
 } c_writer;
 
 /* An access as C has it: elements from `base`, at `spread` as the pattern says. */

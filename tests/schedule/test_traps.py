@@ -135,3 +135,13 @@ def test_every_lane_of_a_power(oclk, rng, width, dtype, tolerance):
     oclk("run", oclk.kernel(source), *oclk.save(a=a, b=b), "--setting", f"width={width}", "--out", "results")
     with np.errstate(all="ignore"):
         np.testing.assert_allclose(oclk.load("results")["y"], a**b, rtol=tolerance)
+
+
+def test_an_update_after_a_serial_fold_is_applied_once(oclk, style):
+    """PoCL 7 applied it twice. all-drivers runs this there; on other drivers only the test of the text can fail."""
+    source = "kernel k(x: f32[N], inout y: f32[N]) { let t = prod(x[i] for i in N); y[i] -= x[i] / t; }"
+    x = np.array([2, *[1] * 10], "f4")
+    words = [oclk.kernel(source), *oclk.save(x=x, y=np.zeros(11, "f4"))]
+    np.testing.assert_array_equal(run_checked(oclk, words, f"style={style}", on_device=True)["y"], -x / 2)
+    if style == "cpu":
+        assert "if (!OCLK_IN_GROUP(1))" in oclk("emit", words[0], "N=11", "--target", "cpu-avx2").stdout
