@@ -68,7 +68,7 @@ static int outcome(BOOL succeeded)
 
 static HANDLE handle_of(intptr_t number)
 {
-    return (HANDLE)number;
+    return (HANDLE)number; /* NOLINT(performance-no-int-to-ptr): the C library gives handles as integers. */
 }
 
 static bool widen(const char *string, wchar_t *wide, int room)
@@ -128,8 +128,8 @@ static unsigned __stdcall start_work(void *data)
 bool os_call_on_thread(void (*work)(void *data), void *data, size_t stack_bytes)
 {
     thread_work wanted = {work, data};
-    HANDLE thread = (HANDLE)_beginthreadex(NULL, (unsigned)stack_bytes, start_work, &wanted,
-                                           STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+    HANDLE thread = handle_of((intptr_t)_beginthreadex(NULL, (unsigned)stack_bytes, start_work, &wanted,
+                                                       STACK_SIZE_PARAM_IS_A_RESERVATION, NULL));
     if (!thread)
         return false;
     WaitForSingleObject(thread, INFINITE);
@@ -426,7 +426,11 @@ static void read_arguments(int *argc, char ***argv)
     if (whole) {
         *argc = count;
         *argv = words;
+        return;
     }
+    for (int k = 0; words && k < count; k++)
+        free(words[k]);
+    free(words);
 }
 
 static UINT original_code_page;

@@ -82,7 +82,8 @@ static step *step_over_points(call *c, const step *work, const ir_ranges *ranges
         list_push(c->pool, &made->ranges, *range);
     made->condition = work->condition;
     step_store store = {.array = array, .value = ir_cast(c->graph, array->type, value)};
-    memcpy(store.subscripts, subscripts, (size_t)array->rank * sizeof *subscripts);
+    for (int axis = 0; subscripts && axis < array->rank; axis++)
+        store.subscripts[axis] = subscripts[axis];
     list_push(c->pool, &made->stores, store);
     return made;
 }
@@ -146,7 +147,8 @@ static void widen_touched(call *c, step *work, step_store *store, ir_type type, 
               step_over_points(c, work, &work->ranges, "widen", wide, place, step_read(c, narrow, store->subscripts)));
     /* A key outside the target has no owner, and its terms are dropped. */
     step_array keys = {.rank = own.key.count};
-    memcpy(keys.extents, own.key_extents.items, (size_t)keys.rank * sizeof *keys.extents);
+    for (int axis = 0; axis < own.key_extents.count; axis++)
+        keys.extents[axis] = own.key_extents.items[axis];
     place[0] =
         ir_select(g, step_array_contains(c, &keys, own.key.items), find_owner(c, work, &own, before), ir_index(g, -1));
     step *back =

@@ -86,7 +86,7 @@ static totals *begin_totals(const gpu_tiling *t, int levels)
 static ir_node **close_block(const gpu_tiling *t, const totals *kept, ir_node **results)
 {
     const ir_operator *op = t->plan->form.fold.op;
-    results = arena_copy(t->g->pool, results, (size_t)(gpu_tile_vectors(t->plan) * op->count), sizeof *results);
+    results = arena_copy(t->g->pool, results, (size_t)gpu_tile_vectors(t->plan) * (size_t)op->count, sizeof *results);
     for (int k = 0; k < gpu_tile_vectors(t->plan); k++) {
         ir_node **total = load_totals(t, kept, TOTAL, k);
         sum_close_block(t->l, op, 1, total, results + k * op->count);
