@@ -113,7 +113,7 @@ def test_defaults_fit_each_gpu(oclk, target):
         assert "family contract, style gpu" in said
         assert int(re.search(r"launch contract_0: groups of (\d+)", said)[1]) >= 64
         assert ("3-D register tile" in said) == call.startswith("masked")
-        assert "cut into" in said or "K=9000000" not in call
+        assert "the fold is split" in said or "K=9000000" not in call
     assert "too thin to fill the device" in explain(oclk, "gemm M=4096 N=3 K=999", "--target", target)
 
 
