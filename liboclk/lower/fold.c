@@ -160,16 +160,6 @@ static ir_node **fold_points(const joint_fold *joint, scope *const *scopes, int 
     return fold_span(joint, scopes, level, lo, hi, so_far);
 }
 
-static ir_node **fold_mostly_short(const joint_fold *joint, scope *s, ir_node *lo, ir_node *hi, ir_node **so_far)
-{
-    launch *l = joint->l;
-    if (!sum_needs_blocks(joint->fold.op))
-        return fold_span(joint, &s, 0, lo, hi, so_far);
-    group_statement *branch = group_if(l->b, ir_le(l->g, hi, ir_plus(l->g, lo, SUM_BLOCK)));
-    group_else(l->b, branch, fold_span(joint, &s, 0, lo, hi, so_far), joint->states);
-    return group_end_if(l->b, branch, fold_blocks(joint, &s, 0, lo, hi, so_far));
-}
-
 /* A range from memory, such as a sparse matrix's row, is nearly always short and inside its arrays. One test of that
  * replaces the tests at each point. */
 static ir_node **fold_loaded_range(const joint_fold *joint, scope *s, ir_node *lo, ir_node *hi, ir_node **so_far)
@@ -178,10 +168,13 @@ static ir_node **fold_loaded_range(const joint_fold *joint, scope *s, ir_node *l
     interior inside = interior_of_reads(l->c, joint->node, joint->fold.ranges.items[0].index);
     if (!inside.tests.count || !interior_margin(l->c, ir_lt(l->g, lo, hi)))
         return fold_points(joint, &s, 0, lo, hi, so_far);
-    group_statement *branch = group_if(l->b, interior_covers(s, &inside, lo, hi));
+    ir_node *is_usual = interior_covers(s, &inside, lo, hi);
+    if (sum_needs_blocks(joint->fold.op))
+        is_usual = ir_and(l->g, is_usual, ir_le(l->g, hi, ir_plus(l->g, lo, SUM_BLOCK)));
+    group_statement *branch = group_if(l->b, is_usual);
     scope *usual = scope_inside(s);
     interior_assume(usual, &inside);
-    group_else(l->b, branch, fold_mostly_short(joint, usual, lo, hi, so_far), joint->states);
+    group_else(l->b, branch, fold_span(joint, &usual, 0, lo, hi, so_far), joint->states);
     return group_end_if(l->b, branch, fold_points(joint, &s, 0, lo, hi, so_far));
 }
 
