@@ -17,7 +17,7 @@ if host_machine.system() == 'linux'
   bench_program = executable(
     'oclk-bench',
     bench_sources,
-    c_args: '-DPEERS_SCRIPT="@0@"'.format(meson.current_source_dir() / 'bench' / 'peers.py'),
+    c_args: '-DBENCH_FOLDER="@0@"'.format(meson.current_source_dir() / 'bench'),
     dependencies: [command_support, dependency('dl')],
   )
 endif

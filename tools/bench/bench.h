@@ -53,9 +53,10 @@ typedef struct race {
 #define RIVAL_TARGET 0.85
 #define RIVAL_MEAN_TARGET 0.97
 
-/* Reports the median of paired ratios, from interleaved rounds. With --against, the rival's twin of the session in
- * `ours` takes the place of the peers; a case that times something else gives the rival's side as its one peer. */
-void bench_race(bench *b, const race *given);
+/* Reports and returns the median of paired ratios, from interleaved rounds. With --against, the rival's twin of the
+ * session in `ours` takes the place of the peers; a case that times something else gives the rival's side as its one
+ * peer. */
+double bench_race(bench *b, const race *given);
 /* Reports how many times more oclk's time grows than a peer's, from the first of each pair to the second. */
 void bench_growth(bench *b, const contender ours[2], const contender peer[2], double limit);
 /* Reports something counted rather than timed, which must not be more than `limit`. */
@@ -66,6 +67,8 @@ void bench_limit(bench *b, double value, double limit, const char *unit);
 problem *bench_problem(bench *b, const char *kernel, const char *assignments);
 /* The same with no data, for a case that brings its own. */
 problem *bench_bare_problem(bench *b, const char *kernel, const char *assignments);
+/* The interpreter that runs the peers that live in Python. */
+const char *bench_python(void);
 /* --budget, or the tuner's own. */
 double bench_budget(const bench *b);
 /* Uploads the problem, tunes it if there are both --tuned and --budget, and plans it with --setting. */
@@ -95,5 +98,6 @@ extern const suite startup_suite, compiler_suite;
 extern const suite overhead_suite, tuner_suite, planted_suite;
 extern const suite memory_suite, growth_suite, histogram_suite, recurrence_suite, libraries_suite;
 extern const suite types_suite, relatives_suite, convolution_suite, onednn_suite, einsum_suite;
+extern const suite science_suite, loops_suite, solvers_suite, spellings_suite;
 
 #endif

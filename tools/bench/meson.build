@@ -21,6 +21,7 @@ bench_sources = files(
   'relatives.c',
   'report.c',
   'rival.c',
+  'science.c',
   'startup.c',
   'tuner.c',
 )

@@ -53,12 +53,18 @@ static void send_inputs(const python_peer *peer, const problem *p)
     }
 }
 
+/* Debian's packages are installed for the system's Python, which need not be first on the path. */
+const char *bench_python(void)
+{
+    return getenv("PYTHON") ? getenv("PYTHON") : "/usr/bin/python3";
+}
+
 contender python_contender(bench *b, const problem *p, const char *package, const char *detail, double work)
 {
     arena *pool = b->call->pool;
-    /* Debian's packages are installed for the system's Python, which need not be first on the path. */
-    const char *python = getenv("PYTHON") ? getenv("PYTHON") : "/usr/bin/python3";
-    const char *words[] = {python, PEERS_SCRIPT, package, detail, arena_format(pool, "%d", p->count - 1), NULL};
+    const char *python = bench_python();
+    const char *words[] = {python, BENCH_FOLDER "/peers.py", package, detail, arena_format(pool, "%d", p->count - 1),
+                           NULL};
     python_peer *peer = arena_new(pool, python_peer);
     *peer = (python_peer){pool, package, .result_bytes = p->arrays[p->count - 1].bytes};
     char is_installed = 0;

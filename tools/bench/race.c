@@ -81,7 +81,7 @@ static race against_rival(const bench *b, race r)
     return (race){r.ours, {other}, r.unit, RIVAL_TARGET, r.setting};
 }
 
-void bench_race(bench *b, const race *given)
+double bench_race(bench *b, const race *given)
 {
     const race chosen = b->rival ? against_rival(b, *given) : *given, *r = &chosen;
     int peer_count = 0;
@@ -95,6 +95,7 @@ void bench_race(bench *b, const race *given)
     if (!b->untuned_context)
         result.untuned_ratio = 0;
     report_race(b->report, b->case_name, r, &result);
+    return result.ratio;
 }
 
 static double growth_of(const contender pair[2])

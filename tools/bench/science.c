@@ -1,0 +1,199 @@
+/* Scientific kernels, against what a user would otherwise run. Their texts, inputs and peers are in the Python package
+ * science/, and science_peer.py serves one case at a time. Every call starts from the same `inout` arrays. */
+#include "tools/bench/bench.h"
+#include "tools/command/channel.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct science_case {
+    const char *name;
+    double target;
+    const char *spelling; /* NULL for the case's own kernel */
+} science_case;
+
+typedef struct spelling {
+    const char *label, *kernel;
+} spelling;
+
+typedef struct server {
+    bench *b;
+    os_child child;
+    const char *peer_name, *assignments;
+    LIST(spelling) spellings; /* the case's own kernel comes first */
+    const problem *judged;
+} server;
+
+static void demand(const server *peer, bool was_heard)
+{
+    if (!was_heard)
+        arena_fail(peer->b->call->pool, OCLK_ERROR_INTERNAL, "the peer of %s stopped", peer->b->case_name);
+}
+
+static const char *receive_text(const server *peer)
+{
+    const char *received = channel_receive_text(peer->b->call->pool, peer->child.channel, NULL);
+    demand(peer, received != NULL);
+    return received;
+}
+
+/* It removes its files, and then closes the channel. */
+static void stop(void *data)
+{
+    server *peer = data;
+    if (channel_send(peer->child.channel, "q", 1))
+        channel_receive(peer->child.channel, &(char){0}, 1);
+    os_stop(&peer->child, NULL, 0);
+}
+
+/* NULL if Python or SciPy is missing. */
+static server *start(bench *b, const char *name)
+{
+    const char *python = bench_python();
+    server *peer = arena_new(b->call->pool, server);
+    peer->b = b;
+    char is_installed = 0;
+    if (os_spawn((const char *[]){python, "-B", BENCH_FOLDER "/science_peer.py", name, NULL}, false, &peer->child) ==
+        0) {
+        command_defer(b->call, stop, peer);
+        demand(peer, channel_receive(peer->child.channel, &is_installed, 1));
+    }
+    if (!is_installed) {
+        bench_note(b, "%s has no scipy (on Debian: python3-scipy); PYTHON names another", python);
+        return NULL;
+    }
+    peer->peer_name = receive_text(peer);
+    peer->assignments = receive_text(peer);
+    for (const char *label = receive_text(peer); *label; label = receive_text(peer)) {
+        spelling next = {label, receive_text(peer)};
+        list_push(b->call->pool, &peer->spellings, next);
+    }
+    return peer;
+}
+
+static double run_peer(void *self)
+{
+    const server *peer = self;
+    double seconds = 0;
+    demand(peer,
+           channel_send(peer->child.channel, "r", 1) && channel_receive(peer->child.channel, &seconds, sizeof seconds));
+    return seconds;
+}
+
+static double run_restored(void *self)
+{
+    session_restore(self);
+    return session_call(self);
+}
+
+static void judge(bench *b, const void *data, const char *who, void *const *results)
+{
+    const server *peer = data;
+    demand(peer, channel_send(peer->child.channel, "j", 1));
+    for (int k = 0; k < peer->judged->count; k++)
+        if (results[k])
+            demand(peer, channel_send(peer->child.channel, results[k], peer->judged->arrays[k].bytes));
+    const char *fault = receive_text(peer);
+    if (*fault)
+        arena_fail(b->call->pool, OCLK_ERROR_INTERNAL, "%s is wrong on %s: %s", who, b->case_name, fault);
+}
+
+static double race_kernel(bench *b, server *peer, const char *kernel, double target)
+{
+    peer->judged = bench_problem(b, kernel, peer->assignments);
+    session *s = bench_session(b, peer->judged);
+    bench_judge_session(b, s, judge, peer);
+    return bench_race(b, &(race){{.name = "oclk", .run = run_restored, .self = s},
+                                 {{peer->peer_name, run_peer, peer, .spins = true}},
+                                 NULL,
+                                 target,
+                                 oclk_plan_setting(s->plan)});
+}
+
+static void against_peer(bench *b, const void *data)
+{
+    const science_case *chosen = data;
+    server *peer = start(b, chosen->name);
+    for (int k = 0; peer && k < peer->spellings.count; k++)
+        if (strcmp(peer->spellings.items[k].label, chosen->spelling ? chosen->spelling : chosen->name) == 0)
+            race_kernel(b, peer, peer->spellings.items[k].kernel, chosen->target);
+}
+
+/* Here the case names the spelling, if any, that is another algorithm, and so is left out of the spread. */
+static void all_spellings(bench *b, const void *data)
+{
+    const science_case *chosen = data;
+    server *peer = start(b, chosen->name);
+    if (!peer)
+        return;
+    double slowest = INFINITY, fastest = 0;
+    list_each (each, peer->spellings) {
+        b->case_name = each == peer->spellings.items ? chosen->name
+                                                     : arena_format(b->call->pool, "%s:%s", chosen->name, each->label);
+        double ratio = race_kernel(b, peer, each->kernel, 0);
+        if (chosen->spelling && strcmp(each->label, chosen->spelling) == 0)
+            continue;
+        slowest = fmin(slowest, ratio);
+        fastest = fmax(fastest, ratio);
+    }
+    b->case_name = arena_format(b->call->pool, "%s: spread", chosen->name);
+    if (chosen->target > 0)
+        bench_limit(b, fastest / slowest, chosen->target, "times from the fastest spelling to the slowest");
+}
+
+static void run_cases(bench *b, const science_case *cases, int count)
+{
+    for (const science_case *each = cases; each < cases + count; each++)
+        bench_case(b, each->spelling ? arena_format(b->call->pool, "%s:%s", each->name, each->spelling) : each->name,
+                   against_peer, each);
+}
+
+static void run_names(bench *b, const char *const *names, int count, double target)
+{
+    for (int k = 0; k < count; k++)
+        run_cases(b, &(science_case){names[k], target, NULL}, 1);
+}
+
+static void run_science(bench *b)
+{
+    static const char *const names[] = {"2mm",           "atax",          "gemver",   "symm",          "syr2k",
+                                        "covariance",    "lbm",           "nbody",    "black_scholes", "mandelbrot",
+                                        "gaussian_blur", "bilinear_warp", "csr_spmm", "fem_assembly",  "compaction"};
+    run_names(b, names, COUNT_OF(names), 0.6);
+}
+
+static void run_loops(bench *b)
+{
+    static const char *const names[] = {"jacobi1d", "jacobi2d", "adi_rows", "floyd", "needleman", "inverse8x8"};
+    run_names(b, names, COUNT_OF(names), 0.6);
+}
+
+static void run_solvers(bench *b)
+{
+    static const science_case cases[] = {
+        {"trisolv", 0.5, NULL},   {"trsm", 0.5, NULL},           {"cholesky", 0.5, "left_looking"},
+        {"cholesky", 0.15, NULL}, {"gramschmidt", 0.5, NULL},    {"sort", 0.7, NULL},
+        {"fft", 0.25, NULL},      {"jacobi2d_large", 1.5, NULL},
+    };
+    run_cases(b, cases, COUNT_OF(cases));
+}
+
+static void run_spellings(bench *b)
+{
+    static const science_case cases[] = {
+        {"symm", 1.5, NULL},     {"syr2k", 1.5, NULL}, {"lbm", 1.5, NULL},       {"nbody", 1.5, NULL},
+        {"csr_spmm", 1.5, NULL}, {"floyd", 1.5, NULL}, {"needleman", 1.5, NULL}, {"jacobi2d", 1.5, "mask"},
+        {"cholesky", 0, NULL},   {"trsm", 0, NULL},
+    };
+    for (int k = 0; k < COUNT_OF(cases); k++)
+        bench_case(b, cases[k].name, all_spellings, &cases[k]);
+}
+
+const suite science_suite = {"science", "scientific kernels with no repeat, against BLAS and C with OpenMP",
+                             run_science, 1, false};
+const suite loops_suite = {"loops", "stencils, sweeps and dynamic programs, against C with OpenMP", run_loops, 1.1,
+                           false};
+const suite solvers_suite = {
+    "solvers", "factorisations, solves, a sort, an FFT and a stencil far larger than the cache", run_solvers, 0, false};
+const suite spellings_suite = {"spellings", "other spellings of the scientific kernels", run_spellings, 0, false};
