@@ -1,6 +1,7 @@
 /* The variables that the manual's C fragments take for granted. test_manual.py puts the fragments after this. */
 #include <oclk/builder.h>
 #include <oclk/dlpack.h>
+#include <oclk/inspect.h>
 #include <oclk/ops.h>
 #include <oclk/tune.h>
 #include <stdlib.h>

@@ -283,7 +283,7 @@ class Tools:
             if usage.spills or usage.scratch:
                 faults.append(f"{name} has {usage.spills or 0} bytes of spills and {usage.scratch} of scratch")
             if case.is_gemm:
-                explanation = run(OCLK, "explain", *case.words, "--target", target.name)
+                explanation = run(OCLK, "explain", "--full", *case.words, "--target", target.name)
                 faults += gemm_faults(target, main_loop(target, blocks), explanation)
             if case.uses_mma and not count(r"mma\.sync", main_loop(target, blocks)):
                 faults.append("its main loop has no mma.sync")

@@ -93,6 +93,14 @@ static void explain_step(call *c, step *work)
                  text_string(&targets), operations < 1e18 ? (long long)operations : (long long)1e18);
 }
 
+static void note_line(launch_steps *launches, int first, int line)
+{
+    for (int k = first; k < launches->count; k++) {
+        launches->items[k].line = line;
+        note_line(&launches->items[k].body, 0, line);
+    }
+}
+
 static void schedule_step(compilation *job, step *work)
 {
     call *c = job->c;
@@ -109,7 +117,9 @@ static void schedule_step(compilation *job, step *work)
     bool is_named = job->all.count > 1 || c->steps != &c->list->steps;
     if (is_named)
         call_explain(c, "  step %s", own->name);
+    int first = c->steps->count;
     setting_part part = family_schedule(c, work, own->given, job->degenerate);
+    note_line(c->steps, first, work->line);
     part.step = is_named ? own->name : NULL;
     list_push(c->pool, &c->list->parts, part);
 }

@@ -43,17 +43,6 @@ static bool fits_better(const region *candidate, const region *best, double byte
                                          : candidate->bytes >= bytes && candidate->bytes < best->bytes);
 }
 
-/* In a repeat, an array is counted as in the round whose index is 0. */
-static void explain_total(call *c)
-{
-    double *largest = arena_array(c->pool, double, c->list->scratch_regions), total = 0;
-    list_each (array, c->list->scratch)
-        largest[array->region] = fmax(largest[array->region], bytes_of(array, c->request->slots));
-    for (int k = 0; k < c->list->scratch_regions; k++)
-        total += largest[k];
-    call_explain(c, "scratch in all: %.0f bytes", total);
-}
-
 /* The arrays are listed in the order of their first use. */
 void scratch_share_regions(call *c)
 {
@@ -73,6 +62,4 @@ void scratch_share_regions(call *c)
         *best = (region){fmax(best->bytes, bytes), life.last};
         array->region = (int)(best - regions);
     }
-    if (list->scratch.count && c->request->explanation)
-        explain_total(c);
 }

@@ -3,7 +3,7 @@
 exports = {}
 if is_windows
   headers = []
-  foreach name : ['arg', 'builder', 'oclk', 'ops', 'tune', 'types']
+  foreach name : ['arg', 'builder', 'inspect', 'oclk', 'ops', 'tune', 'types']
     headers += files('../include/oclk' / name + '.h')
   endforeach
   exports = {

@@ -184,6 +184,12 @@ const ir_target *context_target(const oclk_context *context)
     return &context->facts.target;
 }
 
+void context_observe_launches(oclk_context *context, launch_observer observe, void *data)
+{
+    context->observe = observe;
+    context->observer_data = data;
+}
+
 context_counts context_count(oclk_context *context)
 {
     return (context_counts){context->lists_compiled, context->programs_built, context->programs_loaded,

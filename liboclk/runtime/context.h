@@ -25,6 +25,8 @@ struct oclk_context {
     setting_store settings;
     atomic_int mma_verdict; /* see matrix_check.h */
     kernel_cache kernels;
+    launch_observer observe;
+    void *observer_data;
     atomic_llong lists_compiled, programs_built, programs_loaded, scratch_buffers_made;
 };
 

@@ -147,6 +147,18 @@ static oclk_status add_instance(oclk_kernel *kernel, const ir_type *types, const
     return OCLK_OK;
 }
 
+oclk_status kernel_instance(oclk_kernel *kernel, const ir_type *types, const instance **typed, oclk_error *error)
+{
+    *typed = find_instance(kernel, types);
+    if (*typed)
+        return OCLK_OK;
+    os_mutex_lock(&kernel->making);
+    *typed = find_instance(kernel, types);
+    oclk_status status = *typed ? OCLK_OK : add_instance(kernel, types, typed, error);
+    os_mutex_unlock(&kernel->making);
+    return status;
+}
+
 oclk_status kernel_bind(oclk_kernel *kernel, call *bound, const oclk_arg *args, size_t count, bool planning,
                         const instance **typed, oclk_error *error)
 {
@@ -154,16 +166,8 @@ oclk_status kernel_bind(oclk_kernel *kernel, call *bound, const oclk_arg *args, 
     if (!types)
         return error_memory(error);
     oclk_status status = front_bind_types(kernel->definition, args, count, types, error);
-    if (status)
-        return status;
-    *typed = find_instance(kernel, types);
-    if (!*typed) {
-        os_mutex_lock(&kernel->making);
-        *typed = find_instance(kernel, types);
-        if (!*typed)
-            status = add_instance(kernel, types, typed, error);
-        os_mutex_unlock(&kernel->making);
-    }
+    if (!status)
+        status = kernel_instance(kernel, types, typed, error);
     return status ? status : call_bind(bound, kernel->context, (*typed)->kernel, args, planning, error);
 }
 

@@ -34,7 +34,9 @@ oclk_status kernel_check_making(const oclk_context *context, const void *origin,
 oclk_status kernel_adopt_module(oclk_context *context, oclk_builder *module, const char *name, oclk_kernel **result,
                                 oclk_error *error);
 void kernel_retain(oclk_kernel *kernel);
-/* Finds or makes the instance for the arguments' types, and binds the call to it. */
+/* Finds or makes the instance that has a type for each type parameter. */
+oclk_status kernel_instance(oclk_kernel *kernel, const ir_type *types, const instance **typed, oclk_error *error);
+/* The same for the arguments' types, and binds the call to it. */
 oclk_status kernel_bind(oclk_kernel *kernel, call *bound, const oclk_arg *args, size_t count, bool planning,
                         const instance **typed, oclk_error *error);
 /* Finds or makes the variant for a call, which the caller then releases. `setting` may be NULL. */

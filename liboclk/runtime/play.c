@@ -155,7 +155,7 @@ static cl_int enqueue_slice(const player *playing, const launch_step *step, size
     size_t group_size = (size_t)step->group_size;
     size_t items = groups * group_size;
     bool is_first = code->unsaved && !entry->first_launch;
-    bool needs_event = is_first || !chain->in_order || (is_last && chain->wants_event);
+    bool needs_event = is_first || !chain->in_order || (is_last && chain->wants_event) || playing->context->observe;
     cl_event event = NULL;
     cl_int outcome = clEnqueueNDRangeKernel(chain->queue, entry->kernel, 1, slice ? &slice : NULL, &items, &group_size,
                                             chain->wait_count, chain->wait_list, needs_event ? &event : NULL);
@@ -163,6 +163,8 @@ static cl_int enqueue_slice(const player *playing, const launch_step *step, size
         return outcome;
     if (is_first && clRetainEvent(event) == CL_SUCCESS)
         entry->first_launch = event;
+    if (playing->context->observe)
+        playing->context->observe(step, event, playing->context->observer_data);
     chain_advance(chain, event);
     chain->has_launched = true;
     return CL_SUCCESS;

@@ -34,6 +34,11 @@ const launch_list *plan_launch_list(const oclk_plan *plan);
 /* As compile_kernel(), but with matrix instructions only if the device passes their self-check. */
 const launch_list *context_compile(oclk_context *context, arena *pool, compile_request request);
 
+/* Has `observe` called after each launch that the context enqueues, with an event that it borrows. NULL ends that. No
+ * call may be in progress. */
+typedef void (*launch_observer)(const launch_step *launch, cl_event event, void *data);
+void context_observe_launches(oclk_context *context, launch_observer observe, void *data);
+
 /* "default", "tuned" or "given". */
 const char *origin_name(oclk_origin origin);
 

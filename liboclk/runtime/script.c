@@ -137,14 +137,13 @@ static oclk_status lay_out(script *ready, call *bound, const oclk_context *conte
         end = ready->regions[k] ? int_min(start + ready->regions[k], TOO_MANY_BYTES) : end;
         ready->regions[k] = start;
     }
-    uint64_t limit = context->facts.largest_buffer_bytes;
-    if ((uint64_t)end > limit)
+    if (context && (uint64_t)end > context->facts.largest_buffer_bytes)
         return error_set(error, OCLK_ERROR_UNSUPPORTED,
                          "kernel '%s' needs scratch memory of %s%" PRId64
                          " bytes in all, of which '%s' is the largest array, but the "
                          "largest buffer that %s allows has %" PRIu64 " bytes",
                          bound->kernel->name, end == TOO_MANY_BYTES ? "over " : "", end, largest->name,
-                         context->facts.name, limit);
+                         context->facts.name, context->facts.largest_buffer_bytes);
     list_each (scratch, list->scratch)
         bound->slots[scratch->offset_slot].i = ready->regions[scratch->region] / ir_type_bytes(scratch->type);
     *bytes = (size_t)end;

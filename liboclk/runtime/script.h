@@ -26,7 +26,8 @@ void script_prepare(script *made, arena *pool, const launch_list *list);
 bool script_serves(script *ready, const call *bound);
 /* Whether it is also the list that the call would get for itself. */
 bool script_suits(script *ready, const call *bound);
-/* The bytes of scratch that a call needs. Puts the offset of each part in its slot. */
+/* The bytes of scratch that a call needs. Puts the offset of each part in its slot. With no context, no size is
+ * refused. */
 oclk_status script_lay_out_scratch(script *ready, call *bound, const oclk_context *context, size_t *bytes,
                                    oclk_error *error);
 

@@ -135,7 +135,13 @@ def test_a_setting_that_was_tuned_here_is_used_there(foreign, oclk):
 @everywhere
 def test_the_standard_kernels_get_the_same_defaults(foreign, oclk):
     for number, name in enumerate(signatures()):
-        words = ("explain", *standard_call(name, "large"), "--target", ["nvidia-sm90", "cpu-neon"][number % 2])
+        words = (
+            "explain",
+            "--full",
+            *standard_call(name, "large"),
+            "--target",
+            ["nvidia-sm90", "cpu-neon"][number % 2],
+        )
         assert foreign(*words).stdout.splitlines()[-1] == oclk(*words).stdout.splitlines()[-1], name
 
 

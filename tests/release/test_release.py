@@ -34,7 +34,7 @@ def stored_setting(call):
 
 def explained(oclk, *words):
     """The setting, its origin, and the size of each launch's groups."""
-    text = oclk("explain", *words).stdout
+    text = oclk("explain", "--full", *words).stdout
     setting, origin = re.search(r"^setting (\S+) \((\w+)\)", text, re.MULTILINE).groups()
     return parts_of(setting), origin, [int(size) for size in re.findall(r"groups of (\d+)", text)]
 

@@ -56,12 +56,17 @@ def test_a_triangle_is_tested_only_at_its_edge(oclk, call, tested):
 
 @pytest.mark.parametrize("target", ["cpu-avx2", "nvidia-sm90"])
 def test_a_computed_operand_is_staged(oclk, target):
-    assert "stage computed_stage" in oclk("explain", *words_of(oclk, "cosines B=512 N=512"), "--target", target).stdout
+    assert (
+        "stage computed_stage"
+        in oclk("explain", "--full", *words_of(oclk, "cosines B=512 N=512"), "--target", target).stdout
+    )
 
 
 @pytest.mark.parametrize("columns", [48, 768])
 def test_transposed_rows_lie_side_by_side(oclk, columns):
-    said = oclk("explain", "gemm", "M=768", f"N={columns}", "K=512", "a.order=F", "--target", "cpu-avx512").stdout
+    said = oclk(
+        "explain", "--full", "gemm", "M=768", f"N={columns}", "K=512", "a.order=F", "--target", "cpu-avx512"
+    ).stdout
     assert re.search(r"stage a_stage: .* strided", said)
 
 
@@ -93,7 +98,7 @@ def test_forces_whose_parts_share_one_fold(oclk):
 def test_clamped_and_periodic_stencils(oclk, subscript):
     source = f"kernel k(x: f32[M, N], out y: f32[M, N]) {{ y[i, j] = sum(x[i, {subscript}] * s for s in 5); }}"
     words = [oclk.kernel(source), "M=2", "N=77"]
-    assert re.search("x: loads .*contiguous", oclk("explain", *words, "--target", "cpu-avx2").stdout)
+    assert re.search("x: loads .*contiguous", oclk("explain", "--full", *words, "--target", "cpu-avx2").stdout)
     run_checked(oclk, words, "style=cpu")
 
 

@@ -15,7 +15,7 @@ LARGE = ["M=4096", "N=4096", "K=4096"]
 
 
 def explain(oclk, call, *options, status=0):
-    done = oclk("explain", *words_of(oclk, call), *options, status=status)
+    done = oclk("explain", "--full", *words_of(oclk, call), *options, status=status)
     return done.stderr if status else done.stdout
 
 
@@ -100,7 +100,9 @@ def test_a_long_sum_keeps_its_bits(oclk):
 
 def test_a_complete_setting_gives_the_same_program(oclk):
     call, overrides = ["gemm", "M=12", "N=16", "K=16"], "style=gpu,chunk=8,turn=on,layout.b=padded-blocks"
-    complete = re.search(r"^setting (\S+)", oclk("explain", *call, "--setting", overrides).stdout, re.MULTILINE)[1]
+    complete = re.search(
+        r"^setting (\S+)", oclk("explain", "--full", *call, "--setting", overrides).stdout, re.MULTILINE
+    )[1]
     assert oclk("emit", *call, "--setting", complete).stdout == oclk("emit", *call, "--setting", overrides).stdout
 
 
@@ -170,7 +172,7 @@ def test_the_drawing_marks_a_conflict(oclk):
 
 
 def test_the_drawing_keeps_a_name_as_text(oclk):
-    oclk("explain", "einsum:ij,jk->ik", "--target", "mobile", "--svg", "stages.svg")
+    oclk("explain", "--full", "einsum:ij,jk->ik", "--target", "mobile", "--svg", "stages.svg")
     assert "->" not in (oclk.folder / "stages.svg").read_text()
     assert any(each.text for each in ElementTree.parse(oclk.folder / "stages.svg").iter())
 

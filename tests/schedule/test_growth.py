@@ -89,7 +89,7 @@ def test_work_is_linear(oclk, style, case):
 
 
 def explain(oclk, source, *words):
-    return oclk("explain", oclk.kernel(source), *words, "--target", "cpu-avx2").stdout
+    return oclk("explain", "--full", oclk.kernel(source), *words, "--target", "cpu-avx2").stdout
 
 
 def test_explain_counts_an_inner_fold_each_time_it_runs(oclk):
@@ -100,7 +100,7 @@ def test_explain_counts_an_inner_fold_each_time_it_runs(oclk):
 
 
 def scratch_bytes(oclk, source, *words):
-    return int(re.search(r"^scratch in all: (\d+) bytes", explain(oclk, source, *words), re.MULTILINE)[1])
+    return int(re.search(r"^scratch +(\d+) bytes", explain(oclk, source, *words), re.MULTILINE)[1])
 
 
 SMOOTH = "x[i, j] = (x[i - 1, j] + x[i + 1, j] + x[i, j - 1] + x[i, j + 1]) / 4;"

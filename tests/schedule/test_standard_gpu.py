@@ -65,7 +65,7 @@ def test_with_small_groups(oclk, rng, name, limit):
 @pytest.mark.parametrize("target", GPUS)
 def test_a_gpu_gets_its_own_style_and_32_bit_indices(oclk, target):
     for name in NAMES:
-        said = oclk("explain", *standard_call(name, "large"), "--target", target).stdout
+        said = oclk("explain", "--full", *standard_call(name, "large"), "--target", target).stdout
         assert set(re.findall(r"style (cpu|gpu)", said)) == {"gpu"}, name
         assert set(re.findall(r"indices have (\d+) bits", said)) == {"32"}, name
         assert re.search(r"launch (?!general)\w+: groups of (64|128|256)", said), name
@@ -73,7 +73,7 @@ def test_a_gpu_gets_its_own_style_and_32_bit_indices(oclk, target):
 
 @pytest.mark.parametrize("call", ["axpy N=2147483648", "transpose M=46400 N=46400", "gemm M=50000 N=50000 K=64"])
 def test_indices_that_may_not_fit_have_64_bits(oclk, call):
-    assert "indices have 64 bits" in oclk("explain", *call.split(), "--target", "nvidia-sm90").stdout
+    assert "indices have 64 bits" in oclk("explain", "--full", *call.split(), "--target", "nvidia-sm90").stdout
 
 
 def test_sub_groups_need_a_device_that_has_them_and_an_operator_that_they_have(oclk):
@@ -86,7 +86,7 @@ def test_sub_groups_need_a_device_that_has_them_and_an_operator_that_they_have(o
 
 
 def test_the_model_picks_the_layout_of_a_transposition(oclk):
-    words = ["explain", "transpose", "M=8191", "N=8191", "--target", "nvidia-sm90"]
+    words = ["explain", "--full", "transpose", "M=8191", "N=8191", "--target", "nvidia-sm90"]
     assert "reads of 4 bytes, 32-way conflicts" in oclk(*words, "--setting", "layout=strided").stdout
     assert "conflicts" not in oclk(*words).stdout
 
@@ -100,4 +100,6 @@ def test_the_model_picks_the_layout_of_a_transposition(oclk):
     ],
 )
 def test_a_setting_beyond_the_device_is_refused(oclk, call, setting, words):
-    assert words in oclk("explain", *call.split(), "--target", "mobile", "--setting", setting, status=1).stderr
+    assert (
+        words in oclk("explain", "--full", *call.split(), "--target", "mobile", "--setting", setting, status=1).stderr
+    )

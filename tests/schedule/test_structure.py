@@ -52,7 +52,7 @@ TARGETS = ["cpu-avx2", "cpu-avx512", "nvidia-sm90"]
 def show(oclk, command, call, target, *options):
     name, *values = call.split()
     name = f"{oclk.kernel(KERNELS)}:{name}" if f"kernel {name}(" in KERNELS else name
-    return oclk(command, name, *values, "--target", target, *options).stdout
+    return oclk(*command.split(), name, *values, "--target", target, *options).stdout
 
 
 def launches(said):
@@ -62,7 +62,7 @@ def launches(said):
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("kernel", ["masked", "interchanged", "two_sums"])
 def test_3d_tiling_fires(oclk, target, kernel):
-    assert "3-D register tile" in show(oclk, "explain", f"{kernel} Z=100 Y=64 X=64 K=512", target)
+    assert "3-D register tile" in show(oclk, "explain --full", f"{kernel} Z=100 Y=64 X=64 K=512", target)
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -76,7 +76,7 @@ def test_3d_tiling_fires(oclk, target, kernel):
     ],
 )
 def test_3d_tiling_names_the_condition_that_failed(oclk, target, kernel, reason):
-    said = show(oclk, "explain", kernel, target)
+    said = show(oclk, "explain --full", kernel, target)
     assert reason in said and "3-D register tile" not in said
 
 
@@ -92,37 +92,39 @@ def test_3d_tiling_names_the_condition_that_failed(oclk, target, kernel, reason)
     ],
 )
 def test_one_launch_and_no_scratch(oclk, target, call, family):
-    said = show(oclk, "explain", call, target)
-    assert launches(said) == [family] and "scratch" not in said
+    said = show(oclk, "explain --full", call, target)
+    assert launches(said) == [family] and "scratch   0 bytes" in said
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_sibling_folds_read_their_input_in_one_launch(oclk, target):
-    said = show(oclk, "explain", "siblings N=10000000", target)
+    said = show(oclk, "explain --full", "siblings N=10000000", target)
     assert len(re.findall(r"^    x: loads", said, re.MULTILINE)) == 1
 
 
 def test_a_fold_over_a_product_stores_no_product(oclk):
-    said = show(oclk, "explain", "neighbour N=100000 K=256 D=32", "cpu-avx2")
-    assert launches(said) == ["contract"] and "scratch" not in said
+    said = show(oclk, "explain --full", "neighbour N=100000 K=256 D=32", "cpu-avx2")
+    assert launches(said) == ["contract"] and "scratch   0 bytes" in said
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_fold_that_another_uses_is_not_repeated_in_its_fills(oclk, target):
-    assert "a fold gets scratch" in show(oclk, "explain", "variance M=8192 N=2048", target)
-    assert "family contract" not in show(oclk, "explain", "variance M=200 N=200", target)
+    assert "a fold gets scratch" in show(oclk, "explain --full", "variance M=8192 N=2048", target)
+    assert "family contract" not in show(oclk, "explain --full", "variance M=200 N=200", target)
 
 
 def test_a_handful_of_rows_shares_its_reads(oclk):
-    assert re.search(r"setting reduce:\S*reg=4x", show(oclk, "explain", "gemm M=4 N=4096 K=4096 b.order=F", "cpu-avx2"))
+    assert re.search(
+        r"setting reduce:\S*reg=4x", show(oclk, "explain --full", "gemm M=4 N=4096 K=4096 b.order=F", "cpu-avx2")
+    )
 
 
 def test_vectors_run_past_a_short_innermost_axis(oclk):
-    assert "vectors of 8 along i\n" in show(oclk, "explain", "interleave C=3 N=100000", "cpu-avx2")
+    assert "vectors of 8 along i\n" in show(oclk, "explain --full", "interleave C=3 N=100000", "cpu-avx2")
 
 
 def test_what_cannot_fuse_gets_scratch_and_says_so(oclk):
-    said = show(oclk, "explain", "two_products N=512", "cpu-avx2")
+    said = show(oclk, "explain --full", "two_products N=512", "cpu-avx2")
     assert launches(said) == ["contract", "contract"] and "scratch square" in said
 
 
@@ -131,7 +133,7 @@ def test_what_cannot_fuse_gets_scratch_and_says_so(oclk):
     [("gemm M=100 N=100 K=100", 2 * 100**3), ("cumsum N=1000000", 2 * 10**6), ("softmax M=1000 N=1000", 2 * 10**7)],
 )
 def test_the_cost_counts_each_value_once(oclk, call, operations):
-    said = int(re.search(r"about (\d+) operations", show(oclk, "explain", call, "cpu-avx2"))[1])
+    said = int(re.search(r"about (\d+) operations", show(oclk, "explain --full", call, "cpu-avx2"))[1])
     assert operations / 2 < said < operations * 2
 
 

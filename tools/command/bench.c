@@ -1,5 +1,6 @@
 /* `oclk bench`: the best time of a whole warm call. */
 #include "runtime/runtime.h"
+#include "tools/command/profile.h"
 #include "tools/command/session.h"
 #include "tools/command/subcommands.h"
 #include "tools/command/work.h"
@@ -10,12 +11,14 @@
 typedef struct measurement {
     double best, flops, bytes;
     int calls;
+    json_t *launches; /* with --profile; else NULL */
 } measurement;
 
 static measurement measure(session *s)
 {
     best_call best = session_best_call(s);
-    return (measurement){best.seconds, work_flops(s->call->pool, s->p), work_bytes(s->call->pool, s->p), best.calls};
+    return (measurement){best.seconds, work_flops(s->call->pool, s->p), work_bytes(s->call->pool, s->p), best.calls,
+                         command_option(s->call, "profile") ? profile_measure(s) : NULL};
 }
 
 static void print_json(const session *s, measurement m)
@@ -27,6 +30,8 @@ static void print_json(const session *s, measurement m)
                   (json_int_t)oclk_plan_scratch_bytes(s->plan), "gbytes_per_second", m.bytes / m.best * 1e-9);
     if (m.flops > 0)
         json_object_set_new(result, "gflops", json_real(m.flops / m.best * 1e-9));
+    if (m.launches)
+        json_object_set(result, "launches", m.launches);
     command_print_json(s->call, result);
 }
 
@@ -39,6 +44,8 @@ static void print_text(const session *s, measurement m)
     printf("%.4g GB/s\n", m.bytes / m.best * 1e-9);
     printf("scratch  %zu bytes\n", oclk_plan_scratch_bytes(s->plan));
     printf("setting  %s (%s)\n", oclk_plan_setting(s->plan), origin_name(oclk_plan_origin(s->plan)));
+    if (m.launches)
+        profile_print(m.launches);
 }
 
 static void bench(invocation *call)
@@ -48,7 +55,11 @@ static void bench(invocation *call)
     (command_option(call, "json") ? print_json : print_text)(s, measure(s));
 }
 
-static const option options[] = {OPTION_DEVICE, OPTION_SETTING, OPTION_JSON, {0}};
+static const option options[] = {
+    OPTION_DEVICE, OPTION_SETTING,
+    OPTION_JSON,   {"profile", NULL, "also give each launch's time and rate, by source line"},
+    {0},
+};
 
 const command bench_command = {
     .name = "bench",
@@ -57,6 +68,7 @@ const command bench_command = {
     .options = options,
     .takes_kernel = true,
     .examples = "oclk bench gemm M=1760 N=128 K=1760\n"
+                "oclk bench softmax M=4096 N=1024 --profile\n"
                 "oclk bench gemm T=f64 M=512 N=512 K=512 b.order=F --setting layout=blocks --json\n",
     .run = bench,
 };

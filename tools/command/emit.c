@@ -1,5 +1,5 @@
 /* `oclk emit` and `oclk explain`: what the compiler makes of a kernel. */
-#include "runtime/context.h"
+#include "runtime/describe.h"
 #include "tools/command/drawing.h"
 #include "tools/command/files.h"
 #include "tools/command/problem.h"
@@ -13,12 +13,9 @@ static const ir_target *named_target(invocation *call, const char *profile)
     if (command_option(call, "device"))
         command_misuse(call, "give --target or --device, not both");
     const ir_target *target = target_named(profile);
-    if (target)
-        return target;
-    text known = {.pool = call->pool};
-    for (int k = 0; (target = target_at(k)); k++)
-        text_format(&known, " %s", target->profile);
-    command_misuse(call, "unknown target '%s': the targets are %s", profile, text_string(&known) + 1);
+    if (!target)
+        command_misuse(call, "unknown target '%s': the targets are %s", profile, describe_targets(call->pool));
+    return target;
 }
 
 static void release_context(void *context)
@@ -36,78 +33,38 @@ static oclk_context *open_device(invocation *call)
     return context;
 }
 
-typedef struct compilation {
-    arena *pool;
-    oclk_context *context; /* NULL for a built-in target */
-    compile_request request;
-    const launch_list *list;
-    oclk_origin origin;
-} compilation;
-
-static void compile(void *data)
+/* `request` brings only what the command line does not give, and is completed. */
+static const char *describe(invocation *call, const problem *p, oclk_text_kind kind, compile_request *request)
 {
-    compilation *c = data;
-    c->list = c->context ? context_compile(c->context, c->pool, c->request) : compile_kernel(c->pool, &c->request);
-}
-
-/* As a call would, takes the nearest tuned setting that compiles. */
-static void choose_tuned(compilation *c)
-{
-    const ir_kernel *kernel = c->request.kernel;
-    call_shape shape = shape_describe(kernel, c->request.slots, arena_alloc(c->pool, shape_room(kernel), 1));
-    const char *settings[TUNED_SETTINGS_TRIED];
-    uint64_t hash = ir_kernel_hash(c->pool, kernel);
-    int count = settings_nearest(&c->context->settings, hash, &shape, settings, COUNT_OF(settings));
-    for (int k = 0; k < count && c->origin != OCLK_ORIGIN_TUNED; k++) {
-        c->request.setting = settings[k];
-        c->request.is_borrowed = settings_is_borrowed(&c->context->settings, hash, &shape, k);
-        if (arena_run(c->pool, compile, c, NULL) == OCLK_OK)
-            c->origin = OCLK_ORIGIN_TUNED;
-        else
-            c->request.setting = NULL;
-    }
-}
-
-/* `outputs` says where to write for people. */
-static compilation compile_problem(invocation *call, const problem *p, compile_request outputs)
-{
-    const char *profile = command_option(call, "target"), *setting = command_option(call, "setting");
+    const char *profile = command_option(call, "target");
     oclk_context *context = profile ? NULL : open_device(call);
-    const ir_target *target = profile ? named_target(call, profile) : context_target(context);
-    compilation c = {call->pool,
-                     context,
-                     {p->kernel, p->slots, target, setting, .aligned = true, .validate = true},
-                     .origin = setting && *setting ? OCLK_ORIGIN_GIVEN : OCLK_ORIGIN_DEFAULT};
-    if (context && c.origin == OCLK_ORIGIN_DEFAULT)
-        choose_tuned(&c);
-    c.request.steps = outputs.steps;
-    c.request.group_ir = outputs.group_ir;
-    c.request.explanation = outputs.explanation;
-    c.request.stages = outputs.stages;
-    compile(&c);
-    return c;
+    request->kernel = p->kernel;
+    request->slots = p->slots;
+    request->target = profile ? named_target(call, profile) : context_target(context);
+    request->setting = command_option(call, "setting");
+    request->aligned = request->validate = true;
+    return describe_call(call->pool, context, *request, problem_title(call->pool, p), kind);
+}
+
+static oclk_text_kind named_stage(invocation *call, const char *stage)
+{
+    static const char *const stages[] = {"array", "steps", "group", "opencl"};
+    for (int k = 0; k < COUNT_OF(stages); k++)
+        if (strcmp(stage, stages[k]) == 0)
+            return (oclk_text_kind)(OCLK_TEXT_ARRAY_IR + k);
+    command_misuse(call, "unknown stage '%s': the stages are array, steps, group and opencl", stage);
 }
 
 static void emit(invocation *call)
 {
-    const char *stage = command_option(call, "stage") ? command_option(call, "stage") : "opencl";
-    if (strcmp(stage, "array") != 0 && strcmp(stage, "steps") != 0 && strcmp(stage, "group") != 0 &&
-        strcmp(stage, "opencl") != 0)
-        command_misuse(call, "unknown stage '%s': the stages are array, steps, group and opencl", stage);
+    oclk_text_kind kind = named_stage(call, command_option(call, "stage") ? command_option(call, "stage") : "opencl");
     const problem *p = problem_create(call, call->words.items, call->words.count, PROBLEM_DESCRIBE);
     text out = {.pool = call->pool};
-    if (strcmp(stage, "array") == 0) {
-        /* This stage needs neither, but a mistake in one is still reported. */
-        if (command_option(call, "target") || command_option(call, "setting"))
-            compile_problem(call, p, (compile_request){0});
+    /* Array IR needs no device, but a mistake in a target or a setting is still reported. */
+    if (kind == OCLK_TEXT_ARRAY_IR && !command_option(call, "target") && !command_option(call, "setting"))
         ir_kernel_print(&out, p->kernel);
-    } else if (strcmp(stage, "group") == 0) {
-        compile_problem(call, p, (compile_request){.group_ir = &out});
-    } else if (strcmp(stage, "steps") == 0) {
-        compile_problem(call, p, (compile_request){.steps = &out});
-    } else {
-        text_add(&out, compile_problem(call, p, (compile_request){0}).list->source);
-    }
+    else
+        text_add(&out, describe(call, p, kind, &(compile_request){0}));
     fputs(text_string(&out), stdout);
 }
 
@@ -128,13 +85,15 @@ static void write_drawing(invocation *call, const char *path, const char *title,
 static void explain(invocation *call)
 {
     const problem *p = problem_create(call, call->words.items, call->words.count, PROBLEM_DESCRIBE);
-    text out = {.pool = call->pool};
+    const char *svg = command_option(call, "svg");
     stage_reports stages = {0};
-    compilation c = compile_problem(call, p, (compile_request){.explanation = &out, .stages = &stages});
-    const char *title = arena_format(call->pool, "%s, for %s", problem_title(call->pool, p), c.request.target->profile);
-    printf("%s\n%ssetting %s (%s)\n", title, text_string(&out), c.list->setting, origin_name(c.origin));
-    if (command_option(call, "svg"))
-        write_drawing(call, command_option(call, "svg"), title, &stages);
+    compile_request request = {.stages = svg ? &stages : NULL};
+    fputs(describe(call, p, command_option(call, "full") ? OCLK_TEXT_EXPLANATION : OCLK_TEXT_SUMMARY, &request),
+          stdout);
+    if (svg)
+        write_drawing(call, svg,
+                      arena_format(call->pool, "%s, for %s", problem_title(call->pool, p), request.target->profile),
+                      &stages);
 }
 
 #define OPTION_TARGET                                                                                                  \
@@ -143,6 +102,7 @@ static void explain(invocation *call)
     }
 
 static const option explain_options[] = {
+    {"full", NULL, "also say how each statement is scheduled, and why"},
     {"svg", "FILE", "also draw each stage over the banks of local memory"},
     OPTION_SETTING,
     OPTION_TARGET,
@@ -172,11 +132,11 @@ const command emit_command = {
 
 const command explain_command = {
     .name = "explain",
-    .summary = "Say how each statement is scheduled and why. Sizes that are left out take typical values.",
+    .summary = "Sum up a call's launches, scratch, fusion and slow paths. Sizes that are left out take typical values.",
     .words = "KERNEL [NAME=VALUE ...]",
     .options = explain_options,
     .takes_kernel = true,
     .examples = "oclk explain mine.oclk M=4096 N=128\n"
-                "oclk explain gemm --target amd-gfx1030 --svg stages.svg\n",
+                "oclk explain gemm --target amd-gfx1030 --full --svg stages.svg\n",
     .run = explain,
 };

@@ -25,6 +25,7 @@ command_sources = files(
   'drawing.c',
   'emit.c',
   'main.c',
+  'profile.c',
   'run.c',
   'tune.c',
   'tune_report.c',

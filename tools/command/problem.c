@@ -2,6 +2,7 @@
 #include "tools/command/problem.h"
 
 #include "ir/array/bind.h"
+#include "runtime/describe.h"
 #include "tools/command/einsum.h"
 #include "tools/command/files.h"
 #include "tools/command/values.h"
@@ -362,11 +363,5 @@ void **problem_buffers(arena *pool, const problem *p)
 
 const char *problem_title(arena *pool, const problem *p)
 {
-    text title = {.pool = pool};
-    text_add(&title, p->kernel->name);
-    for (int k = 0; k < p->definition->type_parameters.count; k++)
-        text_format(&title, " %s=%s", p->definition->type_parameters.items[k], ir_type_name(p->types[k]));
-    list_each (size, p->kernel->sizes)
-        text_format(&title, " %s=%" PRId64, (*size)->name, p->slots[(*size)->slot].i);
-    return text_string(&title);
+    return describe_title(pool, p->definition, p->types, p->kernel, p->slots);
 }

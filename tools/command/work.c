@@ -26,6 +26,9 @@ typedef struct counter {
     const problem *p;
     ir_nodes rounds; /* the indices of repeats */
     ir_map seen;     /* in this statement */
+    /* If not NULL, this walks along the assignments' host lines, and only those that are `line` count. */
+    const int *host_line;
+    int line;
 } counter;
 
 static double point_count(counter *c, const ir_ranges *ranges)
@@ -40,7 +43,7 @@ static double count_value(counter *c, ir_node *node, bool is_gathered);
 
 static double count_join(counter *c, const ir_operator *op)
 {
-    counter apart = {c->pool, c->p, c->rounds, {.pool = c->pool}};
+    counter apart = {.pool = c->pool, .p = c->p, .rounds = c->rounds, .seen = {.pool = c->pool}};
     double flops = 0;
     for (int k = 0; k < op->count; k++)
         flops += count_value(&apart, op->results[k], true);
@@ -79,6 +82,8 @@ static double count_statements(counter *c, const ir_statements *statements)
     double total = 0;
     list_each (each, *statements) {
         const ir_statement *statement = *each;
+        if (statement->kind == IR_ASSIGN && c->host_line && *c->host_line++ != c->line)
+            continue;
         c->seen = (ir_map){.pool = c->pool};
         if (statement->kind == IR_REPEAT)
             list_push(c->pool, &c->rounds, statement->ranges.items->index);
@@ -92,10 +97,16 @@ static double count_statements(counter *c, const ir_statements *statements)
     return total;
 }
 
+double work_line_flops(arena *pool, const problem *p, const int *host_lines, int line)
+{
+    counter c = {.pool = pool, .p = p, .host_line = host_lines, .line = line};
+    double flops = count_statements(&c, &p->kernel->body);
+    return isnan(flops) ? 0 : flops;
+}
+
 double work_flops(arena *pool, const problem *p)
 {
-    double flops = count_statements(&(counter){.pool = pool, .p = p}, &p->kernel->body);
-    return isnan(flops) ? 0 : flops;
+    return work_line_flops(pool, p, NULL, 0);
 }
 
 static void mark_reads(ir_map *seen, const ir_statements *statements, bool *is_read)

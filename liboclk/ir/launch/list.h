@@ -34,6 +34,7 @@ typedef LIST(struct launch_step) launch_steps;
 
 typedef struct launch_step {
     bool is_repeat;
+    int line; /* of the source, for people */
 
     int entry; /* position in the list's entries */
     int group_size;

@@ -1,0 +1,59 @@
+"""The summary of `oclk explain`, and `oclk bench --profile`. Each is checked against what a call really does."""
+
+import json
+import re
+
+import pytest
+
+CHAIN = """kernel chain(a: f32[N, N], b: f32[N, N], out y: f32[N, N], out z: f32[N, N]) {
+    let twice[i in N, k in N] = 2 * a[i, k];
+    let product[i in N, j in N] = sum(twice[i, k] * b[k, j] for k in N);
+    y[i, j] = product[i, j] + product[j, i] + product[N - 1 - i, j];
+    z[i, j] = y[i, j] + 1;
+}"""
+# Scans keep these rounds on the host. The inner repeat has 0, 1, 2, ... rounds.
+ROUNDS = """kernel rounds(inout x: f32[N], inout t: f32[R]) {
+    repeat r in R {
+        repeat s in r { x[i] = sum(x[k] for k in i + 1); }
+        t[r] = x[0];
+    }
+}"""
+
+
+def summary(oclk, source, *words):
+    return dict(line.split(maxsplit=1) for line in oclk("explain", oclk.kernel(source), *words).stdout.splitlines())
+
+
+def profile(oclk, source, *words):
+    return json.loads(oclk("bench", oclk.kernel(source), *words, "--profile", "--json").stdout)
+
+
+@pytest.mark.parametrize(("source", "sizes"), [(CHAIN, ["N=100"]), (ROUNDS, ["N=300", "R=7"])], ids=["chain", "rounds"])
+def test_the_summary_counts_what_a_call_launches_and_allocates(oclk, source, sizes):
+    said, measured = summary(oclk, source, *sizes), profile(oclk, source, *sizes)
+    assert int(said["launches"].split()[0]) == sum(launch["count"] for launch in measured["launches"])
+    assert int(said["scratch"].split()[0]) == measured["scratch_bytes"]
+    assert all(launch["seconds"] > 0 for launch in measured["launches"])
+
+
+def test_the_summary_is_short_and_names_what_was_fused(oclk):
+    words = ("N=1000", "--target", "cpu-avx2")
+    said = summary(oclk, CHAIN, *words)
+    assert list(said) == ["chain", "launches", "scratch", "fused", "setting"]
+    assert "product" in said["scratch"] and said["fused"] == "twice into line 3; z into line 4"
+    full = oclk("explain", "kernel.oclk", *words, "--full").stdout
+    assert all(line in full for line in said.values()) and "family contract" in full
+
+
+def test_a_huge_repeat_is_counted_by_a_sample(oclk):
+    few, many = (summary(oclk, ROUNDS, "N=300", f"R={rounds}", "--target", "cpu-avx2") for rounds in (1000, 10**8))
+    assert "about" not in few["launches"]
+    ratio = int(many["launches"].split()[1]) / int(few["launches"].split()[0])
+    assert ratio == pytest.approx(1e10, rel=0.01)
+
+
+def test_the_profile_gives_a_product_its_line_and_its_operations(oclk):
+    rated = [launch for launch in profile(oclk, CHAIN, "N=100")["launches"] if "gflops" in launch]
+    assert [launch["line"] for launch in rated] == [3]
+    assert rated[0]["gflops"] * rated[0]["seconds"] == pytest.approx(2 * 100**3 * 1e-9, rel=1e-3)
+    assert re.search(r"^ +3 +1 +[\d.]+ +\d+% ", oclk("bench", "kernel.oclk", "N=100", "--profile").stdout, re.M)
