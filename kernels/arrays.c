@@ -1,5 +1,6 @@
 /* The calls of <oclk/ops.h> that take arrays of any rank. Their axes are sorted into rows and columns, and merged where
  * they can be, so that most calls run the very kernel that `oclk tune` knows by name. */
+#include "kernels/fold.h"
 #include "kernels/integer_bins.h"
 #include "kernels/op.h"
 
@@ -72,13 +73,13 @@ static bool check_axis(op_call *op, const oclk_arg *x, int *axis)
     return true;
 }
 
-/* Makes x and y rows along `axis`, for a kernel whose rows are `i in M` and need `least` axes. */
-static bool make_rows(op_call *op, int axis, int least, oclk_arg *x, oclk_arg *y, kernel_recipe *recipe)
+/* Makes x and y rows along `axis`, which becomes their last, behind at least `least` others. */
+static bool make_rows(op_call *op, int axis, int least, oclk_arg *x, oclk_arg *y)
 {
     if (!check_alike(op, x, y) || !check_axis(op, x, &axis))
         return false;
     view_pair pair = pair_begin(x, y);
-    recipe->axes[0] = (struct recipe_axes){"i", "M", pair_append(&pair, all_axes(x) & ~(1U << axis), least)};
+    pair_append(&pair, all_axes(x) & ~(1U << axis), least);
     pair_append(&pair, 1U << axis, 1);
     *x = pair.to[0];
     *y = pair.to[1];
@@ -112,31 +113,17 @@ oclk_status oclk_permute(oclk_context *context, cl_command_queue queue, const in
     if (x.type == y.type && ir_load_type((ir_type)x.type) == IR_F32 && x.type != OCLK_F32)
         x.type = y.type = oclk_type_size(x.type) == 2 ? OCLK_U16 : OCLK_U8;
     view_pair pair = pair_begin(&x, &y);
-    kernel_recipe recipe = {"convert", .axes = {{"i", "M", pair_append(&pair, all_axes(&x), 1)}}};
-    return op_run(&op, recipe, pair.to, 2);
+    pair_append(&pair, all_axes(&x), 1);
+    return op_run(&op, "convert", pair.to, 2);
 }
 
-/* A minimum of no narrow integers is the greatest i32, which would wrap when it is stored. */
-static void bound_fold(oclk_fold fold, ir_type type, kernel_recipe *recipe)
+static bool check_fold(op_call *op, oclk_fold fold, oclk_fold last, oclk_type type)
 {
-    recipe->has_bound = (fold == OCLK_MIN || fold == OCLK_MAX) && type != IR_I32 && ir_load_type(type) == IR_I32;
-    if (!recipe->has_bound)
-        return;
-    int values = type == IR_BOOL ? 2 : 1 << (8 * ir_type_bytes(type));
-    int least = type != IR_BOOL && ir_type_is_signed(type) ? -values / 2 : 0;
-    recipe->bound = fold == OCLK_MIN ? least + values - 1 : least;
-}
-
-static bool choose_fold(op_call *op, oclk_fold fold, oclk_fold last, oclk_type type, kernel_recipe *recipe)
-{
-    static const char *const names[] = {[OCLK_PROD] = "prod", "min", "max", "argmin", "argmax"};
     if (fold < OCLK_SUM || fold > last)
         return op_refuse(op, "'fold' is %d, but must be from OCLK_SUM to %s", (int)fold,
                          last == OCLK_MAX ? "OCLK_MAX" : "OCLK_ARGMAX");
     if (fold > OCLK_PROD && (type == OCLK_C64 || type == OCLK_C128))
-        return op_refuse(op, "argument 'x' is complex, so it has no %s", names[fold]);
-    recipe->fold = names[fold];
-    bound_fold(fold, (ir_type)type, recipe);
+        return op_refuse(op, "argument 'x' is complex, so it has no %s", fold_name(fold));
     return true;
 }
 
@@ -156,9 +143,8 @@ oclk_status oclk_reduce(oclk_context *context, cl_command_queue queue, oclk_fold
                         cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error)
 {
     op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
-    kernel_recipe recipe = {.name = "reduce"};
     if (!op_check(&op, "x", &x, OP_ANY_RANK) || !op_check(&op, "y", &y, y.rank ? x.rank : 0) ||
-        !choose_fold(&op, fold, OCLK_ARGMAX, x.type, &recipe))
+        !check_fold(&op, fold, OCLK_ARGMAX, x.type))
         return op_end(&op);
     axis_set reduced = reduced_axes(&op, &x, &y);
     if (fold >= OCLK_ARGMIN && (reduced & (reduced - 1)))
@@ -166,28 +152,29 @@ oclk_status oclk_reduce(oclk_context *context, cl_command_queue queue, oclk_fold
     if (op.status)
         return op_end(&op);
     view_pair pair = pair_begin(&x, &y);
-    recipe.axes[0] = (struct recipe_axes){"i", "M", pair_append(&pair, all_axes(&x) & ~reduced, 0)};
+    fold_kernel wanted = {FOLD_REDUCE, fold, x.type, .row_axes = pair_append(&pair, all_axes(&x) & ~reduced, 0)};
     if (pair.to[0].rank == OCLK_MAX_RANK) {
         op_refuse(&op, "'y' reduces none of the %d axes of 'x': use oclk_permute()", OCLK_MAX_RANK);
         return op_end(&op);
     }
     pair.from[1] = NULL;
-    recipe.axes[1] = (struct recipe_axes){"j", "N", pair_append(&pair, reduced, 1)};
-    return op_run(&op, recipe, pair.to, 2);
+    wanted.folded_axes = pair_append(&pair, reduced, 1);
+    return op_run_made(&op, fold_key(&wanted), fold_make, &wanted, pair.to, 2);
 }
 
-static oclk_status scan(op_call *op, kernel_recipe recipe, oclk_fold fold, int axis, oclk_arg x, oclk_arg y)
+static oclk_status scan(op_call *op, fold_form form, oclk_fold fold, int axis, oclk_arg x, oclk_arg y)
 {
-    if (make_rows(op, axis, 0, &x, &y, &recipe))
-        choose_fold(op, fold, OCLK_MAX, x.type, &recipe);
-    return op_run(op, recipe, (oclk_arg[]){x, y}, 2);
+    if (!make_rows(op, axis, 0, &x, &y) || !check_fold(op, fold, OCLK_MAX, x.type))
+        return op_end(op);
+    fold_kernel wanted = {form, fold, x.type, x.rank - 1, 1};
+    return op_run_made(op, fold_key(&wanted), fold_make, &wanted, (oclk_arg[]){x, y}, 2);
 }
 
 oclk_status oclk_scan(oclk_context *context, cl_command_queue queue, oclk_fold fold, int axis, oclk_arg x, oclk_arg y,
                       cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error)
 {
     op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
-    return scan(&op, (kernel_recipe){.name = "scan"}, fold, axis, x, y);
+    return scan(&op, FOLD_SCAN, fold, axis, x, y);
 }
 
 oclk_status oclk_exclusive_scan(oclk_context *context, cl_command_queue queue, oclk_fold fold, int axis, oclk_arg x,
@@ -195,14 +182,13 @@ oclk_status oclk_exclusive_scan(oclk_context *context, cl_command_queue queue, o
                                 oclk_error *error)
 {
     op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
-    return scan(&op, (kernel_recipe){.name = "exclusive_scan"}, fold, axis, x, y);
+    return scan(&op, FOLD_EXCLUSIVE_SCAN, fold, axis, x, y);
 }
 
-/* For a kernel that reads all of an array as `i in N`. */
-static oclk_arg flatten(const oclk_arg *x, kernel_recipe *recipe)
+static oclk_arg flatten(const oclk_arg *x)
 {
     view_pair pair = pair_begin(x, NULL);
-    recipe->axes[0] = (struct recipe_axes){"i", "N", pair_append(&pair, all_axes(x), 1)};
+    pair_append(&pair, all_axes(x), 1);
     return pair.to[0];
 }
 
@@ -215,9 +201,7 @@ oclk_status oclk_bincount(oclk_context *context, cl_command_queue queue, oclk_ar
                   ir_type_name((ir_type)key.type));
     if (op.status)
         return op_end(&op);
-    kernel_recipe recipe = {.name = "count_keys"};
-    key = flatten(&key, &recipe);
-    return op_run(&op, recipe, (oclk_arg[]){key, count}, 2);
+    return OP_RUN(&op, "count_keys", flatten(&key), count);
 }
 
 /* A scalar in the precision that the elements of `x` are computed in. */
@@ -228,8 +212,7 @@ static oclk_arg real_like(const oclk_arg *x, double value)
 
 static oclk_status count_integers(op_call *op, double low, double high, oclk_arg x, oclk_arg count)
 {
-    kernel_recipe recipe = {.name = "integer_histogram"};
-    x = flatten(&x, &recipe);
+    x = flatten(&x);
     integer_bins bins = {0};
     /* The kernel refuses too many bins. */
     if (count.extents[0] > INT32_MAX || !integer_bins_find((ir_type)x.type, low, high, count.extents[0], &bins))
@@ -242,7 +225,7 @@ static oclk_status count_integers(op_call *op, double low, double high, oclk_arg
                        oclk_scalar(OCLK_U64, &bins.offset),
                        oclk_i32(bins.down),
                        count};
-    return op_run(op, recipe, args, COUNT_OF(args));
+    return op_run(op, "integer_histogram", args, COUNT_OF(args));
 }
 
 oclk_status oclk_histogram(oclk_context *context, cl_command_queue queue, double low, double high, oclk_arg x,
@@ -265,19 +248,16 @@ oclk_status oclk_histogram(oclk_context *context, cl_command_queue queue, double
         return op_end(&op);
     if (!is_float)
         return count_integers(&op, low, high, x, count);
-    kernel_recipe recipe = {.name = "range_histogram"};
-    x = flatten(&x, &recipe);
-    return op_run(&op, recipe, (oclk_arg[]){x, real_like(&x, low), real_like(&x, high), count}, 4);
+    return OP_RUN(&op, "range_histogram", flatten(&x), real_like(&x, low), real_like(&x, high), count);
 }
 
 oclk_status oclk_softmax(oclk_context *context, cl_command_queue queue, int axis, oclk_arg x, oclk_arg y,
                          cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error)
 {
     op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
-    kernel_recipe recipe = {.name = "softmax"};
-    if (make_rows(&op, axis, 1, &x, &y, &recipe))
+    if (make_rows(&op, axis, 1, &x, &y))
         op_check_float(&op, "x", &x);
-    return op_run(&op, recipe, (oclk_arg[]){x, y}, 2);
+    return OP_RUN(&op, "softmax", x, y);
 }
 
 oclk_status oclk_layer_norm(oclk_context *context, cl_command_queue queue, int axis, double epsilon, oclk_arg x,
@@ -285,13 +265,13 @@ oclk_status oclk_layer_norm(oclk_context *context, cl_command_queue queue, int a
                             cl_event *event, oclk_error *error)
 {
     op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
-    kernel_recipe recipe = {.name = "layer_norm"};
-    if (!make_rows(&op, axis, 1, &x, &y, &recipe) || !op_check_float(&op, "x", &x) ||
-        !op_check(&op, "gain", &gain, 1) || !op_check(&op, "bias", &bias, 1))
+    if (!make_rows(&op, axis, 1, &x, &y) || !op_check_float(&op, "x", &x) || !op_check(&op, "gain", &gain, 1) ||
+        !op_check(&op, "bias", &bias, 1))
         return op_end(&op);
     op_check_extent(&op, "gain", &gain, 0, x.extents[x.rank - 1], "to match that axis of 'x'");
     op_check_extent(&op, "bias", &bias, 0, x.extents[x.rank - 1], "to match that axis of 'x'");
-    /* The standard kernel would compute the same, but this call's stored settings are under this variant's hash. */
-    recipe.has_f32_scalars = oclk_type_size(x.type) < sizeof(float);
-    return op_run(&op, recipe, (oclk_arg[]){x, gain, bias, real_like(&x, epsilon), y}, 5);
+    oclk_arg args[] = {x, gain, bias, real_like(&x, epsilon), y};
+    /* The standard kernel widens its scalar too, but this call's stored settings are under the hash of an f32 one. */
+    return op_run_call(&op,
+                       &(standard_call){"layer_norm", args, COUNT_OF(args), oclk_type_size(x.type) < sizeof(float)});
 }

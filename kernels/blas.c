@@ -76,8 +76,7 @@ oclk_status oclk_gemm(oclk_context *context, cl_command_queue queue, oclk_arg al
         !op_check_extent(&op, "b", &b, rank - 2, a.extents[rank - 1], "to match the columns of 'a'"))
         return op_end(&op);
     apply_rules_for_zeros(&alpha, &a.extents[rank - 1], &b.extents[rank - 2]);
-    return op_run(&op, (kernel_recipe){.name = rank == 3 ? "batched_gemm" : "gemm"}, (oclk_arg[]){alpha, a, b, beta, c},
-                  5);
+    return op_run(&op, rank == 3 ? "batched_gemm" : "gemm", (oclk_arg[]){alpha, a, b, beta, c}, 5);
 }
 
 oclk_status oclk_gemv(oclk_context *context, cl_command_queue queue, oclk_arg alpha, oclk_arg a, oclk_arg x,
@@ -89,7 +88,7 @@ oclk_status oclk_gemv(oclk_context *context, cl_command_queue queue, oclk_arg al
         !op_check_extent(&op, "x", &x, 0, a.extents[1], "to match the columns of 'a'"))
         return op_end(&op);
     apply_rules_for_zeros(&alpha, &a.extents[1], &x.extents[0]);
-    return op_run(&op, (kernel_recipe){.name = "gemv"}, (oclk_arg[]){alpha, a, x, beta, y}, 5);
+    return op_run(&op, "gemv", (oclk_arg[]){alpha, a, x, beta, y}, 5);
 }
 
 oclk_status oclk_axpy(oclk_context *context, cl_command_queue queue, oclk_arg alpha, oclk_arg x, oclk_arg y,
@@ -101,7 +100,7 @@ oclk_status oclk_axpy(oclk_context *context, cl_command_queue queue, oclk_arg al
         return op_end(&op);
     if (is_zero(&alpha))
         x.extents[0] = y.extents[0] = 0;
-    return op_run(&op, (kernel_recipe){.name = "axpy"}, (oclk_arg[]){alpha, x, y}, 3);
+    return op_run(&op, "axpy", (oclk_arg[]){alpha, x, y}, 3);
 }
 
 static bool check_single(op_call *op, const oclk_arg *r)
@@ -118,7 +117,7 @@ oclk_status oclk_dot(oclk_context *context, cl_command_queue queue, oclk_arg x, 
     op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
     if (!check_single(&op, &r))
         return op_end(&op);
-    return op_run(&op, (kernel_recipe){.name = "dot"}, (oclk_arg[]){x, y, view_start(&r)}, 3);
+    return op_run(&op, "dot", (oclk_arg[]){x, y, view_start(&r)}, 3);
 }
 
 /* A complex vector as a real matrix of two columns. */
@@ -141,5 +140,5 @@ oclk_status oclk_nrm2(oclk_context *context, cl_command_queue queue, oclk_arg x,
     if (x.type == OCLK_C64 || x.type == OCLK_C128)
         x = view_parts(&x);
     op_check_float(&op, "x", &x);
-    return op_run(&op, (kernel_recipe){"nrm2", .axes = {{"j", "N", x.rank}}}, (oclk_arg[]){x, view_start(&r)}, 2);
+    return op_run(&op, "nrm2", (oclk_arg[]){x, view_start(&r)}, 2);
 }

@@ -91,7 +91,7 @@ static oclk_status run(op_call *op, const oclk_convolve_options *options, const 
         args[count++] = oclk_i64(options->dilation[k]);
     }
     args[count++] = is_plain ? *y : view_groups(y, CHANNEL, options->groups);
-    return op_run(op, (kernel_recipe){.name = is_plain ? "conv2d" : grouped[spatial - 1]}, args, count);
+    return op_run(op, is_plain ? "conv2d" : grouped[spatial - 1], args, count);
 }
 
 oclk_status oclk_convolve(oclk_context *context, cl_command_queue queue, const oclk_convolve_options *options,

@@ -17,10 +17,11 @@ library_sources += custom_target(
 library_sources += files(
   'arrays.c',
   'blas.c',
+  'caller.c',
   'convolve.c',
   'einsum.c',
+  'fold.c',
   'integer_bins.c',
   'op.c',
-  'recipe.c',
   'standard.c',
 )

@@ -64,9 +64,19 @@ oclk_status op_run_made(op_call *op, digest key, kernel_maker *make, const void 
     return status;
 }
 
-oclk_status op_run(op_call *op, kernel_recipe recipe, const oclk_arg *args, size_t count)
+oclk_status op_run_call(op_call *op, const standard_call *call)
 {
-    return op_run_made(op, recipe_key(&recipe), recipe_make, &recipe, args, count);
+    oclk_arg launched[CALLER_MOST_ARGUMENTS];
+    size_t count = 0;
+    for (const oclk_arg *arg = call->args; arg < call->args + call->count; arg++)
+        if (!caller_is_constant(arg))
+            launched[count++] = *arg;
+    return op_run_made(op, caller_key(call), caller_make, call, launched, count);
+}
+
+oclk_status op_run(op_call *op, const char *kernel, const oclk_arg *args, size_t count)
+{
+    return op_run_call(op, &(standard_call){kernel, args, count, false});
 }
 
 oclk_arg view_start(const oclk_arg *array)

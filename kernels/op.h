@@ -2,7 +2,7 @@
 #ifndef OCLK_KERNELS_OP_H
 #define OCLK_KERNELS_OP_H
 
-#include "kernels/recipe.h"
+#include "kernels/caller.h"
 #include "runtime/context.h"
 
 #include <oclk/ops.h>
@@ -29,7 +29,10 @@ bool op_check_extent(op_call *op, const char *name, const oclk_arg *arg, int axi
 
 /* Each ends the call, and returns its status. op_end() is for one that has failed. */
 oclk_status op_end(op_call *op);
-oclk_status op_run(op_call *op, kernel_recipe recipe, const oclk_arg *args, size_t count);
+/* Runs a standard kernel, at the ranks of these arguments. Some may be from caller_constant(). */
+oclk_status op_run(op_call *op, const char *kernel, const oclk_arg *args, size_t count);
+#define OP_RUN(op, kernel, ...) op_run(op, kernel, (oclk_arg[]){__VA_ARGS__}, COUNT_OF(((oclk_arg[]){__VA_ARGS__})))
+oclk_status op_run_call(op_call *op, const standard_call *call);
 oclk_status op_run_made(op_call *op, digest key, kernel_maker *make, const void *data, const oclk_arg *args,
                         size_t count);
 

@@ -23,10 +23,9 @@ const standard_kernel *standard_kernel_named(const char *name)
     return NULL;
 }
 
-bool standard_is_released_form(const char *candidate, const char *name)
+static const char *current_name(const char *name)
 {
-    static const char prefix[] = "released_";
-    return strncmp(candidate, prefix, strlen(prefix)) == 0 && strcmp(candidate + strlen(prefix), name) == 0;
+    return strncmp(name, STANDARD_RELEASED, strlen(STANDARD_RELEASED)) == 0 ? name + strlen(STANDARD_RELEASED) : name;
 }
 
 void standard_adopt(oclk_builder *module)
@@ -34,7 +33,7 @@ void standard_adopt(oclk_builder *module)
     list_each (kernel, module->kernels) {
         kernel->has_wide_scalars = true;
         list_each (other, module->kernels)
-            if (standard_is_released_form(other->name, kernel->name) &&
+            if (other != kernel && strcmp(current_name(other->name), kernel->name) == 0 &&
                 other->type_parameters.count == kernel->type_parameters.count)
                 kernel->hashed_as = other;
     }
@@ -62,6 +61,7 @@ oclk_status standard_kernel_parse(const char *name, oclk_builder **module, oclk_
 oclk_status front_import(const char *name, oclk_builder **module, oclk_error *error)
 {
     *module = NULL;
+    name = current_name(name);
     return standard_kernel_named(name) ? standard_kernel_parse(name, module, error) : OCLK_OK;
 }
 

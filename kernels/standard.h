@@ -4,6 +4,9 @@
 
 #include "front/front.h"
 
+/* Before a kernel's name, this names the earlier text that it is hashed as. */
+#define STANDARD_RELEASED "released_"
+
 typedef struct standard_kernel {
     const char *name;
     const char *file, *source; /* of the file that defines it, perhaps among others */
@@ -15,7 +18,5 @@ const standard_kernel *standard_kernel_named(const char *name);
 oclk_status standard_kernel_parse(const char *name, oclk_builder **module, oclk_error *error);
 /* Makes the kernels of a finished module standard ones. Nothing else may be using the module yet. */
 void standard_adopt(oclk_builder *module);
-/* Whether `candidate` names the earlier text that the kernel `name` is hashed as. */
-bool standard_is_released_form(const char *candidate, const char *name);
 
 #endif

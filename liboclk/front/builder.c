@@ -189,7 +189,10 @@ static void add_to_signature(const request *r, syntax_definition *open, const sy
     const char *what = shapes[node->kind].what;
     if (open->body.count)
         FAIL(r, "%s of `%s` comes after its first statement", what, open->name);
-    if (node->kind == SYNTAX_TYPE_PARAMETER) {
+    if (node->kind == SYNTAX_TYPE_PARAMETER && r->keyword) {
+        only_if(r, open->kind == DEFINITION_KERNEL, "a pack of axes");
+        push_limited(r, &open->packs, node, OCLK_MAX_RANK, "packs");
+    } else if (node->kind == SYNTAX_TYPE_PARAMETER) {
         push_limited(r, &open->type_parameters, node, MAX_TYPE_PARAMETERS, "type parameters");
     } else if (node->kind == SYNTAX_RESULT) {
         only_if(r, open->kind == DEFINITION_FN, what);
@@ -427,7 +430,9 @@ void oclk_build_begin(oclk_builder *builder, const char *kind, const char *name)
 
 void oclk_build_type_parameter(oclk_builder *builder, const char *name)
 {
-    submit(builder, add_to_definition, (request){SYNTAX_TYPE_PARAMETER, .name = name});
+    bool is_pack = name && name[0] == '*';
+    submit(builder, add_to_definition,
+           (request){SYNTAX_TYPE_PARAMETER, .name = is_pack ? name + 1 : name, .keyword = is_pack ? "*" : NULL});
 }
 
 void oclk_build_scalar(oclk_builder *builder, const char *name, const char *type)

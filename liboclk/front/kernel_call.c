@@ -3,6 +3,7 @@
  * callee becomes statements and requirements of the caller: an input that is also an output is copied, each `out` array
  * restarts, and the dimensions are checked. */
 #include "front/elaborate.h"
+#include "front/packs.h"
 
 #include <inttypes.h>
 
@@ -20,6 +21,17 @@ typedef struct kernel_call {
     LIST(argument) arguments;
     uint32_t bound_by_arrays; /* a bit for each type parameter */
 } kernel_call;
+
+static const syntax_definition *at_given_ranks(const elaborator *e, const kernel_call *call)
+{
+    int *ranks = arena_array(e->pool, int, call->node->items.count);
+    for (int k = 0; k < call->node->items.count; k++) {
+        const syntax *node = call->node->items.items[k];
+        const elab_symbol *symbol = node->kind == SYNTAX_NAME ? elab_local(e, node->name) : NULL;
+        ranks[k] = symbol && symbol->kind == SYMBOL_ARRAY ? symbol->array->rank : 0;
+    }
+    return packs_instantiate(e->pool, &call->module->file, call->instance.definition, ranks);
+}
 
 static kernel_call find_callee(const elaborator *e, const syntax *node)
 {
@@ -40,6 +52,7 @@ static kernel_call find_callee(const elaborator *e, const syntax *node)
     if (node->items.count != callee->parameters.count)
         elab_fail(e, node->at.main, "`%s` expected %d argument%s, but was given %d", node->name,
                   callee->parameters.count, callee->parameters.count == 1 ? "" : "s", node->items.count);
+    call.instance.definition = at_given_ranks(e, &call);
     return call;
 }
 

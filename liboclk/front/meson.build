@@ -23,6 +23,7 @@ library_sources += files(
   'lexer.c',
   'module.c',
   'operators.c',
+  'packs.c',
   'parse.c',
   'parse_expression.c',
   'print.c',

@@ -1,6 +1,7 @@
 /* A module's life: parsed or built, checked, shared, released. */
 #include "base/deep.h"
 #include "front/elaborate.h"
+#include "front/packs.h"
 
 #include <oclk/builder.h>
 #include <stdlib.h>
@@ -115,6 +116,8 @@ static void check_definitions(void *data)
 {
     module_step *step = data;
     int expanded = 0;
+    list_each (definition, step->module->definitions)
+        packs_check(&step->scratch, &step->module->file, *definition);
     list_each (definition, step->module->definitions) {
         elab_check(&step->scratch, step->module, *definition, &expanded);
         arena_release(&step->scratch);

@@ -207,8 +207,9 @@ static int parse_parameters(parser *p)
 static void parse_type_parameters(parser *p)
 {
     do {
+        const char *star = parse_accept(p, "*") ? "*" : "";
         token name = parse_name(p, "a type parameter's name");
-        oclk_build_type_parameter(parse_at(p, name.place), name.text);
+        oclk_build_type_parameter(parse_at(p, name.place), arena_format(p->lex.pool, "%s%s", star, name.text));
     } while (parse_accept(p, ","));
     parse_expect(p, ">", "`,` or `>`");
 }

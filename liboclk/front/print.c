@@ -154,9 +154,14 @@ static void print_definition(text *out, const syntax_definition *definition)
         text_add(out, ";\n");
         return;
     }
-    text_format(out, "%s %s", syntax_definition_keyword(definition), definition->name);
-    if (definition->type_parameters.count)
-        print_items(out, "<", &definition->type_parameters, ">");
+    text_format(out, "%s%s %s", definition->group_text ? "group " : "", syntax_definition_keyword(definition),
+                definition->name);
+    if (definition->type_parameters.count || definition->packs.count) {
+        print_items(out, "<", &definition->type_parameters, "");
+        for (int k = 0; k < definition->packs.count; k++)
+            print_after(out, k || definition->type_parameters.count ? ", *" : "*", definition->packs.items[k]);
+        text_add(out, ">");
+    }
     text_add(out, "(");
     for (int k = 0; k < definition->parameters.count; k++) {
         bool starts_right = definition->kind == DEFINITION_OP && 2 * k == definition->parameters.count;
@@ -167,7 +172,10 @@ static void print_definition(text *out, const syntax_definition *definition)
     if (definition->results.count)
         print_items(out, is_tuple ? " -> (" : " -> ", &definition->results, is_tuple ? ")" : "");
     print_after(out, " neutral ", definition->neutral);
-    print_block(out, &definition->body, 0);
+    if (definition->group_text)
+        text_format(out, "%s\n", definition->group_text);
+    else
+        print_block(out, &definition->body, 0);
 }
 
 void syntax_print(text *out, const oclk_builder *module)

@@ -112,6 +112,7 @@ typedef struct syntax_definition {
     const char *name;
     source_place place;
     syntax_list type_parameters, parameters, results, body;
+    syntax_list packs; /* the type parameters that are written `*M`: see packs.c */
     const syntax *neutral;
     const syntax *constant; /* the declaration of a `const` */
     const char *group_text; /* the body of a `group kernel`, from the start of its line but blank up to its `{` */

@@ -8,7 +8,7 @@
 enum { VARIANT_BUCKETS = 256 };
 
 /* A workload records a standard kernel by its name alone, and the others with their text. */
-typedef enum kernel_origin { KERNEL_OF_USER, KERNEL_STANDARD, KERNEL_FROM_RECIPE } kernel_origin;
+typedef enum kernel_origin { KERNEL_OF_USER, KERNEL_STANDARD, KERNEL_CALLS_STANDARD } kernel_origin;
 
 struct oclk_kernel {
     atomic_int references;

@@ -69,7 +69,7 @@ void record_call(const oclk_kernel *kernel, const oclk_arg *args, int64_t number
     json_t *line = json_pack("{s:s, s:I, s:{}}", "kernel", kernel->definition->name, "calls",
                              (json_int_t)((number + 1) / 2), "args");
     bool whole = line && (kernel->origin == KERNEL_STANDARD || add_source(line, kernel));
-    if (whole && kernel->origin == KERNEL_FROM_RECIPE)
+    if (whole && kernel->origin == KERNEL_CALLS_STANDARD)
         whole = json_object_set_new(line, "standard", json_true()) == 0;
     for (int k = 0; whole && k < kernel->definition->parameters.count; k++)
         whole = json_object_set_new(json_object_get(line, "args"), kernel->definition->parameters.items[k].name,

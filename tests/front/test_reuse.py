@@ -194,3 +194,35 @@ def test_check_warns_of_narrowing_once_types_are_given(oclk):
     source = oclk.kernel("fn f(v: f32) -> f32 { return v; } kernel k<T>(x: T[N], out y: T[N]) { y[i] = f(x[i]); }")
     assert oclk("check", source).stderr == ""
     assert "`f` rounds it to f32" in oclk("check", source, "T=f64").stderr
+
+
+CENTER = """kernel center<T, *B>(x: T[B, N], out y: T[B, N]) {
+    let mean[n in B] = sum(x[n, j] for j in N) / N;
+    y[n, j] = x[n, j] - mean[n];
+}"""
+
+
+@pytest.mark.parametrize("sizes", ["N", "A, N", "A, C, D, N"])
+def test_a_pack_stands_for_any_number_of_axes(reference, rng, sizes):
+    x = rng.normal(size=[dict(A=2, C=3, D=1, N=4)[size] for size in sizes.split(", ")])
+    source = f"{CENTER} kernel f(x: f64[{sizes}], out y: f64[{sizes}]) {{ center(x, y); }}"
+    reference(reference.kernel(source) + ":f", *reference.save(x=x))
+    np.testing.assert_allclose(reference.load("results")["y"], x - x.mean(-1, keepdims=True))
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("kernel f<*B>(x: f32[B], out y: f32[B]) { y[n] = x[n + 1]; }", "`n` runs over the pack `B`"),
+        ("kernel f<*B>(x: f32[B], out y: f32[B]) { y[n] = x[n] / B; }", "`B` is a pack of axes"),
+        ("kernel f<*B>(inout y: f32[B]) { repeat n in B { y[n] = 1; } }", "runs over the pack `B`"),
+        ("kernel f<*B>(x: f32[B, B0], out y: f32[B]) { y[n] = 1; }", "`B0` names one axis of `B`"),
+        ("kernel f<*A, *B>(out y: f32[A, B]) { y[m, n] = 1; }", "no argument can bind `A`"),
+        ("kernel f<*B, *B>(out y: f32[B]) { y[n] = 1; }", "declared twice"),
+        ("fn f<*B>(v: f32) -> f32 { return v; }", "a pack of axes is not allowed in fn `f`"),
+        ("kernel f(x: f32[N], out y: f32[N]) { reduce(x, y); }", "its pack has no axes"),
+        ("kernel f(x: f32[M, N], out y: f32[N]) { softmax(x, y); }", "has rank 2, but `y` has rank 1"),
+    ],
+)
+def test_a_misused_pack_is_refused(oclk, source, words):
+    assert words in oclk("check", oclk.kernel(source), status=1).stderr

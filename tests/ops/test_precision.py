@@ -50,7 +50,7 @@ def test_the_standard_layer_norm_keeps_a_tiny_epsilon(oclk):
 @pytest.mark.parametrize("type", ["f16", "bf16", "f8e4m3", "f8e5m2"])
 def test_no_standard_kernel_has_a_narrow_scalar(oclk, type):
     sources = "".join(path.read_text() for path in ROOT.glob("kernels/*.oclk"))
-    names = re.findall(r"^kernel (\w+)<T>\([^{]*: T[,)]", sources, re.MULTILINE)
+    names = re.findall(r"^kernel (\w+)<T(?:, \*\w)?>\([^{]*: T[,)]", sources, re.MULTILINE)
     assert len(names) >= 6
     for name in names:
         signature = oclk("emit", name, f"T={type}", "--stage", "array", "--target", "cpu-avx2").stdout.split("{")[0]

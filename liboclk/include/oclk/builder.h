@@ -59,6 +59,7 @@ OCLK_API oclk_value oclk_build_fold(oclk_builder *builder, const char *op, oclk_
 
 /* `kind` is "kernel", "fn", "op" or "commutative op". */
 OCLK_API void oclk_build_begin(oclk_builder *builder, const char *kind, const char *name);
+/* "T", or "*M" for a pack of axes. */
 OCLK_API void oclk_build_type_parameter(oclk_builder *builder, const char *name);
 /* A scalar parameter. The first half of an op's are its left operand, and the rest its right. */
 OCLK_API void oclk_build_scalar(oclk_builder *builder, const char *name, const char *type);
