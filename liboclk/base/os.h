@@ -42,6 +42,12 @@ void os_mutex_unlock(os_mutex *mutex);
 void os_mutex_destroy(os_mutex *mutex);
 /* Calls work(data) on a new thread, and waits for it. Returns false, without calling it, if none can be started. */
 bool os_call_on_thread(void (*work)(void *data), void *data, size_t stack_bytes);
+/* Calls work(data) on a new thread that nothing waits for. `wanted` must last until the work has begun. */
+typedef struct os_work {
+    void (*work)(void *data);
+    void *data;
+} os_work;
+bool os_start_thread(os_work *wanted);
 /* On a monotonic clock. */
 double seconds_now(void);
 void os_sleep(int milliseconds);

@@ -63,21 +63,16 @@ void os_mutex_destroy(os_mutex *mutex)
     pthread_mutex_destroy(mutex);
 }
 
-typedef struct thread_work {
-    void (*work)(void *data);
-    void *data;
-} thread_work;
-
 static void *start_work(void *data)
 {
-    const thread_work *started = data;
+    const os_work *started = data;
     started->work(started->data);
     return NULL;
 }
 
 bool os_call_on_thread(void (*work)(void *data), void *data, size_t stack_bytes)
 {
-    thread_work wanted = {work, data};
+    os_work wanted = {work, data};
     pthread_attr_t attributes;
     pthread_t thread;
     if (pthread_attr_init(&attributes) != 0)
@@ -88,6 +83,12 @@ bool os_call_on_thread(void (*work)(void *data), void *data, size_t stack_bytes)
     if (started)
         pthread_join(thread, NULL);
     return started;
+}
+
+bool os_start_thread(os_work *wanted)
+{
+    pthread_t thread;
+    return pthread_create(&thread, NULL, start_work, wanted) == 0 && pthread_detach(thread) == 0;
 }
 
 double seconds_now(void)

@@ -113,21 +113,16 @@ void os_mutex_destroy(os_mutex *mutex)
     (void)mutex;
 }
 
-typedef struct thread_work {
-    void (*work)(void *data);
-    void *data;
-} thread_work;
-
 static unsigned __stdcall start_work(void *data)
 {
-    const thread_work *started = data;
+    const os_work *started = data;
     started->work(started->data);
     return 0;
 }
 
 bool os_call_on_thread(void (*work)(void *data), void *data, size_t stack_bytes)
 {
-    thread_work wanted = {work, data};
+    os_work wanted = {work, data};
     HANDLE thread = handle_of((intptr_t)_beginthreadex(NULL, (unsigned)stack_bytes, start_work, &wanted,
                                                        STACK_SIZE_PARAM_IS_A_RESERVATION, NULL));
     if (!thread)
@@ -135,6 +130,14 @@ bool os_call_on_thread(void (*work)(void *data), void *data, size_t stack_bytes)
     WaitForSingleObject(thread, INFINITE);
     CloseHandle(thread);
     return true;
+}
+
+bool os_start_thread(os_work *wanted)
+{
+    HANDLE thread = handle_of((intptr_t)_beginthreadex(NULL, 0, start_work, wanted, 0, NULL));
+    if (thread)
+        CloseHandle(thread);
+    return thread != NULL;
 }
 
 double seconds_now(void)

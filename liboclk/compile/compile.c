@@ -47,6 +47,8 @@ static void flatten_rounds(compilation *job, step *repeat)
         repeat->body.items[kept++] = *work;
     }
     repeat->body.count = kept;
+    if (repeat->test)
+        step_flatten(job->c, repeat->test, &job->repeats);
     job->repeats.count = outer;
 }
 
@@ -135,11 +137,15 @@ static void schedule_repeat(compilation *job, const step *work)
         .index_slot = range->index->slot,
         .lo = ir_formula_create(c->pool, range->lo),
         .hi = ir_formula_create(c->pool, range->hi),
+        .gate_slot = work->gate ? work->gate->offset->slot : 0,
     };
     launch_steps *outer = c->steps;
     c->steps = &repeat.body;
     call_explain(c, "line %d repeats, for each %s:", work->line, range->index->name);
+    const step_array *outer_gate = c->gate;
+    c->gate = work->gate ? work->gate : outer_gate;
     schedule_block(job, &work->body);
+    c->gate = outer_gate;
     call_explain(c, "end of the repeat on line %d", work->line);
     c->steps = outer;
     if (repeat.body.count)
@@ -149,10 +155,14 @@ static void schedule_repeat(compilation *job, const step *work)
 static void schedule_block(compilation *job, const steps *block)
 {
     list_each (work, *block) {
-        if ((*work)->kind == IR_REPEAT && !(*work)->is_one_launch)
+        const step_array *gate = job->c->gate;
+        if ((*work)->kind == IR_REPEAT && !(*work)->is_one_launch) {
             schedule_repeat(job, *work);
-        else
-            schedule_step(job, *work);
+            continue;
+        }
+        job->c->gate = (*work)->sets_gate ? NULL : gate;
+        schedule_step(job, *work);
+        job->c->gate = gate;
     }
 }
 
@@ -219,6 +229,7 @@ static const struct rewrite {
     {"finding views in place", steps_find_in_place},
     {"buffering targets", steps_buffer_targets},
     {"launching repeats", steps_launch_repeats},
+    {"gating repeats", steps_gate_repeats},
 };
 
 static steps transform(compilation *job)

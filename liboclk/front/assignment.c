@@ -216,8 +216,15 @@ static void update(elaborator *e, const syntax *node, const elab_value *value, t
 }
 
 /* Whether each point of the statement has an element of its own, because each `for` index is a whole subscript. */
-static bool never_collides(const syntax *node, const target *part)
+static bool never_collides(const elaborator *e, const syntax *node, const target *part)
 {
+    for (int k = part->array->block_ranges; k < e->block_indices.count; k++) {
+        bool is_subscript = false;
+        for (int axis = 0; axis < part->array->rank; axis++)
+            is_subscript |= part->subscripts[axis] == e->block_indices.items[k]->node;
+        if (!is_subscript)
+            return false;
+    }
     list_each (range, node->items) {
         bool is_subscript = false;
         list_each (subscript, part->element->items)
@@ -249,6 +256,8 @@ static void divide_by_products(elaborator *e, const syntax *node, target part, i
                                ir_statements *body)
 {
     target gathered = part;
+    int block_ranges = e->block_indices.count;
+    e->block_indices.count = part.array->block_ranges; /* points that share the target share the products */
     body->count--;
     gathered.array = elab_scratch_like(e, part.array, ir_load_type(part.array->type), node, body);
     list_push(e->pool, body, statement);
@@ -262,6 +271,7 @@ static void divide_by_products(elaborator *e, const syntax *node, target part, i
     const elab_value *one = elab_real(e, ir_int(e->g, IR_I32, 1));
     division->condition = elab_truth(e, elab_arithmetic(e, IR_SUB, "/=", part.value, one, node));
     assign_quotient(e, node, part, division);
+    e->block_indices.count = block_ranges;
 }
 
 /* Division does not commute, and a product with a reciprocal would round twice, so `/=` is no update in array IR. */
@@ -276,7 +286,7 @@ static void divide(elaborator *e, const syntax *node, targets parts, ir_statemen
         elab_fail(e, node->at.second, "in a kernel, `/=` expected a float target, but `%s` is %s: write `=` and `/`",
                   part->element->name, ir_type_name(part->array->type));
     start_as(e, node, part, builtin_neutral(e, IR_MUL, part->array->type));
-    if (never_collides(node, part))
+    if (never_collides(e, node, part))
         assign_quotient(e, node, *part, statement);
     else
         divide_by_products(e, node, *part, statement, body);

@@ -52,6 +52,7 @@ static const struct shape {
     [SYNTAX_LET] = {"a `let`", false, false, true, true, RANGES, "ranges", 0, OCLK_MAX_RANK},
     [SYNTAX_VAR] = {.what = "a scalar `var`", .has_target = true, .has_value = true},
     [SYNTAX_REPEAT] = {"a `repeat`", false, false, false, false, RANGES, "ranges", 1, 1},
+    [SYNTAX_FOR] = {"a `for` block", false, false, false, false, RANGES, "ranges", 1, IR_MAX_BLOCK_RANGES},
     [SYNTAX_CONST] = {.what = "a `const`", .has_name = true, .has_value = true},
     [SYNTAX_KERNEL_CALL] = {.what = "a call of a kernel", .has_value = true},
     [SYNTAX_REQUIRE] = {.what = "a `require`", .has_value = true},
@@ -241,7 +242,7 @@ static void check_statement(const request *r, const syntax_definition *open, con
                 source_fail(&r->builder->pool, &r->builder->file, (*range)->step->at.main,
                             "an axis of a `let` has no `step`: multiply `%s` where it is used", (*range)->name);
         break;
-    case SYNTAX_REPEAT: only_if(r, !in_kernel || !node->condition, "`while`"); break;
+    case SYNTAX_REPEAT:
     case SYNTAX_CONST: break;
     case SYNTAX_KERNEL_CALL:
         only_if(r, in_kernel, "a call that is a statement");
@@ -250,7 +251,7 @@ static void check_statement(const request *r, const syntax_definition *open, con
         break;
     case SYNTAX_RETURN:
         only_if(r, !in_kernel, "`return`");
-        if (r->builder->open_repeats.count)
+        if (r->builder->open_blocks.count)
             FAIL(r, "`return` is not allowed in a `repeat`: use `while` to leave it early");
         break;
     default: only_if(r, in_kernel == (node->kind != SYNTAX_VAR), shapes[node->kind].what);
@@ -268,13 +269,13 @@ static void add_to_definition(void *data)
         return;
     }
     check_statement(r, open, node);
-    syntax_list *body = b->open_repeats.count ? &b->open_repeats.items[b->open_repeats.count - 1]->body : &open->body;
+    syntax_list *body = b->open_blocks.count ? &b->open_blocks.items[b->open_blocks.count - 1]->body : &open->body;
     list_push(&b->pool, body, node);
-    if (node->kind != SYNTAX_REPEAT)
+    if (node->kind != SYNTAX_REPEAT && node->kind != SYNTAX_FOR)
         return;
-    if (b->open_repeats.count == MAX_REPEAT_NESTING)
-        FAIL(r, "`repeat` is nested more than %d deep, which is the limit", MAX_REPEAT_NESTING);
-    list_push(&b->pool, &b->open_repeats, node);
+    if (b->open_blocks.count == MAX_REPEAT_NESTING)
+        FAIL(r, "`repeat` or `for` is nested more than %d deep, which is the limit", MAX_REPEAT_NESTING);
+    list_push(&b->pool, &b->open_blocks, node);
 }
 
 static void register_definition(const request *r, syntax_definition *definition, const char *name)
@@ -328,8 +329,8 @@ static void end_block(void *data)
     const syntax_definition *open = r->builder->open;
     if (!open)
         FAIL(r, "oclk_build_end() has nothing to end");
-    if (r->builder->open_repeats.count) {
-        r->builder->open_repeats.count--;
+    if (r->builder->open_blocks.count) {
+        r->builder->open_blocks.count--;
         return;
     }
     if (open->kind == DEFINITION_FN && !open->results.count)
@@ -485,6 +486,11 @@ void oclk_build_var(oclk_builder *builder, oclk_value names, oclk_value value)
 void oclk_build_repeat(oclk_builder *builder, oclk_value range, oclk_value condition)
 {
     submit(builder, add_to_definition, (request){SYNTAX_REPEAT, .items = &range, .count = 1, .condition = condition});
+}
+
+void oclk_build_for(oclk_builder *builder, const oclk_value *ranges, size_t count)
+{
+    submit(builder, add_to_definition, (request){SYNTAX_FOR, .items = ranges, .count = count});
 }
 
 void oclk_build_const(oclk_builder *builder, const char *name, oclk_value value)

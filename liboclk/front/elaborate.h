@@ -65,13 +65,22 @@ typedef struct elab_array {
     ir_array *real, *imaginary;       /* only a complex let has the second */
     ir_node *origins[OCLK_MAX_RANK];  /* of a let: where each axis starts */
     elab_stage stages[OCLK_MAX_RANK]; /* of the extents */
-    int repeats;                      /* around its declaration */
+    int repeats, block_ranges;        /* around its declaration */
     /* An `out` or a `var` starts with `fill`, whose value its first statement decides. A complex one that does not
      * start with equal parts also needs `real_fill`, which is otherwise left empty and dropped. */
     ir_statement *fill, *real_fill;
     const syntax *first_statement;
     const elab_value *start;
 } elab_array;
+
+/* Each ir_statement is the start of one of these. Until blocks.c has run, a `for` block is an IR_ASSIGN with one range
+ * and a body, and a repeat's condition is its `while`. */
+typedef struct elab_statement {
+    ir_statement statement;
+    const syntax *at;
+    const oclk_builder *module; /* whose text `at` is in */
+    int block_ranges;           /* the outermost so many of those around it go in front of its own */
+} elab_statement;
 
 typedef enum symbol_kind {
     SYMBOL_TYPE,
@@ -125,13 +134,16 @@ typedef struct elaborator {
     bool in_dimension;
     int depth, operations, operation_limit;
 
-    elab_stage stage;         /* the latest of all that was used since it was last reset */
-    const syntax *culprit;    /* what made it so */
-    int binders;              /* folds and loops so far */
-    int repeats;              /* statements of that kind around what is being elaborated */
-    int call_line;            /* inside a standard kernel: the line that called it, which its statements are given */
-    const syntax *assignment; /* the kernel's, whose value is being elaborated; or NULL */
-    struct review *review;    /* NULL unless warnings are wanted */
+    elab_stage stage;                       /* the latest of all that was used since it was last reset */
+    const syntax *culprit;                  /* what made it so */
+    int binders;                            /* folds and loops so far */
+    int repeats;                            /* `repeat`s and `for` blocks around what is being elaborated */
+    LIST(const elab_value *) block_indices; /* of those blocks */
+    bool has_blocks;                        /* or a `while`, anywhere in the kernel */
+    ir_statements *bounds_body; /* if set, where elab_bounds() keeps loaded bounds, so that they are evaluated once */
+    int call_line;              /* inside a standard kernel: the line that called it, which its statements are given */
+    const syntax *assignment;   /* the kernel's, whose value is being elaborated; or NULL */
+    struct review *review;      /* NULL unless warnings are wanted */
     name_table calls, constants;
     ir_statements tables; /* those that put tables in memory */
     ir_map reads;         /* of the current statement */
@@ -340,6 +352,13 @@ elab_array *elab_keep_scalar(elaborator *e, const char *name, const elab_value *
                              ir_statements *body);
 void elab_kernel_call(elaborator *e, const syntax *call, ir_statements *body);
 void elab_assignment(elaborator *e, const syntax *node, ir_statements *body);
+
+/* ---- blocks.c ---- */
+
+/* Whether there is a read, a fold or a loop under `node`. */
+bool elab_is_loaded(elaborator *e, ir_node *node);
+/* Rewrites the kernel's body without `for` blocks, and with flags for each `while`. */
+void elab_expand_blocks(elaborator *e);
 
 /* Checks the body of a `group kernel`, whose signature is done, and hands it to the kernel. */
 void elab_group_body(elaborator *e, const syntax_definition *definition, const ir_type *types);

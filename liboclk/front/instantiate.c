@@ -28,6 +28,7 @@ static elab_array *create_array(elaborator *e, const char *name, elab_array mode
     elab_array *array = arena_copy(e->pool, &model, 1, sizeof model);
     bool is_complex = elab_is_complex(array->type);
     array->repeats = e->repeats;
+    array->block_ranges = e->block_indices.count;
     array->real = elab_add_array(e, name, array->role, ir_part_type(array->type), array->rank + is_complex);
     if (is_complex)
         array->real->extents[array->rank] = ir_int(e->g, IR_I64, 2);
@@ -161,6 +162,8 @@ static void elaborate_kernel(elaborator *e, const syntax_definition *definition,
         if ((*parameter)->kind == SYNTAX_ARRAY)
             elab_set_dimensions(e, *parameter, elab_local(e, (*parameter)->name)->array);
     elab_statements(e, &definition->body, &e->kernel->body);
+    if (e->has_blocks && !e->types_unknown)
+        elab_expand_blocks(e);
     list_each (statement, e->kernel->body)
         list_push(e->pool, &e->tables, *statement);
     e->kernel->body = e->tables;

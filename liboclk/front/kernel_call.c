@@ -205,7 +205,7 @@ static void check_dimension(elaborator *e, const kernel_call *call, const argume
     if (wanted->op == IR_CONST && given->op == IR_CONST)
         elab_fail(e, arg->node->at.main, "axis %d of `%s` has the extent %" PRId64 ", but `%s` expected %" PRId64, axis,
                   name, given->value.i, call->node->name, wanted->value.i);
-    if (e->stage == KNOWN_EACH_ROUND || array->stages[axis] == KNOWN_EACH_ROUND)
+    if (e->stage == KNOWN_EACH_ROUND || array->stages[axis] >= KNOWN_EACH_ROUND)
         elab_fail(e, arg->node->at.main,
                   "no launch can check that axis %d of `%s` fits `%s` in every round of a `repeat`: spell the "
                   "dimensions that must agree in the same way",
@@ -264,7 +264,7 @@ static bool is_overwritten(const elab_array *array, const ir_statements *stateme
     if (!first || first->kind != SYNTAX_ASSIGN || first->name[0])
         return false;
     list_each (statement, *statements) {
-        if ((*statement)->kind == IR_REPEAT)
+        if ((*statement)->kind == IR_REPEAT || (*statement)->body.count)
             return false;
         list_each (store, (*statement)->stores)
             if (store->array == array->real)

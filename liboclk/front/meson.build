@@ -1,6 +1,7 @@
 library_sources += files(
   'assignment.c',
   'bind_types.c',
+  'blocks.c',
   'builder.c',
   'complex_functions.c',
   'constants.c',

@@ -155,7 +155,7 @@ static void replace_by_text(void *data)
     step->file = "builder";
     arena_release(&module->pool);
     module->definitions = (__typeof__(module->definitions)){0};
-    module->open_repeats = (__typeof__(module->open_repeats)){0};
+    module->open_blocks = (__typeof__(module->open_blocks)){0};
     module->values = (syntax_list){0};
     module->functions = module->kernel_names = (name_table){.pool = &module->pool};
 }

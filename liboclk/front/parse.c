@@ -131,9 +131,9 @@ static void parse_assignment_or_call(parser *p, source_place place)
 {
     static const char *const keywords[] = {"let", "var", "const", "repeat", "require", "return"};
     token first = p->next;
-    if (parse_sees(p, "for") || parse_sees(p, "if"))
-        PARSE_FAIL(p, place, "expected a statement: `%s` follows the assignment that it governs, as in `%s`",
-                   first.text, first.text[0] == 'f' ? "y[i] = x[i] for i in N;" : "y[i] = x[i] if i > 0;");
+    if (parse_sees(p, "if"))
+        PARSE_FAIL(p, place,
+                   "expected a statement: `if` follows the assignment that it governs, as in `y[i] = x[i] if i > 0;`");
     if (first.kind != TOKEN_NAME && !parse_sees(p, "("))
         parse_fail_expected(p, "a statement or `}`");
     oclk_value target = parse_primary(p);
@@ -158,6 +158,12 @@ static void parse_statement(parser *p)
     source_place place = p->next.place;
     if (parse_accept(p, "repeat")) {
         parse_repeat(p, place);
+        return;
+    }
+    if (parse_accept(p, "for")) {
+        parsed_values ranges = parse_ranges(p);
+        oclk_build_for(parse_at(p, place), ranges.items, (size_t)ranges.count);
+        parse_block(p);
         return;
     }
     if (parse_accept(p, "let")) {

@@ -135,8 +135,8 @@ static void print_block(text *out, const syntax_list *body, int indent)
     text_add(out, " {\n");
     list_each (statement, *body) {
         text_format(out, "%*s", indent + 4, "");
-        if ((*statement)->kind == SYNTAX_REPEAT) {
-            print_items(out, "repeat ", &(*statement)->items, "");
+        if ((*statement)->kind == SYNTAX_REPEAT || (*statement)->kind == SYNTAX_FOR) {
+            print_items(out, (*statement)->kind == SYNTAX_FOR ? "for " : "repeat ", &(*statement)->items, "");
             print_after(out, " while ", (*statement)->condition);
             print_block(out, &(*statement)->body, indent + 4);
         } else {

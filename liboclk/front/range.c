@@ -35,14 +35,30 @@ static ir_node *trip_count(ir_graph *g, ir_node *lo, ir_node *hi, ir_node *step)
     return ir_plus(g, ir_floordiv(g, ir_plus(g, distance, -1), ir_unary(g, IR_ABS, step)), 1);
 }
 
+/* A narrow bound is kept narrow, which shows that sums with it cannot wrap. */
+static ir_node *evaluated_once(elaborator *e, ir_statements *body, const syntax *range, ir_node *bound)
+{
+    if (!body || e->types_unknown || !elab_is_loaded(e, bound))
+        return bound;
+    bool is_narrow = bound->op == IR_CAST && bound->args[0]->type == IR_I32;
+    const elab_array *kept = elab_keep_scalar(e, arena_format(e->pool, "%s_bound", range->name),
+                                              elab_real(e, is_narrow ? bound->args[0] : bound), range, body);
+    return ir_cast(e->g, IR_I64, elab_read(e, kept, (ir_node *[1]){NULL}, range)->node);
+}
+
 elab_range elab_bounds(elaborator *e, const syntax *range, range_order order)
 {
     ir_graph *g = e->g;
     ir_node *zero = ir_int(g, IR_I64, 0);
+    ir_statements *body = e->bounds_body;
+    e->bounds_body = NULL; /* not for the ranges of folds in these bounds */
     ir_node *lo = range->target ? elab_index(e, range->target, "a bound") : zero;
     ir_node *hi = elab_index(e, range->value, "a bound");
     ir_node *step = step_of(e, range), *counter = ir_var(g, range->name, IR_I64, 1);
     elab_review_bounds(e, range, lo, hi);
+    lo = evaluated_once(e, body, range, lo);
+    hi = evaluated_once(e, body, range, hi);
+    step = evaluated_once(e, body, range, step);
     if (order == ORDER_EITHER)
         order = ir_is_int(step, -1) ? ORDER_REVERSED : ORDER_KEPT;
     if (order == ORDER_KEPT && ir_is_int(step, 1))

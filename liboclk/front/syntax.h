@@ -72,6 +72,7 @@ typedef enum syntax_kind {
     SYNTAX_LET,         /* let target[items] = value */
     SYNTAX_VAR,         /* var target = value */
     SYNTAX_REPEAT,      /* repeat items while condition { body } */
+    SYNTAX_FOR,         /* for items { body } */
     SYNTAX_CONST,       /* const name = value */
     SYNTAX_KERNEL_CALL, /* value, which is a call */
     SYNTAX_REQUIRE,     /* require value */
@@ -139,7 +140,7 @@ struct oclk_builder {
     syntax_places at;
     syntax_list values; /* handle 1 is the first */
     syntax_definition *open;
-    LIST(syntax *) open_repeats;
+    LIST(syntax *) open_blocks; /* `repeat`s and `for`s */
 };
 
 /* Builds the definitions in module->file. Fails through `scratch`, which holds only tokens. */

@@ -324,8 +324,10 @@ static void visit_statements(checker *c, const syntax_list *statements)
         const syntax *node = *item;
         if (node->kind == SYNTAX_ASSIGN) {
             visit_assignment(c, node);
-        } else if (node->kind == SYNTAX_LET || node->kind == SYNTAX_REPEAT || node->kind == SYNTAX_KERNEL_CALL) {
+        } else if (node->kind == SYNTAX_LET || node->kind == SYNTAX_REPEAT || node->kind == SYNTAX_FOR ||
+                   node->kind == SYNTAX_KERNEL_CALL) {
             visit_ranges(c, &node->items, (context){0});
+            visit(c, node->condition, (context){0});
             visit(c, node->value, (context){0});
             visit_statements(c, &node->body);
             forget_ranges(c, &node->items);

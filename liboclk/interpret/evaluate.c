@@ -45,6 +45,7 @@ static estimate compute_read(tape *t, instruction *in)
     storage *source = &t->host->arrays[array->number];
     estimate subscripts[IR_MAX_RANK];
     int64_t place[IR_MAX_RANK];
+    place[0] = 0; /* for a compiler that cannot see that a rank of 0 reads none */
     double doubt = 0;
     for (int axis = 0; axis < array->rank; axis++) {
         subscripts[axis] = tape_value(t, in->args[axis]);

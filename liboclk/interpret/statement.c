@@ -208,17 +208,44 @@ void runner_finish(runner *r)
         spoil_targets(r);
 }
 
+static chance has_flag(machine *host, const ir_array *array)
+{
+    const storage *flags = &host->arrays[array->number];
+    chance found = CHANCE_NEVER;
+    for (int64_t element = 0; element < flags->count && found != CHANCE_CERTAIN; element++) {
+        chance own = estimate_chance(storage_read_element(flags, element));
+        found = own > found ? own : found;
+        host->steps++;
+    }
+    return found;
+}
+
+static void spoil_body(runner *r)
+{
+    spoil_targets(r);
+    list_each (inner, r->body)
+        spoil_body(*inner);
+}
+
+/* If rounding may decide how many rounds there are, all that they write may be anything. */
 static void run_repeat(runner *r)
 {
     int64_t lo, hi;
+    bool is_certain = true;
     tape_restart(r->code);
     span_bounds(r->code, r->spans, &lo, &hi);
     for (int64_t round = lo; round < hi; round++) {
+        chance goes_on = r->statement->flags ? has_flag(r->code->host, r->statement->flags) : CHANCE_CERTAIN;
+        is_certain &= goes_on == CHANCE_NEVER || goes_on == CHANCE_CERTAIN;
+        if (goes_on < CHANCE_LIKELY)
+            break;
         span_set(r->code, r->spans, round);
         r->code->host->slots[r->spans->index->node->slot].i = round;
         list_each (inner, r->body)
             runner_run(*inner);
     }
+    if (!is_certain)
+        spoil_body(r);
 }
 
 void runner_run(runner *r)

@@ -214,12 +214,24 @@ static launch_step describe(launch *l)
     return entry;
 }
 
+static void put_under_gate(launch *l, const step_array *gate)
+{
+    group_block whole = l->b->kernel->body;
+    l->b->kernel->body = (group_block){0};
+    ir_node *flag = group_load(l->b, launch_buffer_of(l, gate), &gate->offset, NULL);
+    group_statement *open = group_if(l->b, ir_cast(l->g, IR_BOOL, flag));
+    *l->b->block = whole;
+    group_end_if(l->b, open, NULL);
+}
+
 void launch_end(launch *l)
 {
     call *c = l->c;
     group_kernel *kernel = l->b->kernel;
     if (l->active)
         group_end_if(l->b, l->active, NULL);
+    if (c->gate)
+        put_under_gate(l, c->gate);
     check_memory(l);
     launch_find_parameters(l);
     if (c->request->explanation)

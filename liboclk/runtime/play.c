@@ -1,5 +1,7 @@
 #include "runtime/play.h"
 
+#include "runtime/feed.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -35,8 +37,7 @@ oclk_status chain_begin(command_chain *chain, const oclk_context *context, cl_co
     return OCLK_OK;
 }
 
-/* Takes the event, which may be NULL in an in-order queue, of a command that has been enqueued. */
-static void chain_advance(command_chain *chain, cl_event event)
+void chain_advance(command_chain *chain, cl_event event)
 {
     if (chain->last)
         clReleaseEvent(chain->last);
@@ -45,11 +46,8 @@ static void chain_advance(command_chain *chain, cl_event event)
     chain->wait_list = chain->in_order ? NULL : &chain->last;
 }
 
-/* Where nothing was launched, a marker stands in for the call. */
-static oclk_status chain_cover(command_chain *chain, oclk_error *error)
+oclk_status chain_mark(command_chain *chain, oclk_error *error)
 {
-    if (chain->last || !(chain->wants_event || chain->wait_count))
-        return OCLK_OK;
     cl_event marker = NULL;
     cl_int code = clEnqueueMarkerWithWaitList(chain->queue, chain->wait_count, chain->wait_list, &marker);
     if (code != CL_SUCCESS)
@@ -71,19 +69,9 @@ static cl_command_queue ordered_queue(const command_chain *chain)
     return chain->in_order ? chain->queue : NULL;
 }
 
-typedef struct player {
-    oclk_context *context;
-    variant *played;
-    call *bound;
-    command_chain *chain;
-    cl_mem scratch;
-    oclk_error *error;
-} player;
-
 /* Only what a view spans is copied. Its offset changes by a multiple of any alignment, if the guards allow that. */
-static int64_t shift_input(const player *playing, int input)
+static int64_t shift_input(const player *playing, call *bound, int input)
 {
-    call *bound = playing->bound;
     const ir_array *array = bound->kernel->parameters.items[input].array;
     int64_t shift = bound->views[input].first / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
     ir_value *offset = &bound->slots[array->first_slot];
@@ -95,11 +83,11 @@ static int64_t shift_input(const player *playing, int input)
     return 0;
 }
 
-static oclk_status copy_input(const player *playing, int input)
+static oclk_status copy_input(const player *playing, call *bound, int input)
 {
     command_chain *chain = playing->chain;
-    call_view *view = &playing->bound->views[input];
-    int64_t shift = shift_input(playing, input);
+    call_view *view = &playing->views[input];
+    int64_t shift = shift_input(playing, bound, input);
     oclk_status status = scratch_take(playing->context, (size_t)(view->last + 1 - shift), ordered_queue(chain),
                                       &view->copy, playing->error);
     if (status)
@@ -110,7 +98,7 @@ static oclk_status copy_input(const player *playing, int input)
                                       chain->wait_count, chain->wait_list, &event);
     if (code != CL_SUCCESS)
         return error_set_opencl(playing->error, code, "copying argument '%s', which overlaps an output,",
-                                playing->bound->kernel->parameters.items[input].name);
+                                bound->kernel->parameters.items[input].name);
     chain_advance(chain, event);
     chain->wants_event = true;
     view->buffer = view->copy.buffer;
@@ -124,7 +112,7 @@ static cl_int set_arguments(const player *playing, const launch_step *step, cons
 {
     cl_uint position = 0;
     list_each (buffer, step->buffers) {
-        cl_mem memory = buffer->is_scratch ? playing->scratch : playing->bound->views[buffer->position].buffer;
+        cl_mem memory = buffer->is_scratch ? playing->scratch : playing->views[buffer->position].buffer;
         cl_int code = clSetKernelArg(entry->kernel, position++, sizeof(cl_mem), &memory);
         if (code != CL_SUCCESS)
             return code;
@@ -188,7 +176,7 @@ static oclk_status launch(const player *playing, script_step *prepared, bool is_
     const launch_step *step = prepared->step;
     os_mutex *lock = &playing->played->code->lock;
     os_mutex_lock(lock);
-    const ir_value *values = memo_run(&prepared->values, playing->bound->slots);
+    const ir_value *values = memo_run(&prepared->values, playing->slots);
     int64_t groups = values[step->scalars.count].i;
     cl_int code = groups > 0 ? enqueue_launch(playing, step, values, is_last) : CL_SUCCESS;
     os_mutex_unlock(lock);
@@ -199,41 +187,72 @@ static oclk_status launch(const player *playing, script_step *prepared, bool is_
         (code == CL_INVALID_WORK_GROUP_SIZE || code == CL_INVALID_WORK_ITEM_SIZE || code == CL_OUT_OF_RESOURCES))
         played->refused = true;
     return error_set_opencl(playing->error, code,
-                            "launching kernel '%s' as %" PRId64 " groups of %d, with the setting '%s',",
-                            playing->bound->kernel->name, groups, step->group_size, played->list.setting);
+                            "launching kernel '%s' as %" PRId64 " groups of %d, with the setting '%s',", playing->name,
+                            groups, step->group_size, played->list.setting);
 }
 
-static oclk_status play_steps(const player *playing, script_step *steps, int count, bool ends_call)
+static bool has_more_rounds(const player *playing, const struct player_block *block)
 {
-    ir_value *slots = playing->bound->slots;
+    return block->repeat && playing->slots[block->repeat->step->index_slot].i < block->last_round;
+}
+
+static bool is_at_end(const player *playing)
+{
+    for (const struct player_block *block = playing->blocks; block < playing->blocks + playing->depth; block++)
+        if (block->next < block->end || has_more_rounds(playing, block))
+            return false;
+    return true;
+}
+
+static void enter_repeat(player *playing, const script_step *repeat)
+{
+    const launch_step *step = repeat->step;
+    int64_t lo = ir_formula_run(step->lo, playing->slots).i, hi = ir_formula_run(step->hi, playing->slots).i;
+    if (lo >= hi || !step->body.count)
+        return;
+    playing->slots[step->index_slot].i = lo;
+    playing->blocks[playing->depth++] =
+        (struct player_block){repeat->body, repeat->body + step->body.count, repeat, hi - 1};
+}
+
+oclk_status play_some(player *playing, int64_t launches)
+{
+    enum { GATED_LAUNCH_WEIGHT = 64 }; /* a launch that may prove needless counts as so many */
     oclk_status status = OCLK_OK;
-    for (int k = 0; k < count && !status; k++) {
-        const launch_step *step = steps[k].step;
-        bool is_last = ends_call && k == count - 1;
-        if (!step->is_repeat) {
-            status = launch(playing, &steps[k], is_last);
-            continue;
-        }
-        int64_t hi = step->body.count ? ir_formula_run(step->hi, slots).i : INT64_MIN;
-        for (int64_t round = ir_formula_run(step->lo, slots).i; round < hi && !status; round++) {
-            slots[step->index_slot].i = round;
-            status = play_steps(playing, steps[k].body, step->body.count, is_last && round == hi - 1);
+    while (playing->depth && !status) {
+        struct player_block *block = &playing->blocks[playing->depth - 1];
+        if (block->next < block->end) {
+            script_step *next = block->next++;
+            launches--;
+            if (next->step->is_repeat)
+                enter_repeat(playing, next);
+            else
+                status = launch(playing, next, is_at_end(playing));
+        } else if (has_more_rounds(playing, block)) {
+            const launch_step *repeat = block->repeat->step;
+            playing->slots[repeat->index_slot].i++;
+            block->next = block->repeat->body;
+            launches -= repeat->gate_slot ? (GATED_LAUNCH_WEIGHT - 1) * repeat->body.count : 0;
+            if (launches <= 0)
+                break;
+        } else {
+            playing->depth--;
         }
     }
     return status;
 }
 
-static oclk_status find_scratch(player *playing, scratch_lease *lease)
+static oclk_status find_scratch(player *playing, call *bound, scratch_lease *lease)
 {
     size_t bytes = 0;
     oclk_status status =
-        script_lay_out_scratch(&playing->played->ready, playing->bound, playing->context, &bytes, playing->error);
+        script_lay_out_scratch(&playing->played->ready, bound, playing->context, &bytes, playing->error);
     if (status || !bytes) {
         playing->scratch = NULL;
         return status;
     }
     if (playing->scratch)
-        return call_check_scratch(playing->bound, playing->context, playing->scratch, bytes, playing->error);
+        return call_check_scratch(bound, playing->context, playing->scratch, bytes, playing->error);
     status = scratch_take(playing->context, bytes, ordered_queue(playing->chain), lease, playing->error);
     playing->scratch = lease->buffer;
     playing->chain->wants_event = true;
@@ -243,19 +262,34 @@ static oclk_status find_scratch(player *playing, scratch_lease *lease)
 oclk_status play(oclk_context *context, variant *played, call *bound, command_chain *chain, cl_mem scratch,
                  oclk_error *error)
 {
-    player playing = {context, played, bound, chain, scratch, error};
+    enum { FIRST_BATCH = 1 << 14 };
+    player playing; /* most of it is blocks that few calls use, so it is not cleared */
+    playing.context = context;
+    playing.played = played;
+    playing.name = bound->kernel->name;
+    playing.slots = bound->slots;
+    playing.views = bound->views;
+    playing.view_count = bound->kernel->parameters.count;
+    playing.chain = chain;
+    playing.scratch = scratch;
+    playing.error = error;
+    playing.blocks[0] =
+        (struct player_block){played->ready.steps, played->ready.steps + played->list.steps.count, NULL, 0};
+    playing.depth = played->list.steps.count > 0;
     int inputs = bound->has_overlap ? bound->kernel->parameters.count : 0;
     scratch_lease lease = {0};
     oclk_status status = bound->has_write_only ? call_check_reads(bound, &played->list.steps, error) : OCLK_OK;
     if (!status)
-        status = find_scratch(&playing, &lease);
+        status = find_scratch(&playing, bound, &lease);
     for (int k = 0; k < inputs && !status; k++)
         if (call_must_copy(bound, &played->list, k))
-            status = copy_input(&playing, k);
+            status = copy_input(&playing, bound, k);
     if (!status)
-        status = play_steps(&playing, played->ready.steps, played->list.steps.count, true);
-    if (!status)
-        status = chain_cover(chain, error);
+        status = play_some(&playing, FIRST_BATCH);
+    if (!status && playing.depth)
+        status = feed_rest(&playing);
+    if (!status && !chain->last && (chain->wants_event || chain->wait_count))
+        status = chain_mark(chain, error); /* nothing was launched, so it stands in for the call */
 
     cl_event last_use = status ? NULL : chain->last;
     scratch_return(context, &lease, ordered_queue(chain), last_use);

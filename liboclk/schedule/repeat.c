@@ -113,11 +113,27 @@ static void lower_step(const scope *outer, const rounds *job, const step *work)
     lower_nest(s, nest.ranges.items, nest.ranges.count - 1, lower_row, &row);
 }
 
+/* Whether any flag of the lines at hand is set. */
+static ir_node *lower_test(const scope *s, const rounds *job, const step *test)
+{
+    ir_graph *g = s->l->g;
+    step nest = with_lines(s->l->c, job, test);
+    ir_node *flag = nest.stores.items->value;
+    if (nest.ranges.count) {
+        const ir_operator *any = ir_operator_simple(g, "any", (ir_op[]){IR_OR}, (ir_type[]){IR_I32}, 1);
+        flag = ir_part(g, ir_fold_node(g, &(ir_fold){any, nest.ranges, NULL, &flag}), 0);
+    }
+    return ir_cast(g, IR_BOOL, lower(scope_inside(s), flag));
+}
+
 static void lower_rounds(scope *s, const rounds *job, const step *repeat)
 {
     const ir_range *range = &repeat->ranges.items[0];
-    ir_node *lo = lower(s, range->lo);
-    group_statement *loop = lower_loop(s->l, range->index->name, lo, lower(s, range->hi), 1);
+    ir_node *lo = lower(s, range->lo), *hi = lower(s, range->hi);
+    ir_node *goes_on = repeat->test ? lower_test(s, job, repeat->test) : NULL;
+    group_statement *loop = group_loop(s->l->b, range->index->name, lo, hi, 1, &goes_on, goes_on != NULL);
+    if (goes_on)
+        loop->condition = loop->states.items[0];
     scope *round = scope_inside(s);
     scope_bind(round, range->index, loop->range.index);
     list_each (work, repeat->body) {
@@ -126,7 +142,8 @@ static void lower_rounds(scope *s, const rounds *job, const step *repeat)
         else
             lower_step(round, job, *work);
     }
-    lower_end_loop(s->l, loop);
+    goes_on = repeat->test ? lower_test(round, job, repeat->test) : NULL;
+    group_end_loop(s->l->b, loop, &goes_on);
 }
 
 /* What the steps under a repeat have, which sets the size of a block. */

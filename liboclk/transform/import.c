@@ -388,6 +388,7 @@ static void import_repeat(importer *im, const ir_statement *from, step *work)
     ir_range copy = step_range(im->c, range->index->name, lo, import_index(im, range->hi));
     bind_index(im, range->index, ir_in_slot(copy.index, range->index->slot));
     list_push(im->c->pool, &work->ranges, copy);
+    work->flags = from->flags ? import_array(im, from->flags) : NULL;
     work->body = import_block(im, &from->body);
 }
 

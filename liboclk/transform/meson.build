@@ -5,6 +5,7 @@ library_sources += files(
   'flatten.c',
   'folds.c',
   'fuse.c',
+  'gates.c',
   'guards.c',
   'hazards.c',
   'import.c',

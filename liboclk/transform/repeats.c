@@ -15,6 +15,7 @@
 
 enum {
     MOST_STEPS = 16,
+    TYPICAL_LOADED_ROUNDS = 16,
     FEWEST_LAUNCHES_SAVED = 4,
     SHORT_FOLD = 32,             /* points that may be folded again for each result */
     LAUNCH_OPERATIONS = 1 << 17, /* what a core computes in the time of a launch */
@@ -35,7 +36,8 @@ typedef struct region {
 static void gather(region *r, step *repeat, double rounds)
 {
     list_push(r->c->pool, &r->rounds, repeat->ranges.items[0]);
-    rounds *= call_estimate_points(r->c, repeat->ranges.items, 1);
+    double limit = call_estimate_points(r->c, repeat->ranges.items, 1);
+    rounds *= limit >= (double)IR_MAX_EXTENT ? TYPICAL_LOADED_ROUNDS : limit;
     list_each (work, repeat->body) {
         if (r->leaves.count > MOST_STEPS)
             return;
@@ -47,6 +49,11 @@ static void gather(region *r, step *repeat, double rounds)
         r->launches += rounds;
         r->operations += rounds * step_total_cost(r->c, *work);
     }
+    if (!repeat->flags)
+        return;
+    repeat->test = step_over_array(r->c, repeat->flags, repeat, NULL);
+    repeat->test->stores.items->value = step_read(r->c, repeat->flags, repeat->test->stores.items->subscripts);
+    list_push(r->c->pool, &r->leaves, repeat->test);
 }
 
 static bool varies_with_rounds(const region *r, const ir_node *node)

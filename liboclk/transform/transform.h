@@ -32,6 +32,8 @@ void steps_fuse_maps(call *c, steps *block);
 void steps_buffer_targets(call *c, steps *block);
 /* Marks the repeats that run as one launch, and takes their lines out of their steps. */
 void steps_launch_repeats(call *c, steps *block);
+/* Lets the device tell when a repeat on the host has ended, since the host does not wait to find out. */
+void steps_gate_repeats(call *c, steps *block);
 /* Records the inputs that may be the same view as an output. */
 void steps_find_in_place(call *c, steps *block);
 /* Before flattening, cuts a fold's range in two where subscripts divide its index by a constant. */

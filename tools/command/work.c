@@ -85,6 +85,8 @@ static double count_statements(counter *c, const ir_statements *statements)
         if (statement->kind == IR_ASSIGN && c->host_line && *c->host_line++ != c->line)
             continue;
         c->seen = (ir_map){.pool = c->pool};
+        if (statement->flags)
+            return NAN;
         if (statement->kind == IR_REPEAT)
             list_push(c->pool, &c->rounds, statement->ranges.items->index);
         double flops = statement->update ? count_join(c, statement->update) : count_statements(c, &statement->body);

@@ -69,7 +69,7 @@ OCLK_API void oclk_build_array(oclk_builder *builder, const char *mark, const ch
 /* The type that a fn returns: one call for each part of a tuple. */
 OCLK_API void oclk_build_result(oclk_builder *builder, const char *type);
 OCLK_API void oclk_build_neutral(oclk_builder *builder, oclk_value value);
-/* Ends the innermost repeat, or else the definition. */
+/* Ends the innermost `repeat` or `for`, or else the definition. */
 OCLK_API void oclk_build_end(oclk_builder *builder);
 
 /* ---- Statements ---- */
@@ -84,6 +84,8 @@ OCLK_API void oclk_build_let(oclk_builder *builder, oclk_value names, const oclk
 OCLK_API void oclk_build_var(oclk_builder *builder, oclk_value names, oclk_value value);
 /* repeat range while condition. Its statements follow, up to oclk_build_end(). */
 OCLK_API void oclk_build_repeat(oclk_builder *builder, oclk_value range, oclk_value condition);
+/* for ranges, as a block of a kernel. Its statements follow, up to oclk_build_end(). */
+OCLK_API void oclk_build_for(oclk_builder *builder, const oclk_value *ranges, size_t count);
 /* const name = value. Outside any definition, it serves them all. */
 OCLK_API void oclk_build_const(oclk_builder *builder, const char *name, oclk_value value);
 /* Calls a kernel. `call` is from oclk_build_apply(), and gives each array by its name. */

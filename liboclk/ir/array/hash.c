@@ -135,6 +135,8 @@ static uint64_t hash_statements(hasher *h, const ir_statements *statements)
         }
         if (statement->kind == IR_ASSIGN)
             hash = add_nodes(h, hash, &statement->condition, 1);
+        if (statement->flags)
+            hash = add_number(hash, start("while", statement->flags->number));
         if (statement->update)
             hash = add_number(hash, hash_operator(h, statement->update));
         list_each (store, statement->stores)

@@ -6,8 +6,9 @@
 #include "ir/value/eval.h"
 #include "ir/value/node.h"
 
-/* A complex array is an array of its parts, with one more axis, of extent 2 and stride 1. */
-enum { IR_MAX_RANK = OCLK_MAX_RANK + 1 };
+/* A complex array is an array of its parts, with one more axis, of extent 2 and stride 1. An array in a `for` block has
+ * one more in front for each of the block's indices. */
+enum { IR_MAX_BLOCK_RANGES = 8, IR_MAX_RANK = IR_MAX_BLOCK_RANGES + OCLK_MAX_RANK + 1 };
 #define IR_MAX_EXTENT ((INT64_C(1) << 48) - 1)
 
 typedef enum ir_role { IR_ROLE_IN, IR_ROLE_OUT, IR_ROLE_INOUT, IR_ROLE_LET, IR_ROLE_VAR } ir_role;
@@ -103,6 +104,7 @@ typedef struct ir_statement {
     LIST(ir_store) stores;
     const ir_operator *update; /* commutative, with a component for each store; NULL for `=`. `-=` adds a negation */
     ir_statements body;
+    const ir_array *flags; /* if set, an i32 `var`: a repeat ends before the first round in which all of it is 0 */
 } ir_statement;
 
 typedef struct ir_requirement {

@@ -341,6 +341,8 @@ static void print_statements(printer *p, const ir_statements *statements, int in
         if (statement->kind == IR_REPEAT) {
             print_ranges(p, "repeat ", statement->ranges.items, 1);
             print_ranges(p, " for ", statement->ranges.items + 1, statement->ranges.count - 1); /* only in steps */
+            if (statement->flags)
+                text_format(p->out, " while any of %s", statement->flags->name);
             end_line(p, " {", indent);
             print_statements(p, &statement->body, indent + 4);
             text_format(p->out, "%*s}\n", indent, "");

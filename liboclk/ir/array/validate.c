@@ -294,6 +294,7 @@ static void check_repeat(validator *v, const ir_statement *statement)
     checked_node whole = {0};
     scope **scopes = open_ranges(v, &whole, statement->ranges.items, 1);
     demand(v, !whole.reads, "a repeat's bounds are over slots");
+    demand(v, !statement->flags || v->has_value[statement->flags->number], "a repeat's flags have been filled");
     take_slot(v, statement->ranges.items[0].index->slot);
     int outer_locals = v->locals.count;
     check_statements(v, &statement->body);

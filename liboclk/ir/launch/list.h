@@ -30,6 +30,9 @@ typedef struct launch_scalar {
  * with more runs as slices of LAUNCH_MOST_ITEMS / group_size groups, each with its number as the global offset. */
 enum { LAUNCH_MOST_ITEMS = INT32_MAX };
 
+/* The language allows 32, and tiling may double them. */
+enum { LAUNCH_DEEPEST_REPEAT = 72 };
+
 typedef LIST(struct launch_step) launch_steps;
 
 typedef struct launch_step {
@@ -45,6 +48,7 @@ typedef struct launch_step {
     int index_slot; /* a repeat puts lo, lo + 1, ... below hi here, and plays its body */
     const ir_formula *lo, *hi;
     launch_steps body;
+    int gate_slot; /* if not 0, the offset in scratch of an i32: once that is 0, the remaining rounds do nothing */
 } launch_step;
 
 /* A key of a setting, with values that are worth trying in its place. Not every combination of them compiles. */

@@ -16,7 +16,8 @@ typedef struct call {
     const compile_request *request;
     const ir_target *target;
     launch_list *list;
-    launch_steps *steps; /* where launches go: the list's, or a repeat's */
+    launch_steps *steps;           /* where launches go: the list's, or a repeat's */
+    const struct step_array *gate; /* if set, they do nothing while its one element is 0 */
 
     ir_value *class_slots; /* the request's slots, with sizes and integer scalars rounded to their class */
     ir_map fixed;          /* nodes whose value a plan cannot change: sizes, strides and parameters' extents */

@@ -34,6 +34,7 @@ static ir_statement *as_statement(call *c, step *work, ir_map *reads)
             copy.subscripts[axis] = ir_substitute(g, store->subscripts[axis], reads);
         list_push(c->pool, &statement->stores, copy);
     }
+    statement->flags = as_array(c, work->flags);
     statement->body = as_statements(c, &work->body, reads);
     return statement;
 }

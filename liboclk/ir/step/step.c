@@ -155,6 +155,7 @@ step *step_beside(call *c, const step *from, const char *role)
                    .statement = from->statement,
                    .role = role,
                    .is_recut = from->is_recut,
+                   .sets_gate = from->sets_gate,
                    .condition = ir_bool(c->graph, true)};
     return work;
 }
@@ -283,7 +284,7 @@ bool step_reads(call *c, step *work, const step_array *array)
     list_each (inner, work->body)
         if (step_reads(c, *inner, array))
             return true;
-    return false;
+    return array && work->flags == array;
 }
 
 bool step_reads_own_element(const step *work, const ir_node *read)

@@ -52,6 +52,10 @@ typedef struct step {
     double points;      /* of an update: a generous estimate, where its bounds are loaded */
     bool has_long_sums; /* an element of an update's target may take so many terms that their rounding matters */
     steps body;
+    const step_array *flags;         /* of a repeat: it ends before the first round in which all of this is 0 */
+    struct step *test;               /* of such a repeat in one launch: its value at each point is a flag */
+    const step_array *gate;          /* of one on the host: its launches do nothing while this one element is 0 */
+    bool sets_gate;                  /* so the step runs even then */
     bool is_one_launch;              /* a repeat whose rounds run on the device: see transform/repeats.c */
     ir_range lines;                  /* of such a repeat: the index that its body's steps share, if there is one */
     steps inlined;                   /* lets that fusion has still to put in the place of their reads */
