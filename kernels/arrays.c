@@ -6,57 +6,6 @@
 
 #include <math.h>
 
-typedef unsigned axis_set;
-
-static axis_set all_axes(const oclk_arg *array)
-{
-    return (1U << array->rank) - 1;
-}
-
-/* Views of an input and an output, as the kernel sees them. */
-typedef struct view_pair {
-    const oclk_arg *from[2]; /* the second may be NULL */
-    oclk_arg to[2];
-} view_pair;
-
-static view_pair pair_begin(const oclk_arg *x, const oclk_arg *y)
-{
-    return (view_pair){{x, y}, {view_start(x), view_start(y ? y : x)}};
-}
-
-static bool continues_last(const view_pair *pair, int axis)
-{
-    for (int k = 0; k < 2 && pair->from[k]; k++) {
-        const oclk_arg *from = pair->from[k], *to = &pair->to[k];
-        int64_t span;
-        if (__builtin_mul_overflow(from->extents[axis], from->strides[axis], &span) ||
-            span != to->strides[to->rank - 1] || from->extents[axis] * to->extents[to->rank - 1] > IR_MAX_EXTENT)
-            return false;
-    }
-    return true;
-}
-
-/* Appends `axes` as few axes as can be, but at least `least`, and returns how many. */
-static int pair_append(view_pair *pair, axis_set axes, int least)
-{
-    int count = 0;
-    for (int axis = 0; axis < pair->from[0]->rank; axis++) {
-        if (!(axes >> axis & 1) || pair->from[0]->extents[axis] == 1)
-            continue;
-        bool merges = count && continues_last(pair, axis);
-        for (int k = 0; k < 2 && pair->from[k]; k++) {
-            oclk_arg *to = &pair->to[k];
-            int64_t outer = merges ? to->extents[--to->rank] : 1;
-            view_add_axis(to, outer * pair->from[k]->extents[axis], pair->from[k]->strides[axis]);
-        }
-        count += !merges;
-    }
-    for (; count < least; count++)
-        for (int k = 0; k < 2 && pair->from[k]; k++)
-            view_add_axis(&pair->to[k], 1, 1);
-    return count;
-}
-
 static bool check_alike(op_call *op, const oclk_arg *x, const oclk_arg *y)
 {
     if (op_check(op, "x", x, OP_ANY_RANK) && op_check(op, "y", y, x->rank))
@@ -65,22 +14,14 @@ static bool check_alike(op_call *op, const oclk_arg *x, const oclk_arg *y)
     return !op->status;
 }
 
-static bool check_axis(op_call *op, const oclk_arg *x, int *axis)
-{
-    if (*axis < -x->rank || *axis >= x->rank)
-        return op_refuse(op, "there is no axis %d, since 'x' has rank %d", *axis, (int)x->rank);
-    *axis += *axis < 0 ? x->rank : 0;
-    return true;
-}
-
 /* Makes x and y rows along `axis`, which becomes their last, behind at least `least` others. */
 static bool make_rows(op_call *op, int axis, int least, oclk_arg *x, oclk_arg *y)
 {
-    if (!check_alike(op, x, y) || !check_axis(op, x, &axis))
+    if (!check_alike(op, x, y) || !op_check_axis(op, x, &axis))
         return false;
-    view_pair pair = pair_begin(x, y);
-    pair_append(&pair, all_axes(x) & ~(1U << axis), least);
-    pair_append(&pair, 1U << axis, 1);
+    view_set pair = views_begin(x, y, NULL);
+    views_append(&pair, view_all_axes(x) & ~(1U << axis), least);
+    views_append(&pair, 1U << axis, 1);
     *x = pair.to[0];
     *y = pair.to[1];
     return true;
@@ -92,7 +33,7 @@ static bool reorder(op_call *op, const int *axes, oclk_arg *x)
     axis_set seen = 0;
     for (int k = 0; k < x->rank; k++) {
         int axis = axes[k];
-        if (!check_axis(op, x, &axis))
+        if (!op_check_axis(op, x, &axis))
             return false;
         if (seen >> axis & 1)
             return op_refuse(op, "'axes' names axis %d twice", axis);
@@ -109,11 +50,10 @@ oclk_status oclk_permute(oclk_context *context, cl_command_queue queue, const in
     op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
     if (!op_check(&op, "x", &x, OP_ANY_RANK) || (axes && !reorder(&op, axes, &x)) || !check_alike(&op, &x, &y))
         return op_end(&op);
-    /* Narrow floats would be widened and rounded again, which takes time and changes NaNs. */
-    if (x.type == y.type && ir_load_type((ir_type)x.type) == IR_F32 && x.type != OCLK_F32)
-        x.type = y.type = oclk_type_size(x.type) == 2 ? OCLK_U16 : OCLK_U8;
-    view_pair pair = pair_begin(&x, &y);
-    pair_append(&pair, all_axes(&x), 1);
+    if (x.type == y.type)
+        x.type = y.type = view_type_to_move(x.type);
+    view_set pair = views_begin(&x, &y, NULL);
+    views_append(&pair, view_all_axes(&x), 1);
     return op_run(&op, "convert", pair.to, 2);
 }
 
@@ -151,14 +91,14 @@ oclk_status oclk_reduce(oclk_context *context, cl_command_queue queue, oclk_fold
         op_refuse(&op, "an index is along one axis, but the extents of 'y' reduce several");
     if (op.status)
         return op_end(&op);
-    view_pair pair = pair_begin(&x, &y);
-    fold_kernel wanted = {FOLD_REDUCE, fold, x.type, .row_axes = pair_append(&pair, all_axes(&x) & ~reduced, 0)};
+    view_set pair = views_begin(&x, &y, NULL);
+    fold_kernel wanted = {FOLD_REDUCE, fold, x.type, .row_axes = views_append(&pair, view_all_axes(&x) & ~reduced, 0)};
     if (pair.to[0].rank == OCLK_MAX_RANK) {
         op_refuse(&op, "'y' reduces none of the %d axes of 'x': use oclk_permute()", OCLK_MAX_RANK);
         return op_end(&op);
     }
     pair.from[1] = NULL;
-    wanted.folded_axes = pair_append(&pair, reduced, 1);
+    wanted.folded_axes = views_append(&pair, reduced, 1);
     return op_run_made(&op, fold_key(&wanted), fold_make, &wanted, pair.to, 2);
 }
 
@@ -185,23 +125,17 @@ oclk_status oclk_exclusive_scan(oclk_context *context, cl_command_queue queue, o
     return scan(&op, FOLD_EXCLUSIVE_SCAN, fold, axis, x, y);
 }
 
-static oclk_arg flatten(const oclk_arg *x)
-{
-    view_pair pair = pair_begin(x, NULL);
-    pair_append(&pair, all_axes(x), 1);
-    return pair.to[0];
-}
-
 oclk_status oclk_bincount(oclk_context *context, cl_command_queue queue, oclk_arg key, oclk_arg count,
                           cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error)
 {
     op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
-    if (op_check(&op, "key", &key, OP_ANY_RANK) && !ir_type_is_integer(ir_load_type((ir_type)key.type)))
+    if (op_check(&op, "key", &key, OP_ANY_RANK) && op_check(&op, "count", &count, 1) &&
+        !ir_type_is_integer(ir_load_type((ir_type)key.type)))
         op_refuse(&op, "argument 'key' must hold integers, but is of type %s: use oclk_histogram()",
                   ir_type_name((ir_type)key.type));
     if (op.status)
         return op_end(&op);
-    return OP_RUN(&op, "count_keys", flatten(&key), count);
+    return OP_RUN(&op, "count_keys", view_flattened(&key), count);
 }
 
 /* A scalar in the precision that the elements of `x` are computed in. */
@@ -212,7 +146,7 @@ static oclk_arg real_like(const oclk_arg *x, double value)
 
 static oclk_status count_integers(op_call *op, double low, double high, oclk_arg x, oclk_arg count)
 {
-    x = flatten(&x);
+    x = view_flattened(&x);
     integer_bins bins = {0};
     /* The kernel refuses too many bins. */
     if (count.extents[0] > INT32_MAX || !integer_bins_find((ir_type)x.type, low, high, count.extents[0], &bins))
@@ -235,7 +169,7 @@ oclk_status oclk_histogram(oclk_context *context, cl_command_queue queue, double
     op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
     if (!op_check(&op, "x", &x, OP_ANY_RANK) || !op_check(&op, "count", &count, 1))
         return op_end(&op);
-    if (x.type == OCLK_C64 || x.type == OCLK_C128)
+    if (view_is_complex(&x))
         op_refuse(&op, "argument 'x' must be real, but is of type %s", ir_type_name((ir_type)x.type));
     bool is_float = ir_type_is_float((ir_type)x.type), in_f32 = is_float && x.type != OCLK_F64;
     if (in_f32) {
@@ -248,7 +182,7 @@ oclk_status oclk_histogram(oclk_context *context, cl_command_queue queue, double
         return op_end(&op);
     if (!is_float)
         return count_integers(&op, low, high, x, count);
-    return OP_RUN(&op, "range_histogram", flatten(&x), real_like(&x, low), real_like(&x, high), count);
+    return OP_RUN(&op, "range_histogram", view_flattened(&x), real_like(&x, low), real_like(&x, high), count);
 }
 
 oclk_status oclk_softmax(oclk_context *context, cl_command_queue queue, int axis, oclk_arg x, oclk_arg y,

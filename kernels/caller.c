@@ -13,13 +13,12 @@
 
 #include <oclk/builder.h>
 
-/* No argument that a user makes has this kind and passes op_check(). */
-enum { CONSTANT = -1 };
 static const char caller_name[] = "call";
 
+/* The mark is an address that no user has. */
 oclk_arg caller_constant(int64_t value)
 {
-    return (oclk_arg){.flags = CONSTANT, .rank = CONSTANT, .offset = value, .reserved = {(uintptr_t)caller_name}};
+    return (oclk_arg){.rank = -1, .offset = value, .reserved = {(uintptr_t)caller_name}};
 }
 
 bool caller_is_constant(const oclk_arg *arg)

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
-KERNEL_NAME = re.compile(r"\bkernel\s+(?!released_)(\w+)")  # standard.c says what those are
+KERNEL_NAME = re.compile(r"\bkernel\s+(?!released_|_)(\w+)")  # standard.c says what those are
 
 
 def byte_array(name: str, data: bytes) -> str:

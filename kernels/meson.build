@@ -1,11 +1,17 @@
-# Every kernel in these files is a standard kernel, under its own name, unless that starts with `released_`.
+# Every kernel in these files is a standard kernel, under its own name, unless that starts with `_` or `released_`.
 standard_kernel_files = files(
   'convolve.oclk',
   'gemm.oclk',
+  'level1.oclk',
   'map.oclk',
+  'network.oclk',
+  'products.oclk',
+  'random.oclk',
   'reduce.oclk',
   'scan.oclk',
   'scatter.oclk',
+  'solvers.oclk',
+  'sort.oclk',
   'vector.oclk',
 )
 
@@ -16,12 +22,18 @@ library_sources += custom_target(
 )
 library_sources += files(
   'arrays.c',
-  'blas.c',
+  'attention.c',
   'caller.c',
   'convolve.c',
   'einsum.c',
   'fold.c',
   'integer_bins.c',
+  'level1.c',
   'op.c',
+  'products.c',
+  'random.c',
+  'solvers.c',
+  'sort.c',
   'standard.c',
+  'views.c',
 )

@@ -3,6 +3,8 @@
 #include "front/elaborate.h"
 #include "front/group_parse.h"
 
+#include <ctype.h>
+
 group_host group_host_of(ir_graph *g, const ir_kernel *kernel)
 {
     group_host host = {.file = kernel->group_file, .line = kernel->group_line};
@@ -57,6 +59,44 @@ static void check_body(arena *pool, const ir_kernel *kernel)
     group_validate(b->kernel, OCLK_ERROR_SOURCE);
 }
 
+bool group_text_is_sort(const char *body)
+{
+    const char *wanted = "{sort;}";
+    for (; *body; body++)
+        if (!isspace((unsigned char)*body) && *body != *wanted++)
+            return false;
+    return true;
+}
+
+static bool has_rows_of(const ir_parameter *parameter, const ir_array *x)
+{
+    const ir_array *array = parameter->array;
+    bool has_rows = array && !elab_is_complex(parameter->type) && array->rank == x->rank && x->rank > 0 &&
+                    array->role == (array == x ? IR_ROLE_IN : IR_ROLE_INOUT);
+    for (int axis = 0; has_rows && axis < x->rank - 1; axis++)
+        has_rows = array->extents[axis] == x->extents[axis];
+    return has_rows;
+}
+
+static void check_sort(elaborator *e, const syntax_definition *definition)
+{
+    const ir_parameter *given = e->kernel->parameters.items;
+    const ir_array *x =
+        e->kernel->parameters.count == 4 && given[0].type == IR_BOOL && !given[0].array ? given[1].array : NULL;
+    if (!x || !has_rows_of(&given[1], x) || !has_rows_of(&given[2], x) || !has_rows_of(&given[3], x) ||
+        given[2].type != x->type || !ir_type_is_integer(given[3].type) || ir_type_bytes(given[3].type) < 4)
+        elab_fail(e, definition->place,
+                  "a sort expected a `bool`, real rows, and `inout` rows for their values and for "
+                  "their positions, which are integers of 32 or 64 bits");
+    ir_graph *g = e->g;
+    ir_node *length = x->extents[x->rank - 1];
+    ir_node *longest = ir_max(g, given[2].array->extents[x->rank - 1], given[3].array->extents[x->rank - 1]);
+    elab_require(e, ir_le(g, longest, length), definition->parameters.items[1],
+                 "that no output is longer than the rows");
+    elab_require(e, ir_le(g, length, ir_int(g, IR_I64, INT32_MAX)), definition->parameters.items[1],
+                 "that a row has fewer than 2^31 elements");
+}
+
 void elab_group_body(elaborator *e, const syntax_definition *definition, const ir_type *types)
 {
     ir_kernel *kernel = e->kernel;
@@ -69,5 +109,8 @@ void elab_group_body(elaborator *e, const syntax_definition *definition, const i
     list_each (parameter, definition->parameters)
         if ((*parameter)->kind == SYNTAX_SCALAR && elab_is_complex(elab_type(e, *parameter)))
             elab_fail(e, (*parameter)->at.main, "group IR has no complex numbers: pass the two parts");
-    check_body(e->pool, kernel);
+    if (group_text_is_sort(kernel->group_text))
+        check_sort(e, definition);
+    else
+        check_body(e->pool, kernel);
 }

@@ -36,5 +36,7 @@ typedef struct group_host {
 group_host group_host_of(ir_graph *g, const ir_kernel *kernel);
 /* Reads a hand-written kernel's `{ ... }` into an empty kernel. */
 void group_parse_body(group_builder *b, group_host *host, const char *source);
+/* Whether the body of a `group kernel` is `sort;`, which leaves its launches to the sort family. */
+bool group_text_is_sort(const char *body);
 
 #endif

@@ -70,9 +70,20 @@ oclk_arg oclk_matrix(struct _cl_mem *buffer, oclk_type type, int64_t rows, int64
 oclk_arg oclk_transposed(oclk_arg array)
 {
     oclk_arg result = array;
+    int triangle = array.kind == OCLK_ARG_ARRAY ? array.flags & (OCLK_LOWER | OCLK_UPPER) : 0;
+    if (triangle == OCLK_LOWER || triangle == OCLK_UPPER)
+        result.flags ^= OCLK_LOWER | OCLK_UPPER;
     for (int axis = 0; axis < array.rank && array.rank <= OCLK_MAX_RANK; axis++) {
         result.extents[axis] = array.extents[array.rank - 1 - axis];
         result.strides[axis] = array.strides[array.rank - 1 - axis];
     }
     return result;
+}
+
+oclk_arg oclk_flagged(oclk_arg array, int flags)
+{
+    /* One that could not be made keeps the reason in its flags. */
+    if (array.kind)
+        array.flags |= flags;
+    return array;
 }

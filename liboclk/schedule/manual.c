@@ -13,8 +13,9 @@ typedef struct chooser {
 
 static verdict judge(call *c, step *work)
 {
-    (void)c;
-    return work->signature ? VERDICT_TAKES : VERDICT_REFUSES("the kernel is not written in group IR");
+    return work->signature && !group_text_is_sort(c->request->kernel->group_text)
+               ? VERDICT_TAKES
+               : VERDICT_REFUSES("the kernel is not written in group IR");
 }
 
 static int choose_width(void *data, int written)

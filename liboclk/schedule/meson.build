@@ -38,4 +38,8 @@ library_sources += files(
   'scatter/gpu.c',
   'scatter/scatter.c',
   'setting.c',
+  'sort/digits.c',
+  'sort/rank.c',
+  'sort/rows.c',
+  'sort/sort.c',
 )

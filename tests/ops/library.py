@@ -3,11 +3,13 @@
 import ctypes as c
 
 import numpy as np
+import pytest
 from programs import BUILD
 
 TYPES = dict(f8=1, f4=2, f2=3, i8=7, u8=8, i4=9, u4=10, i2=11, u2=12, i1=13, u1=14, b1=15, c8=16, c16=17)
 SUM, PROD, MIN, MAX, ARGMIN, ARGMAX = range(1, 7)
-ROW_MAJOR, COLUMN_MAJOR, NO_TRANSPOSE, TRANSPOSE = 101, 102, 111, 112
+ROW_MAJOR, COLUMN_MAJOR, NO_TRANSPOSE, TRANSPOSE, CONJUGATE_TRANSPOSE = 101, 102, 111, 112, 113
+CONJUGATE, LOWER, UPPER, UNIT_DIAGONAL, SYMMETRIC, HERMITIAN = (1 << bit for bit in range(6))
 
 
 class Arg(c.Structure):
@@ -41,6 +43,15 @@ class Refused(Exception):
     pass
 
 
+def rare(*values):
+    """A case that needs a program of its own, and is left to the long tests."""
+    return pytest.param(*values, marks=pytest.mark.long)
+
+
+def nans(*shape, dtype=np.float32):
+    return np.full(shape, np.nan, dtype)
+
+
 def type_of(array):
     return TYPES[array.dtype.str[1:]]
 
@@ -53,7 +64,7 @@ class Library:
     def __init__(self):
         self.oclk = c.CDLL(str(BUILD / "liboclk/install/liboclk.so"))
         self.opencl = c.CDLL("libOpenCL.so.1")
-        for name in ("scalar", "blas_matrix", "blas_vector", "batch"):
+        for name in ("scalar", "blas_matrix", "blas_vector", "batch", "flagged"):
             getattr(self.oclk, f"oclk_{name}").restype = Arg
         self.context, self.queue = c.c_void_p(), c.c_void_p()
         no_binary_cache = ContextOptions(c.sizeof(ContextOptions), 1)
@@ -90,6 +101,9 @@ class Library:
         view.extents[: value.ndim] = value.shape
         view.strides[: value.ndim] = [stride // value.itemsize for stride in value.strides]
         return view
+
+    def flagged(self, array, flags):
+        return self.oclk.oclk_flagged(self.arg(array), flags)
 
     def blas_matrix(self, memory, order, transpose, *sizes):
         return self.oclk.oclk_blas_matrix(

@@ -20,32 +20,13 @@ from library import (
     ConvolveOptions,
     Library,
     Refused,
+    nans,
+    rare,
 )
 from numpy import float32 as f32
 from numpy.testing import assert_allclose, assert_array_equal
 
 long = pytest.mark.long
-
-
-def rare(*values):
-    return pytest.param(*values, marks=long)
-
-
-@pytest.fixture(scope="module")
-def op():
-    library = Library()
-    yield library
-    library.close()
-
-
-@pytest.fixture
-def whole(rng):
-    """Small whole numbers, whose sums are exact in any order."""
-    return lambda *shape, dtype=f32: rng.integers(-4, 5, shape).astype(dtype)
-
-
-def nans(*shape, dtype=f32):
-    return np.full(shape, np.nan, dtype)
 
 
 def stored(memory, order, transpose, rows, columns, offset, leading):
@@ -240,7 +221,7 @@ def convolved(x, w, groups=1, stride=(1, 1, 1), dilation=(1, 1, 1), padding=(0, 
 
 
 def convolve(op, x, w, y, **options):
-    return op("convolve", c.byref(ConvolveOptions(c.sizeof(ConvolveOptions), **options)), x, w, y)
+    return op("convolve", options_of(**options), x, w, y)
 
 
 def channels_last(array):
@@ -287,13 +268,116 @@ def test_the_other_standard_convolutions(oclk, whole, name, x_shape, w_shape):
     assert_array_equal(oclk.load("results")["y"], wanted)
 
 
+GEOMETRIES = [
+    ((2, 4, 9, 11), (6, 2, 3, 2), dict(groups=2, stride=(2, 3), dilation=(1, 2), padding=(1, 2), extra_padding=(1, 0))),
+    rare((2, 3, 20), (4, 3, 5), dict(padding=(4,))),
+    rare((3, 16, 14, 14), (24, 16, 3, 3), dict(stride=(2, 2), padding=(1, 1))),
+    rare((1, 2, 5, 6, 7), (3, 2, 2, 3, 1), dict(stride=(1, 2, 3), padding=(1, 0, 2), dilation=(2, 2, 1))),
+]
+
+
+def options_of(**options):
+    return c.byref(ConvolveOptions(c.sizeof(ConvolveOptions), **options))
+
+
+@pytest.mark.parametrize(("x_shape", "w_shape", "options"), GEOMETRIES)
+def test_a_bias_and_both_gradients(op, whole, x_shape, w_shape, options):
+    x, w, bias = whole(*x_shape), whole(*w_shape), whole(w_shape[0])
+    y = convolved(x, w, **options)
+    given, dy = options_of(**options), whole(*y.shape)
+    assert_array_equal(op("convolve_bias", given, x, w, bias, nans(*y.shape)), (y.T + bias[:, None]).T)
+    dx = op("convolve_input_gradient", given, dy, w, channels_last(nans(*x_shape)))
+    dw = op("convolve_filter_gradient", given, x, dy, nans(*w_shape))
+    # A convolution is linear in each operand, so its gradient is its adjoint.
+    for _ in range(5):
+        x_step, w_step = whole(*x_shape, dtype=float), whole(*w_shape, dtype=float)
+        assert np.vdot(dx, x_step) == np.vdot(dy, convolved(x_step, w, **options))
+        assert np.vdot(dw, w_step) == np.vdot(dy, convolved(x, w_step, **options))
+
+
+@pytest.mark.parametrize(
+    ("pooling", "function", "padding"), [(1, np.nanmax, np.nan), (2, np.nanmean, np.nan), rare(3, np.mean, 0)]
+)
+@pytest.mark.parametrize(
+    ("shape", "window"), [((2, 3, 9, 12), (3, 2)), rare((2, 3, 40), (4,)), rare((1, 2, 5, 6, 7), (2, 3, 2))]
+)
+def test_pool(op, whole, pooling, function, padding, shape, window):
+    x, n = whole(*shape) - 5, len(window)
+    stride, dilation = (2, 3, 1)[:n], (1, 2, 1)[:n]
+    padded = np.pad(x, [(0, 0)] * 2 + [(1, 1)] * n, constant_values=padding)
+    spans = [d * (size - 1) + 1 for d, size in zip(dilation, window, strict=True)]
+    windows = np.lib.stride_tricks.sliding_window_view(padded, spans, range(2, 2 + n))
+    wanted = function(windows[(..., *[slice(None, None, step) for step in stride + dilation])], tuple(range(-n, 0)))
+    options = options_of(stride=stride, dilation=dilation, padding=(1,) * n)
+    assert_allclose(op("pool", pooling, (c.c_int64 * n)(*window), options, x, nans(*wanted.shape)), wanted, rtol=1e-6)
+
+
+class AttentionOptions(c.Structure):
+    _fields_ = [
+        ("size", c.c_size_t),
+        ("scale", c.c_double),
+        ("causal", c.c_int64),
+        ("window", c.c_int64),
+        ("bias", c.POINTER(Arg)),
+    ]
+
+
+def attention(op, *arrays, bias=None, **options):
+    bias = None if bias is None else c.pointer(op.arg(bias))
+    return op("attention", c.byref(AttentionOptions(c.sizeof(AttentionOptions), bias=bias, **options)), *arrays)
+
+
+@pytest.mark.parametrize(
+    ("batch", "queries", "keys", "options", "biased"),
+    [
+        ((2,), 19, 45, dict(causal=1, window=20), True),
+        rare((), 70, 70, dict(causal=1), False),
+        rare((2, 3), 1, 300, dict(scale=0.5), False),
+        rare((), 33, 17, dict(), True),
+    ],
+)
+def test_attention(op, rng, batch, queries, keys, options, biased):
+    q, k, v = (rng.normal(size=(*batch, *shape)).astype(f32) for shape in [(6, queries, 8), (2, keys, 8), (2, keys, 5)])
+    bias = np.broadcast_to(rng.normal(size=(6, 1, keys)).astype(f32), (6, queries, keys)) if biased else None
+    scores = q.astype(float) @ k.repeat(3, -3).mT * options.get("scale", 8**-0.5) + (bias if biased else 0)
+    back = np.arange(queries)[:, None] + keys - queries - np.arange(keys)
+    weights = np.exp(scores) * (back < options.get("window", np.inf)) * ((back >= 0) | ("causal" not in options))
+    wanted = weights @ v.repeat(3, -3) / weights.sum(-1, keepdims=True)
+    assert_allclose(attention(op, q, k, v, nans(*wanted.shape), bias=bias, **options), wanted, atol=1e-5)
+
+
+def fill(op, distribution, a, b, y, seed=7, first=0):
+    return op("random", distribution, c.c_uint64(seed), c.c_uint64(first), a, b, y)
+
+
+def test_random_words_are_philox_and_follow_positions_and_not_strides(op):
+    every = np.uint32(0), np.uint32(2**32 - 1)
+    words = fill(op, 1, *every, np.zeros((5, 8), np.uint32)[:, ::2].T, seed=0)
+    assert words[0, 0] == 0x6627E8D5  # the published answer for a key and a counter of zeros
+    assert_array_equal(words.ravel()[6:], fill(op, 1, *every, np.zeros(14, np.uint32), seed=0, first=6))
+
+
+def test_random_floats_have_their_distribution(op):
+    halves = fill(op, 1, f32(2), f32(3), nans(50000, dtype=np.float16))
+    assert halves.min() == 2 and 2.99 < halves.max() < 3 and abs(halves.mean(dtype=float) - 2.5) < 0.01
+    parts = fill(op, 2, f32(1), f32(3), nans(25000, dtype=np.complex64)).view(f32)
+    assert_allclose([parts.mean(), parts.std(), np.mean(abs(parts - 1) < 3) * 5], [1, 3, 0.6827 * 5], atol=0.05)
+
+
+@long
+def test_random_ranges_reach_their_ends_and_do_not_overflow(op):
+    assert set(fill(op, 1, np.int32(-3), np.int32(2), np.zeros(500, np.int8))) == set(range(-3, 3))
+    wide = fill(op, 1, f32(-3e38), f32(3e38), nans(500))
+    assert np.isfinite(wide).all() and wide.min() < -2e38 and wide.max() > 2e38
+
+
 ONE = f32(1)
 REFUSALS = {
     "'a' has the leading dimension 4, but needs at least 5": lambda op: op(
         "gemv", ONE, op.blas_matrix(nans(99), ROW_MAJOR, NO_TRANSPOSE, 3, 5, 0, 4), nans(5), ONE, nans(3)
     ),
-    "'a' has the order 101 and the transpose 113": lambda op: op(
-        "gemv", ONE, op.blas_matrix(nans(99), ROW_MAJOR, 113, 3, 5, 0, 5), nans(5), ONE, nans(3)
+    "'a' has the order 101 and the transpose 114": lambda op: op(
+        "gemv", ONE, op.blas_matrix(nans(99), ROW_MAJOR, 114, 3, 5, 0, 5), nans(5), ONE, nans(3)
     ),
     "'b' has the extent 4, but needs 3": lambda op: op("gemm", f32(0), nans(2, 3), nans(4, 5), ONE, nans(2, 5)),
     "'a' must have rank 2": lambda op: op("gemm", ONE, nans(1, 2, 3), nans(3, 5), ONE, nans(2, 5)),
@@ -313,6 +397,16 @@ REFUSALS = {
     "'gain' has the extent 3, but needs 2": lambda op: op(
         "layer_norm", 0, 0.0, nans(2, 3), nans(3), nans(3), nans(2, 3)
     ),
+    "'dy' has the extent 5, but needs 3": lambda op: op(
+        "convolve_input_gradient", None, nans(1, 1, 5), nans(1, 1, 3), nans(1, 1, 5)
+    ),
+    "'window' has the value 0": lambda op: op("pool", 1, (c.c_int64 * 1)(0), None, nans(1, 1, 5), nans(1, 1, 5)),
+    "the 3 heads of 'q' must divide among the 2": lambda op: attention(
+        op, nans(3, 4, 5), nans(2, 4, 5), nans(2, 4, 5), nans(3, 4, 5)
+    ),
+    "'b' is below the bound 'a'": lambda op: fill(op, 1, ONE, f32(0), nans(3)),
+    "'high' is 300": lambda op: fill(op, 1, np.int32(0), np.int32(300), np.zeros(3, np.uint8)),
+    "only linear algebra takes its flags": lambda op: op("softmax", 0, op.flagged(nans(2, 2), 2), nans(2, 2)),
     "'subscripts' is NULL": lambda op: op("einsum", None, None, c.c_size_t(0), nans()),
     "1 to 3 spatial axes": lambda op: convolve(op, nans(2, 3), nans(2, 3), nans(2, 2)),
     "divide into 2 groups": lambda op: convolve(op, nans(1, 3, 5), nans(2, 1, 1), nans(1, 2, 5), groups=2),

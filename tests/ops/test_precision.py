@@ -5,20 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from library import Library, Refused
+from library import Refused
 from numpy import float16 as f16
 from numpy import float32 as f32
 from numpy.testing import assert_allclose, assert_array_equal
 from programs import ROOT
 
 long = pytest.mark.long
-
-
-@pytest.fixture(scope="module")
-def op():
-    library = Library()
-    yield library
-    library.close()
 
 
 def outputs(oclk, name, *words, **values):

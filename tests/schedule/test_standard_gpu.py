@@ -8,6 +8,8 @@ from devices import GPUS, LAYOUTS, THOROUGH, run_checked
 from standard_calls import signatures, standard_call
 
 NAMES = list(signatures())
+# The interpreter cannot judge a sort, which tests/ops runs in GPU style.
+CHECKED = [name for name in NAMES if name != "sort"]
 # One for each way of filling a stage. The rest take the layouts in turn.
 UNDER_EVERY_LAYOUT = ["gemm", "conv2d", "transpose"] if THOROUGH else ["transpose"]
 GROUP_LIMITS = [16, 1]
@@ -35,6 +37,15 @@ def small_call(oclk, rng, name):
         inputs = {"x": floats("N")}
     elif name == "integer_histogram":
         inputs = {"x": subscripts("N", "BINS")}
+    elif name in ("cholesky", "lu", "trsm", "cholesky_solve", "lu_solve"):
+        n, signature = size["N"], signatures()[name]
+        matrix = (rng.uniform(-1, 1, (size["B"], n, n)) + n * np.eye(n)).astype("f4")
+        inputs = dict.fromkeys(re.findall(r"\b(a|l|adjoint):", signature), matrix)
+        if "b:" in signature:
+            inputs["b"] = matrix[..., : size.get("R", n)]
+        if name == "lu_solve":
+            inputs["pivots"] = rng.integers(np.arange(n), n, (size["B"], n)).astype("i4")
+        inputs |= dict.fromkeys(re.findall(r"(\w+): (?:bool|T)[,)]", signature), 1)
     elif "BINS" in size:
         inputs = {"key": subscripts("N", "BINS")} | (
             {"x": floats("N"), "y": floats("BINS")} if name == "scatter_add" else {}
@@ -46,7 +57,7 @@ def small_call(oclk, rng, name):
     "name, layout",
     [
         (name, layout)
-        for k, name in enumerate(NAMES)
+        for k, name in enumerate(CHECKED)
         for layout in (LAYOUTS if name in UNDER_EVERY_LAYOUT else [LAYOUTS[k % 5]])
     ],
 )
@@ -56,7 +67,11 @@ def test_under_the_layouts(oclk, rng, name, layout):
 
 @pytest.mark.parametrize(
     "name, limit",
-    [(name, limit) for k, name in enumerate(NAMES) for limit in (GROUP_LIMITS if THOROUGH else [GROUP_LIMITS[k % 2]])],
+    [
+        (name, limit)
+        for k, name in enumerate(CHECKED)
+        for limit in (GROUP_LIMITS if THOROUGH else [GROUP_LIMITS[k % 2]])
+    ],
 )
 def test_with_small_groups(oclk, rng, name, limit):
     run_checked(oclk, small_call(oclk, rng, name), "style=gpu", group_limit=limit)

@@ -12,6 +12,18 @@ struct _cl_mem; /* NOLINT(bugprone-reserved-identifier): what a cl_mem points at
 
 typedef enum oclk_arg_kind { OCLK_ARG_SCALAR = 1, OCLK_ARG_ARRAY = 2 } oclk_arg_kind;
 
+/* How the linear algebra of <oclk/ops.h> is to read an array. Other calls, and your own kernels, refuse them. They are
+ * about the last two axes of the view as it is, after any transposing. */
+typedef enum oclk_flags {
+    OCLK_CONJUGATE = 1, /* each element stands for its complex conjugate */
+    OCLK_LOWER = 2,     /* only this triangle of a square matrix is touched; the other is zeros, unless mirrored */
+    OCLK_UPPER = 4,
+    /* With a triangle, at most one of these: */
+    OCLK_UNIT_DIAGONAL = 8, /* the diagonal is ones, whatever memory holds */
+    OCLK_SYMMETRIC = 16,    /* the other triangle mirrors this one */
+    OCLK_HERMITIAN = 32     /* it mirrors the conjugate, and the diagonal is real */
+} oclk_flags;
+
 /* Make one with a function below, then change its fields as you need. It owns nothing.
  *
  * Element (i, j, ...) of an array is element `offset + i * strides[0] + j * strides[1] + ...` of its buffer. An input
@@ -23,7 +35,7 @@ typedef struct oclk_arg {
     oclk_arg_kind kind;
     oclk_type type;
     int32_t rank;           /* 0 to OCLK_MAX_RANK */
-    int32_t flags;          /* zero */
+    int32_t flags;          /* zero, or for linear algebra some oclk_flags */
     struct _cl_mem *buffer; /* a cl_mem; may be NULL if the array has no elements */
     int64_t offset;
     int64_t extents[OCLK_MAX_RANK];
@@ -45,8 +57,10 @@ OCLK_API oclk_arg oclk_vector(struct _cl_mem *buffer, oclk_type type, int64_t le
 OCLK_API oclk_arg oclk_matrix(struct _cl_mem *buffer, oclk_type type, int64_t rows, int64_t columns);
 OCLK_API oclk_arg oclk_array(struct _cl_mem *buffer, oclk_type type, int rank, const int64_t *extents,
                              const int64_t *strides);
-/* The same elements with the axes in reverse order. */
+/* The same elements with the axes in reverse order. A lower triangle becomes an upper one. */
 OCLK_API oclk_arg oclk_transposed(oclk_arg array);
+/* The same view with these oclk_flags as well. */
+OCLK_API oclk_arg oclk_flagged(oclk_arg array, int flags);
 
 /* The bytes in one element; 0 if `type` is not an oclk_type. */
 OCLK_API size_t oclk_type_size(oclk_type type);

@@ -34,6 +34,8 @@ oclk_status ir_bind_form(const char *name, int rank, const oclk_arg *arg, oclk_e
     if (!arg->kind && arg->flags == IR_ARG_SHORT_LEADING)
         return refuse(error, "argument '%s' has the leading dimension %" PRId64 ", but needs at least %" PRId64, name,
                       arg->extents[0], arg->extents[1]);
+    if (arg->kind == OCLK_ARG_ARRAY && arg->flags > 0 && arg->flags < 2 * OCLK_HERMITIAN)
+        return refuse(error, "argument '%s' is not a valid oclk_arg here: only linear algebra takes its flags", name);
     if ((arg->kind != OCLK_ARG_SCALAR && arg->kind != OCLK_ARG_ARRAY) || arg->flags ||
         (arg->reserved[0] | arg->reserved[1] | arg->reserved[2] | arg->reserved[3]))
         return refuse(error,

@@ -1,0 +1,86 @@
+/* The triangular solve and the factorisations of <oclk/ops.h>, over the kernels of solvers.oclk. */
+#include "kernels/op.h"
+
+/* Makes `b` a matrix, and `a` a square one for each of its batch. */
+static bool check_system(op_call *op, const char *name, oclk_arg *a, int allowed, oclk_arg *b, oclk_arg *batch)
+{
+    int own = b->rank < a->rank ? 1 : 2;
+    if (!op_check_batch(op, "b", b, own, 0, batch) || !op_check_batched(op, name, a, 2, allowed, batch))
+        return false;
+    if (own == 1)
+        *b = view_with_axis(b, b->rank);
+    return op_check_inexact(op, name, a) && op_check_square(op, name, a) &&
+           op_check_extent(op, "b", b, batch->rank, a->extents[batch->rank], "to match the matrix");
+}
+
+oclk_status oclk_trsm(oclk_context *context, cl_command_queue queue, oclk_arg alpha, oclk_arg a, oclk_arg b,
+                      cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error)
+{
+    op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
+    oclk_arg batch;
+    if (op_check(&op, "alpha", &alpha, OP_SCALAR) &&
+        check_system(&op, "a", &a, OP_ALL_FLAGS & ~OP_MIRRORS, &b, &batch) && !(a.flags & OP_TRIANGLES))
+        op_refuse(&op, "argument 'a' must be flagged OCLK_LOWER or OCLK_UPPER");
+    if (op.status)
+        return op_end(&op);
+    if (op_is_zero(&alpha)) {
+        oclk_arg no_rows = b;
+        a.flags = 0;
+        a.extents[a.rank - 1] = no_rows.extents[b.rank - 2] = 0;
+        return oclk_gemm(context, queue, alpha, a, no_rows, alpha, b, wait_count, wait_list, event, error);
+    }
+    return OP_RUN(&op, "trsm", caller_constant((a.flags & OCLK_UPPER) != 0), op_flag(&a, OCLK_UNIT_DIAGONAL),
+                  op_flag(&a, OCLK_CONJUGATE), alpha, a, b);
+}
+
+/* The transpose of a = u' u is l l' for the l that is the transpose of u, with no conjugate. */
+oclk_status oclk_cholesky(oclk_context *context, cl_command_queue queue, oclk_arg a, oclk_arg info, cl_uint wait_count,
+                          const cl_event *wait_list, cl_event *event, oclk_error *error)
+{
+    op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
+    oclk_arg batch;
+    if (!op_check_batch(&op, "a", &a, 2, OP_TRIANGLES | (view_is_complex(&a) ? OCLK_HERMITIAN : OP_MIRRORS), &batch) ||
+        !op_check_inexact(&op, "a", &a) || !op_check_square(&op, "a", &a) ||
+        !op_check_results(&op, "info", &info, &batch))
+        return op_end(&op);
+    return OP_RUN(&op, "cholesky", a.flags & OCLK_UPPER ? view_transposed(&a) : a, info);
+}
+
+oclk_status oclk_cholesky_solve(oclk_context *context, cl_command_queue queue, oclk_arg factor, oclk_arg b,
+                                cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error)
+{
+    op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
+    oclk_arg batch;
+    if (!check_system(&op, "factor", &factor, OP_TRIANGLES | OP_MIRRORS, &b, &batch))
+        return op_end(&op);
+    oclk_arg l = factor.flags & OCLK_UPPER ? oclk_flagged(view_transposed(&factor), OCLK_CONJUGATE) : factor;
+    return OP_RUN(&op, "cholesky_solve", op_flag(&l, OCLK_CONJUGATE), l, view_transposed(&l), b);
+}
+
+oclk_status oclk_lu(oclk_context *context, cl_command_queue queue, oclk_arg a, oclk_arg pivots, oclk_arg info,
+                    cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error)
+{
+    op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
+    oclk_arg batch;
+    if (op_check_batch(&op, "a", &a, 2, 0, &batch) && op_check_inexact(&op, "a", &a) &&
+        op_check(&op, "pivots", &pivots, batch.rank + 1))
+        op_check_results(&op, "info", &info, &batch);
+    return OP_RUN(&op, "lu", a, pivots, info);
+}
+
+oclk_status oclk_lu_solve(oclk_context *context, cl_command_queue queue, oclk_transpose transpose, oclk_arg factors,
+                          oclk_arg pivots, oclk_arg b, cl_uint wait_count, const cl_event *wait_list, cl_event *event,
+                          oclk_error *error)
+{
+    op_call op = {context, queue, wait_count, wait_list, event, error, OCLK_OK};
+    oclk_arg batch;
+    if (transpose < OCLK_NO_TRANSPOSE || transpose > OCLK_CONJUGATE_TRANSPOSE)
+        op_refuse(&op, "'transpose' is %d, which is not an oclk_transpose", (int)transpose);
+    if (!check_system(&op, "factors", &factors, 0, &b, &batch) ||
+        !op_check_batched(&op, "pivots", &pivots, 1, 0, &batch))
+        return op_end(&op);
+    if (transpose != OCLK_NO_TRANSPOSE)
+        factors = oclk_flagged(view_transposed(&factors), transpose == OCLK_TRANSPOSE ? 0 : OCLK_CONJUGATE);
+    return OP_RUN(&op, "lu_solve", caller_constant(transpose != OCLK_NO_TRANSPOSE), op_flag(&factors, OCLK_CONJUGATE),
+                  factors, pivots, b);
+}
