@@ -1,5 +1,6 @@
 bench_sources = files(
   'baseline.c',
+  'blas.c',
   'cases.c',
   'compiler.c',
   'convolution.c',
@@ -22,6 +23,7 @@ bench_sources = files(
   'report.c',
   'rival.c',
   'science.c',
+  'sort.c',
   'startup.c',
   'tuner.c',
 )
