@@ -7,7 +7,7 @@
 #include "schedule/family.h"
 #include "schedule/outline.h"
 #include "schedule/parts.h"
-#include "transform/transform.h"
+#include "transform/normal.h"
 
 #include <string.h>
 
@@ -70,7 +70,6 @@ static steps flatten_block(compilation *job, const steps *block)
             list_push(c->pool, &flat, work);
         } else if (!does_nothing(work)) {
             int first = flat.count;
-            step_cut_divided_ranges(c, work);
             step_flatten(c, work, &job->repeats);
             step_unroll_short_axis(c, work);
             step_outline_folds(c, work, &flat);
@@ -219,16 +218,24 @@ static const struct rewrite {
     void (*run)(call *c, steps *block);
 } rewrites[] = {
     {"expanding powers", steps_expand_powers},
+    {"making indices exact", steps_normalise_indices},
+    {"inverting updates", steps_invert_updates},
+    {"turning conditions into bounds", steps_normalise_conditions},
     {"pinning products", steps_pin_shared_products},
     {"gathering updates", steps_gather_updates},
+    {"selecting stores", steps_select_stores},
+    {"unrolling small axes", steps_unroll_small_axes},
     {"fusing lets", steps_fuse},
     {"fusing maps", steps_fuse_maps},
+    {"joining compactions", steps_join_compactions},
+    {"halving symmetric folds", steps_halve_symmetric},
     {"exposing scans", steps_expose_scans},
     {"guarding loops", steps_guard_loops},
     {"cutting crowded steps", steps_cut_crowded},
     {"finding views in place", steps_find_in_place},
     {"buffering targets", steps_buffer_targets},
     {"launching repeats", steps_launch_repeats},
+    {"splitting divided indices", steps_split_divided},
     {"gating repeats", steps_gate_repeats},
 };
 

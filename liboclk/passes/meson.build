@@ -3,6 +3,7 @@ library_sources += files(
   'coalesce.c',
   'coalesce_merge.c',
   'coalesce_widths.c',
+  'interleave.c',
   'lay_out_stages.c',
   'lower_accesses.c',
   'lower_collectives.c',

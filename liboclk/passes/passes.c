@@ -33,6 +33,8 @@ void passes_prepare(group_kernel *kernel, const pass_options *options)
 
 void passes_finish(group_kernel *kernel, const pass_options *options)
 {
+    pass_interleave(kernel, options);
+    check(kernel, options);
     pass_lower_accesses(kernel, options);
     check(kernel, options);
     pass_coalesce(kernel, options);

@@ -31,6 +31,8 @@ bool pass_unroll(group_kernel *kernel);
 void pass_simplify(group_kernel *kernel);
 /* The second half of that. The kernel keeps its parameters and buffers. */
 void pass_remove_dead(group_kernel *kernel);
+/* Makes strided accesses that leave no gaps between them contiguous ones and shuffles. */
+void pass_interleave(group_kernel *kernel, const pass_options *options);
 /* Makes base + stride * stepvector a vector access, a broadcast or a gather. */
 void pass_lower_accesses(group_kernel *kernel, const pass_options *options);
 /* Does nothing unless options->coalesce is set. */

@@ -1,7 +1,6 @@
 /* Turns a step's subscripts into flat offsets and gates, then simplifies its loop nest by what the offsets show:
  * an axis of extent 1 goes, and two indices that step through every array as one become one. */
-#include "ir/value/index.h"
-#include "transform/transform.h"
+#include "transform/normal.h"
 
 /* Every range of a step: its own, then those of its folds and loops. */
 static ir_ranges all_ranges(call *c, step *work)
@@ -178,13 +177,6 @@ bool step_indices_merge(call *c, ir_node *const *roots, int count, const ir_rang
     return can_merge(c, &found, outer, inner);
 }
 
-static void remove_range(ir_ranges *ranges, int position)
-{
-    for (int k = position; k + 1 < ranges->count; k++)
-        ranges->items[k] = ranges->items[k + 1];
-    ranges->count--;
-}
-
 /* Drops one range of extent 1, or merges two, and says in `map` what their indices become. */
 static bool shorten_once(call *c, const uses *found, ir_ranges *ranges, bool any_order, int fewest, ir_map *map)
 {
@@ -193,7 +185,7 @@ static bool shorten_once(call *c, const uses *found, ir_ranges *ranges, bool any
     for (int k = 0; k < ranges->count && ranges->count > fewest; k++) {
         if (ranges->items[k].lo == zero && ir_is_int(ranges->items[k].hi, 1)) {
             ir_map_put(map, ranges->items[k].index, zero);
-            remove_range(ranges, k);
+            ranges_remove(ranges, k);
             return true;
         }
     }
@@ -208,7 +200,7 @@ static bool shorten_once(call *c, const uses *found, ir_ranges *ranges, bool any
             ranges->items[i] = step_range(c, name, zero, ir_max(g, extent, zero));
             ir_map_put(map, outer.index, zero);
             ir_map_put(map, inner.index, ranges->items[i].index);
-            remove_range(ranges, o);
+            ranges_remove(ranges, o);
             return true;
         }
     }

@@ -1,6 +1,6 @@
 /* A target whose innermost axis has a few elements, such as a point's coordinates or a pixel's channels, would leave
  * most of a CPU's lanes idle. That axis is written out as a tuple of stores, and vectors run along the next. */
-#include "transform/transform.h"
+#include "transform/normal.h"
 
 enum {
     LONGEST_AXIS = 4,
@@ -35,7 +35,7 @@ static bool suits(call *c, step *work)
     if (call_estimate_points(c, innermost, 1) > LONGEST_AXIS ||
         call_estimate_points(c, innermost - 1, 1) < SHORTEST_ROW ||
         call_estimate_points(c, work->ranges.items, count) < MANY_POINTS || !call_is_fixed(c, innermost->hi) ||
-        ir_depends(c->graph, work->condition, innermost->index) || step_nodes(c, work).count > MOST_NODES)
+        step_nodes(c, work).count > MOST_NODES)
         return false;
     ir_ranges inner = step_inner_ranges(c, work);
     if (!step_ranges_are_plain(c, &inner))
@@ -53,19 +53,5 @@ void step_unroll_short_axis(call *c, step *work)
     if (extent < 1 || extent > LONGEST_AXIS || extent * work->stores.count > MOST_STORES ||
         !call_assume_equal(c, innermost.hi, ir_index(g, extent)))
         return;
-    step rolled = *work;
-    work->ranges.count--;
-    work->stores.items = NULL;
-    work->stores.count = work->stores.capacity = 0;
-    for (int64_t at = 0; at < extent; at++) {
-        ir_map placed = {.pool = c->pool};
-        ir_map_put(&placed, innermost.index, ir_index(g, at));
-        list_each (store, rolled.stores)
-            list_push(c->pool, &work->stores,
-                      (step_store){store->array, .offset = ir_substitute(g, store->offset, &placed),
-                                   .gate = ir_substitute(g, store->gate, &placed),
-                                   .value = ir_substitute(g, store->value, &placed)});
-    }
-    if (step_cost(c, work) > MOST_FOLD_POINTS * MOST_NODES)
-        step_merge_folds(c, work);
+    step_unroll_range(c, work, work->ranges.count - 1, extent);
 }

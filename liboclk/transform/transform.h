@@ -36,8 +36,6 @@ void steps_launch_repeats(call *c, steps *block);
 void steps_gate_repeats(call *c, steps *block);
 /* Records the inputs that may be the same view as an output. */
 void steps_find_in_place(call *c, steps *block);
-/* Before flattening, cuts a fold's range in two where subscripts divide its index by a constant. */
-void step_cut_divided_ranges(call *c, step *work);
 /* Flattens a step's accesses, drops its axes of extent 1, merges contiguous ones, and puts the innermost last. */
 void step_flatten(call *c, step *work, const ir_ranges *repeats);
 /* On a CPU, writes out a flat step's innermost range if that is too short for a vector. */

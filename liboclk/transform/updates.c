@@ -1,7 +1,6 @@
 /* Decides which steps may store twice to one element, and turns an update into a plain assignment of a fold where
  * each element has its own point of the ranges: `y[i] += a[i, j] for j in N` is a row sum, not a scatter. */
-#include "ir/value/index.h"
-#include "transform/transform.h"
+#include "transform/normal.h"
 
 #include <math.h>
 #include <string.h>
@@ -54,6 +53,20 @@ static bool targets_vary(call *c, const step *work, const ir_ranges *ranges)
     return false;
 }
 
+/* Returns what a fold over these ranges must test. The step keeps the tests of its own indices, as of a triangle. */
+static ir_node *take_clauses(call *c, step *work, const ir_ranges *folded)
+{
+    ir_nodes clauses = {0};
+    ir_clauses(c->graph, work->condition, &clauses);
+    ir_node *taken = work->condition = ir_bool(c->graph, true);
+    list_each (clause, clauses) {
+        bool stays = node_is_of_indices(c, *clause) && !step_varies(c, *clause, folded->items, folded->count);
+        ir_node **to = stays ? &work->condition : &taken;
+        *to = ir_and(c->graph, *to, *clause);
+    }
+    return taken;
+}
+
 /* Makes an update `target = op(target, fold of the values over `folded`)`. */
 static void fold_update(call *c, step *work, ir_ranges kept, ir_ranges folded)
 {
@@ -68,10 +81,9 @@ static void fold_update(call *c, step *work, ir_ranges kept, ir_ranges folded)
             old[k] = ir_cast(c->graph, op->left[k]->type, step_read(c, store->array, store->subscripts));
     }
     if (folded.count) {
-        ir_node *fold = ir_fold_node(c->graph, &(ir_fold){op, folded, work->condition, values});
+        ir_node *fold = ir_fold_node(c->graph, &(ir_fold){op, folded, take_clauses(c, work, &folded), values});
         for (int k = 0; k < op->count; k++)
             values[k] = ir_part(c->graph, fold, k);
-        work->condition = ir_bool(c->graph, true);
     }
     ir_node **joined = step_join(c, op, old, values);
     work->stores.count = 0;
@@ -156,6 +168,7 @@ static void push_assignment(call *c, step *work, steps *block)
     if (work->update && separable && !targets_vary(c, work, &others)) {
         fold_update(c, work, kept, others);
         work->may_collide = false;
+        step_normalise_folds(c, work);
     }
     if (!work->update) {
         list_push(c->pool, block, work);

@@ -43,6 +43,7 @@ typedef struct step {
     int statement;    /* the number of the statement that it comes from, counted in the kernel's text from 1 */
     const char *role; /* where it was split off that statement, a word for what it does; else NULL */
     bool is_recut;    /* by a rule that settings with no step names do not know of: see schedule/parts.h */
+    bool has_lets;    /* transform/small_axes.c has put one in it */
     int copies_saved; /* steps before it that version 1.0 had, and those settings count */
     ir_ranges ranges;
     ir_node *condition;
