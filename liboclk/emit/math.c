@@ -75,7 +75,7 @@ static const char *const trigonometric_results[IR_OP_COUNT] = {
 
 /* PoCL's scalar functions are right where its vector ones are not: in sin, cos and tan one large lane spoils the small
  * ones beside it, and fmod fails for a large quotient. */
-static const char *by_lanes(c_program *program, const c_helper *model, bool binary)
+const char *c_by_lanes(c_program *program, const c_helper *model, bool binary)
 {
     return c_use(program,
                  &(c_helper){.name = "$0_by_lanes_$T",
@@ -106,7 +106,7 @@ static void add_single_precision(c_program *program, c_helper *helper, ir_op op)
     } else if (trigonometric_results[op] && helper->type.lanes > 1) {
         body = trigonometric_body;
         helper->words[1] = trigonometric_results[op];
-        helper->words[2] = by_lanes(program, helper, false);
+        helper->words[2] = c_by_lanes(program, helper, false);
         helper->variants[1] = (c_variant){C_POCL, "return $2(a);"};
     }
     helper->variants[0] = (c_variant){C_AVX2, body};
@@ -120,13 +120,11 @@ bool c_add_cpu_variants(c_program *program, c_helper *helper, ir_op op)
         helper->words[1] = roundings[op];
         helper->variants[0] = (c_variant){C_NATIVE, "return __builtin_elementwise_$1(a);"};
     } else if (op == IR_REM && helper->type.lanes > 1) {
-        helper->words[1] = by_lanes(program, helper, true);
+        helper->words[1] = c_by_lanes(program, helper, true);
         helper->variants[0] = (c_variant){C_POCL, "return $1(a, b);"};
-    } else if (op == IR_POW && helper->type.element == IR_F64 && helper->type.lanes > 4) {
-        /* With AVX-512, PoCL gets some of the lower lanes wrong. */
-        helper->words[1] = c_operation(program, op, (c_type){IR_F64, helper->type.lanes / 2});
-        helper->variants[0] = (c_variant){C_POCL, "return ($T)($1(a.lo, b.lo), $1(a.hi, b.hi));"};
-    } else if (helper->type.element == IR_F32) {
+    } else if (op == IR_POW || helper->type.element == IR_F64) {
+        c_add_double_precision(program, helper, op);
+    } else {
         add_single_precision(program, helper, op);
     }
     return helper->variants[0].body != NULL;

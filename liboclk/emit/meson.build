@@ -4,6 +4,7 @@ library_sources += files(
   'emit.c',
   'expression.c',
   'math.c',
+  'math_double.c',
   'memory.c',
   'mma.c',
   'operation.c',

@@ -71,6 +71,10 @@ const char *c_operation_at_one_width(c_program *program, ir_op op, c_type type);
 /* Gives a float function's helper, whose first word is the library's name for it, any better forms that a CPU has.
  * Returns whether there are some. */
 bool c_add_cpu_variants(c_program *program, c_helper *helper, ir_op op);
+/* The part of that for vectors of doubles, and for pow. */
+void c_add_double_precision(c_program *program, c_helper *helper, ir_op op);
+/* A function that calls the library's scalar one for each lane. */
+const char *c_by_lanes(c_program *program, const c_helper *model, bool binary);
 /* Picks lanes of two vectors. */
 const char *c_shuffle(c_program *program, c_type source, const int64_t *picks, int lanes);
 

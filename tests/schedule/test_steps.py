@@ -35,7 +35,7 @@ MEETING = {
 
 @pytest.mark.parametrize("case", APART)
 def test_accesses_that_are_apart_need_no_copy(steps, case):
-    assert steps("inout a: f32[N, N]", APART[case], "a.order=F").count(" = ") == 1
+    assert steps("inout a: f32[N, N]", APART[case], "a.order=F").count(";") == 1
 
 
 def test_a_column_that_is_read_many_times_is_still_packed(steps):

@@ -47,20 +47,20 @@ static void stop(void *data)
     os_stop(&peer->child, NULL, 0);
 }
 
-/* NULL if Python or SciPy is missing. */
+/* NULL if Python, SciPy or the peer is missing. */
 static server *start(bench *b, const char *name)
 {
     const char *python = bench_python();
     server *peer = arena_new(b->call->pool, server);
     peer->b = b;
-    char is_installed = 0;
+    const char *missing = "scipy";
     if (os_spawn((const char *[]){python, "-B", BENCH_FOLDER "/science_peer.py", name, NULL}, false, &peer->child) ==
         0) {
         command_defer(b->call, stop, peer);
-        demand(peer, channel_receive(peer->child.channel, &is_installed, 1));
+        missing = receive_text(peer);
     }
-    if (!is_installed) {
-        bench_note(b, "%s has no scipy (on Debian: python3-scipy); PYTHON names another", python);
+    if (*missing) {
+        bench_note(b, "%s finds no %s; PYTHON names another, and LD_LIBRARY_PATH a library's folder", python, missing);
         return NULL;
     }
     peer->peer_name = receive_text(peer);
@@ -142,6 +142,25 @@ static void all_spellings(bench *b, const void *data)
         bench_limit(b, fastest / slowest, chosen->target, "times from the fastest spelling to the slowest");
 }
 
+/* Races the spelling that oclk runs fastest. */
+static void best_spelling(bench *b, const void *data)
+{
+    const science_case *chosen = data;
+    server *peer = start(b, chosen->name);
+    if (!peer)
+        return;
+    const spelling *best = peer->spellings.items;
+    double least = INFINITY;
+    list_each (each, peer->spellings) {
+        double seconds = session_best_call(bench_session(b, bench_problem(b, each->kernel, peer->assignments))).seconds;
+        best = seconds < least ? each : best;
+        least = fmin(least, seconds);
+    }
+    if (best != peer->spellings.items)
+        b->case_name = arena_format(b->call->pool, "%s:%s", chosen->name, best->label);
+    race_kernel(b, peer, best->kernel, chosen->target);
+}
+
 static void run_cases(bench *b, const science_case *cases, int count)
 {
     for (const science_case *each = cases; each < cases + count; each++)
@@ -163,6 +182,27 @@ static void run_science(bench *b)
     run_names(b, names, COUNT_OF(names), 0.6);
 }
 
+static void run_functions(bench *b)
+{
+    static const char *const names[] = {"log_f32", "pow_f32", "erf_f32", "tanh_f32", "sin_f32", "cos_f32",
+                                        "log_f64", "pow_f64", "erf_f64", "tanh_f64", "sin_f64", "cos_f64"};
+    run_names(b, names, COUNT_OF(names), 0.7);
+}
+
+static void run_indexed(bench *b)
+{
+    static const char *const names[] = {"embedding_gradient", "experts_segments", "experts_gathered", "rotary",
+                                        "input_gradient",     "strided_gradient", "weight_gradient"};
+    run_names(b, names, COUNT_OF(names), 0.6);
+}
+
+static void run_quantised(bench *b)
+{
+    static const char *const names[] = {"q8_0_1", "q8_0_128", "q4_0_1", "q4_0_128"};
+    for (int k = 0; k < COUNT_OF(names); k++)
+        bench_case(b, names[k], best_spelling, &(science_case){names[k], 0.7, NULL});
+}
+
 static void run_loops(bench *b)
 {
     static const char *const names[] = {"jacobi1d", "jacobi2d", "adi_rows", "floyd", "needleman", "inverse8x8"};
@@ -182,9 +222,19 @@ static void run_solvers(bench *b)
 static void run_spellings(bench *b)
 {
     static const science_case cases[] = {
-        {"symm", 1.5, NULL},     {"syr2k", 1.5, NULL}, {"lbm", 1.5, NULL},       {"nbody", 1.5, NULL},
-        {"csr_spmm", 1.5, NULL}, {"floyd", 1.5, NULL}, {"needleman", 1.5, NULL}, {"jacobi2d", 1.5, "mask"},
-        {"cholesky", 0, NULL},   {"trsm", 0, NULL},
+        {"symm", 1.5, NULL},
+        {"syr2k", 1.5, NULL},
+        {"lbm", 1.5, NULL},
+        {"nbody", 1.5, NULL},
+        {"csr_spmm", 1.5, NULL},
+        {"floyd", 1.5, NULL},
+        {"needleman", 1.5, NULL},
+        {"jacobi2d", 1.5, "mask"},
+        {"q4_0_1", 1.5, "bytes"},
+        {"q4_0_128", 1.5, "bytes"},
+        {"strided_gradient", 1.5, NULL},
+        {"cholesky", 0, NULL},
+        {"trsm", 0, NULL},
     };
     for (int k = 0; k < COUNT_OF(cases); k++)
         bench_case(b, cases[k].name, all_spellings, &cases[k]);
@@ -197,3 +247,9 @@ const suite loops_suite = {"loops", "stencils, sweeps and dynamic programs, agai
 const suite solvers_suite = {
     "solvers", "factorisations, solves, a sort, an FFT and a stencil far larger than the cache", run_solvers, 0, false};
 const suite spellings_suite = {"spellings", "other spellings of the scientific kernels", run_spellings, 0, false};
+const suite functions_suite = {"functions", "functions of floats, against glibc's vector versions", run_functions, 0,
+                               false};
+const suite indexed_suite = {"indexed", "indexed and strided work of neural networks, against PyTorch", run_indexed,
+                             0.9, false};
+const suite quantised_suite = {"quantised", "products with q8_0 and q4_0 weights, against ggml", run_quantised, 0.9,
+                               false};

@@ -1,12 +1,13 @@
 """Serves one case of the package `science` to science.c: its kernels, its inputs, its peer and its judge.
 
-It first sends one byte that says whether NumPy and SciPy are installed. Then come texts, each after its length: the
-peer's name, the assignments, and a label and a kernel for each spelling, up to an empty text. Then each request is one
-byte: RUN is answered with the seconds of a call of the peer, as a double, and JUDGE, which the outputs follow, with a
-text that is empty if they are right.
+It first sends texts, each after its length: the name of what is not installed, or an empty one; the peer's name; the
+assignments; and a label and a kernel for each spelling, up to an empty text. Then each request is one byte: RUN is
+answered with the seconds of a call of the peer, as a double, and JUDGE, which the outputs follow, with a text that is
+empty if they are right.
 """
 
 import ctypes
+import functools
 import importlib.util
 import os
 import re
@@ -148,10 +149,21 @@ class Call:
         return time.perf_counter() - start
 
 
-def serve(channel: socket.socket, call: Call) -> None:
-    def send(text: str) -> None:
-        channel.sendall(struct.pack("N", len(text.encode())) + text.encode())
+def send_text(channel: socket.socket, text: str) -> None:
+    channel.sendall(struct.pack("N", len(text.encode())) + text.encode())
 
+
+def is_installed(name: str) -> bool:
+    if not name.endswith(".so"):
+        return importlib.util.find_spec(name) is not None
+    # In another process, since OpenMP reads its settings as it is loaded.
+    return not subprocess.run(
+        [sys.executable, "-c", f"import ctypes; ctypes.CDLL({name!r})"], capture_output=True
+    ).returncode
+
+
+def serve(channel: socket.socket, call: Call) -> None:
+    send = functools.partial(send_text, channel)
     if fault := call.fault(call.results(call.peer)):
         sys.exit(f"the peer of {call.case.name} is wrong: {fault}")
     send(call.case.peer_name)
@@ -170,11 +182,13 @@ def serve(channel: socket.socket, call: Call) -> None:
 
 def main(name: str) -> None:
     channel = socket.socket(fileno=CHANNEL)
-    if not importlib.util.find_spec("scipy"):
-        return channel.sendall(b"\0")
-    channel.sendall(b"\1")
+    if not is_installed("scipy"):
+        return send_text(channel, "scipy")
     from science import CASES
 
+    if CASES[name].needs and not is_installed(CASES[name].needs):
+        return send_text(channel, CASES[name].needs)
+    send_text(channel, "")
     with tempfile.TemporaryDirectory() as folder:
         serve(channel, Call(CASES[name], Path(folder)))
 

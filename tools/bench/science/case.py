@@ -24,6 +24,7 @@ class Case:
     view: Function | None = None  # picks the part of the outputs that is defined
     tolerance: float = 1e-9  # as a share of an output's largest value
     spellings: dict[str, str] = field(default_factory=dict)
+    needs: str = ""  # a Python package or a shared library, without which the case is left out
 
 
 CASES: dict[str, Case] = {}
