@@ -54,6 +54,11 @@ internal = declare_dependency(
   dependencies: [opencl, private_dependencies],
 )
 
+if get_option('python')
+  subdir('tools/python')
+  subdir_done()
+endif
+
 documents = get_option('datadir') / 'doc' / 'oclk'
 subdir('liboclk/install')
 subdir('tools')

@@ -4,7 +4,10 @@ import os
 
 import numpy as np
 import pytest
-from programs import Oclk, Reference
+from programs import BUILD, Oclk, Reference
+
+# The Python package is imported from the checkout, over the library that was built.
+os.environ["OCLK_LIBRARY"] = str(BUILD / "liboclk/install/liboclk.so")
 
 
 @pytest.fixture(scope="session", autouse=True)

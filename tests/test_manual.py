@@ -1,4 +1,4 @@
-"""Every example in README.md and docs/ runs: kernel text, C and command lines.
+"""Every example in README.md and docs/ runs: kernel text, C, Python and command lines.
 
 To keep CI short, sizes and tuning budgets are cut down. Commands that set up, build, test or benchmark the project
 itself are only checked to exist.
@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -62,6 +63,18 @@ def test_c_fragments_run(tmp_path):
     subprocess.run([compile_c(tmp_path, "fragments", f"{source}int main(void)\n{{\n{calls}}}\n")], check=True)
 
 
+def python_of(page):
+    return "".join(block for name, language, block in BLOCKS if name == page and language == "python")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "import " in python_of(page)])
+def test_python_runs(tmp_path, page):
+    """A page's blocks are one program, whose own assertions check it."""
+    (tmp_path / "page.py").write_text(re.sub(r"budget=\d+", "budget=0.01", python_of(page)))
+    env = {**os.environ, "PYTHONPATH": str(ROOT / "tools/python"), "OCLK_CACHE_DIR": "cache"}
+    subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=env, check=True)
+
+
 def shrink(line):
     line = re.sub(r"\b([A-Za-z])=\d{2,}", r"\1=24", re.sub(r" --budget \S+", "", line))
     return line.replace("oclk tune", "oclk tune --budget 0.01")
@@ -98,7 +111,7 @@ def test_commands_run(oclk, page):
         words = [word for word in shlex.split(line, True) if not re.match(r"\w+=", word)]
         for word in [words[0], *[word for word in words if word.endswith(".py")]]:
             built = BUILD / word.removeprefix("build/")
-            assert shutil.which(word) or (ROOT / word).exists() or built.exists(), line
+            assert word == "pip" or shutil.which(word) or (ROOT / word).exists() or built.exists(), line
 
 
 def test_links_lead_somewhere():

@@ -7,7 +7,7 @@ from library import Library
 
 @pytest.fixture(scope="module")
 def op():
-    library = Library()
+    library = Library(cache=False)
     yield library
     library.close()
 

@@ -16,8 +16,6 @@ from library import (
     ROW_MAJOR,
     SUM,
     TRANSPOSE,
-    Arg,
-    ConvolveOptions,
     Library,
     Refused,
     nans,
@@ -25,6 +23,7 @@ from library import (
 )
 from numpy import float32 as f32
 from numpy.testing import assert_allclose, assert_array_equal
+from oclk._library import Arg, AttentionOptions, ConvolveOptions
 
 long = pytest.mark.long
 
@@ -277,7 +276,7 @@ GEOMETRIES = [
 
 
 def options_of(**options):
-    return c.byref(ConvolveOptions(c.sizeof(ConvolveOptions), **options))
+    return c.byref(ConvolveOptions(**options))
 
 
 @pytest.mark.parametrize(("x_shape", "w_shape", "options"), GEOMETRIES)
@@ -312,19 +311,9 @@ def test_pool(op, whole, pooling, function, padding, shape, window):
     assert_allclose(op("pool", pooling, (c.c_int64 * n)(*window), options, x, nans(*wanted.shape)), wanted, rtol=1e-6)
 
 
-class AttentionOptions(c.Structure):
-    _fields_ = [
-        ("size", c.c_size_t),
-        ("scale", c.c_double),
-        ("causal", c.c_int64),
-        ("window", c.c_int64),
-        ("bias", c.POINTER(Arg)),
-    ]
-
-
 def attention(op, *arrays, bias=None, **options):
     bias = None if bias is None else c.pointer(op.arg(bias))
-    return op("attention", c.byref(AttentionOptions(c.sizeof(AttentionOptions), bias=bias, **options)), *arrays)
+    return op("attention", c.byref(AttentionOptions(bias=bias, **options)), *arrays)
 
 
 @pytest.mark.parametrize(
