@@ -15,6 +15,8 @@ def private_cache(tmp_path_factory):
     """No test sees the user's tuned settings, or the user's choice of what to record."""
     os.environ["OCLK_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
     os.environ.pop("OCLK_RECORD", None)
+    # Tests use small sizes to reach the edges of schedules, which a shared program would pass by.
+    os.environ["OCLK_SPECIALIZE"] = "1"
 
 
 @pytest.fixture

@@ -2,11 +2,19 @@
 
 #include "base/os.h"
 
-enum { DEEP_STACK_BYTES = 16 << 20 };
+enum { DEEP_STACK_BYTES = 16 << 20, ENOUGH_STACK_BYTES = 7 << 20 };
 
 bool deep_call(void (*work)(void *data), void *data)
 {
-    return os_call_on_thread(work, data, DEEP_STACK_BYTES);
+    if (os_stack_room() < ENOUGH_STACK_BYTES)
+        return os_call_on_threads(work, data, 1, DEEP_STACK_BYTES) > 0;
+    work(data);
+    return true;
+}
+
+void deep_call_on_cores(void (*work)(void *data), void *data, int most)
+{
+    os_call_on_threads(work, data, most < os_core_count() ? most : os_core_count(), DEEP_STACK_BYTES);
 }
 
 typedef struct arena_work {

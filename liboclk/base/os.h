@@ -33,21 +33,27 @@ typedef pthread_mutex_t os_mutex;
 #define OS_IS_AARCH64 false
 #endif
 
-enum { PATH_SIZE = 4096 };
+enum { PATH_SIZE = 4096, OS_MOST_THREADS = 64 };
 
 /* Threads and time. */
 
 void os_mutex_lock(os_mutex *mutex);
 void os_mutex_unlock(os_mutex *mutex);
 void os_mutex_destroy(os_mutex *mutex);
-/* Calls work(data) on a new thread, and waits for it. Returns false, without calling it, if none can be started. */
-bool os_call_on_thread(void (*work)(void *data), void *data, size_t stack_bytes);
 /* Calls work(data) on a new thread that nothing waits for. `wanted` must last until the work has begun. */
 typedef struct os_work {
     void (*work)(void *data);
     void *data;
 } os_work;
 bool os_start_thread(os_work *wanted);
+/* Calls work(data) on up to `count` threads at once, and waits for them. Returns how many were started. */
+int os_call_on_threads(void (*work)(void *data), void *data, int count, size_t stack_bytes);
+/* The bytes that are left of this thread's stack, or 0 if that is not known. */
+size_t os_stack_room(void);
+/* The cores that the process may run on. */
+int os_core_count(void);
+/* Has `work` called when the process exits. Returns false where it could not then use threads and other libraries. */
+bool os_at_exit(void (*work)(void));
 /* On a monotonic clock. */
 double seconds_now(void);
 void os_sleep(int milliseconds);

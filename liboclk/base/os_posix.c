@@ -70,19 +70,63 @@ static void *start_work(void *data)
     return NULL;
 }
 
-bool os_call_on_thread(void (*work)(void *data), void *data, size_t stack_bytes)
+int os_call_on_threads(void (*work)(void *data), void *data, int count, size_t stack_bytes)
 {
     os_work wanted = {work, data};
     pthread_attr_t attributes;
-    pthread_t thread;
+    pthread_t threads[OS_MOST_THREADS];
     if (pthread_attr_init(&attributes) != 0)
-        return false;
-    bool started = pthread_attr_setstacksize(&attributes, stack_bytes) == 0 &&
-                   pthread_create(&thread, &attributes, start_work, &wanted) == 0;
+        return 0;
+    int started = 0;
+    if (pthread_attr_setstacksize(&attributes, stack_bytes) == 0)
+        while (started < count && started < OS_MOST_THREADS &&
+               pthread_create(&threads[started], &attributes, start_work, &wanted) == 0)
+            started++;
     pthread_attr_destroy(&attributes);
-    if (started)
-        pthread_join(thread, NULL);
+    for (int k = 0; k < started; k++)
+        pthread_join(threads[k], NULL);
     return started;
+}
+
+size_t os_stack_room(void)
+{
+    /* Asking is slow on the main thread, where glibc reads the process's map. */
+    static _Thread_local uintptr_t low, high;
+    if (!high) {
+#if defined(__APPLE__)
+        high = (uintptr_t)pthread_get_stackaddr_np(pthread_self());
+        low = high - pthread_get_stacksize_np(pthread_self());
+#elif defined(__linux__)
+        pthread_attr_t attributes;
+        void *start = NULL;
+        size_t size = 0;
+        if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+            pthread_attr_getstack(&attributes, &start, &size);
+            pthread_attr_destroy(&attributes);
+        }
+        low = (uintptr_t)start;
+        high = low + size;
+#endif
+    }
+    /* A coroutine has a stack elsewhere. */
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    return here > low && here < high ? here - low : 0;
+}
+
+int os_core_count(void)
+{
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return CPU_COUNT(&allowed);
+#endif
+    long count = sysconf(_SC_NPROCESSORS_ONLN);
+    return count > 1 ? (int)count : 1;
+}
+
+bool os_at_exit(void (*work)(void))
+{
+    return atexit(work) == 0;
 }
 
 bool os_start_thread(os_work *wanted)

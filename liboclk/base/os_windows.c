@@ -120,16 +120,42 @@ static unsigned __stdcall start_work(void *data)
     return 0;
 }
 
-bool os_call_on_thread(void (*work)(void *data), void *data, size_t stack_bytes)
+int os_call_on_threads(void (*work)(void *data), void *data, int count, size_t stack_bytes)
 {
     os_work wanted = {work, data};
-    HANDLE thread = handle_of((intptr_t)_beginthreadex(NULL, (unsigned)stack_bytes, start_work, &wanted,
-                                                       STACK_SIZE_PARAM_IS_A_RESERVATION, NULL));
-    if (!thread)
-        return false;
-    WaitForSingleObject(thread, INFINITE);
-    CloseHandle(thread);
-    return true;
+    HANDLE threads[OS_MOST_THREADS];
+    int started = 0;
+    for (; started < count && started < OS_MOST_THREADS; started++) {
+        threads[started] = handle_of((intptr_t)_beginthreadex(NULL, (unsigned)stack_bytes, start_work, &wanted,
+                                                              STACK_SIZE_PARAM_IS_A_RESERVATION, NULL));
+        if (!threads[started])
+            break;
+    }
+    for (int k = 0; k < started; k++) {
+        WaitForSingleObject(threads[k], INFINITE);
+        CloseHandle(threads[k]);
+    }
+    return started;
+}
+
+/* Stacks have 1 MiB as a rule, which is too little to be worth asking about. */
+size_t os_stack_room(void)
+{
+    return 0;
+}
+
+int os_core_count(void)
+{
+    SYSTEM_INFO system;
+    GetSystemInfo(&system);
+    return (int)system.dwNumberOfProcessors;
+}
+
+/* A DLL's exit handlers hold the loader's lock. */
+bool os_at_exit(void (*work)(void))
+{
+    (void)work;
+    return false;
 }
 
 bool os_start_thread(os_work *wanted)

@@ -276,11 +276,13 @@ static void write_source(call *c)
 {
     text source = {.pool = c->pool};
     int *firsts = arena_array(c->pool, int, c->kernels.count), *entries = arena_array(c->pool, int, c->kernels.count);
+    c->list->kernels = arena_array(c->pool, const group_kernel *, c->kernels.count);
     if (c->kernels.count)
         emit_distinct_kernels(&source, c->kernels.items, c->kernels.count, c->target, firsts);
     for (int k = 0; k < c->kernels.count; k++) {
         const char *name = c->kernels.items[k]->name;
         entries[k] = firsts[k] == k ? c->list->entries.count : entries[firsts[k]];
+        c->list->kernels[entries[k]] = c->kernels.items[firsts[k]];
         if (firsts[k] == k)
             list_push(c->pool, &c->list->entries, name);
         else

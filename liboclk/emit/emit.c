@@ -347,6 +347,8 @@ static const char *write_kernel(text *out, c_program *program, const group_kerne
         declare_buffer(&w, buffer, &parameters);
     list_each (parameter, kernel->parameters)
         declare_scalar(&w, *parameter, &parameters);
+    if (!program->target->is_gpu && kernel->group_size == 1) /* an idle launch: see runtime/ahead.h */
+        c_line(w.scope, "if (get_work_dim() > 1)\n        return;");
     if (!program->target->is_gpu && !w.has_barrier)
         c_line(w.scope, "if (!" C_IN_GROUP "(%d))\n        return;", kernel->group_size);
     define_from(&w, c_node_of(&w, kernel->group_id), (c_value){group_number(&w), C_PRIMARY, {IR_U64, 1}});

@@ -1,11 +1,13 @@
 #include "runtime/context.h"
 
+#include "runtime/saving.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    KNOWN_FLAGS = OCLK_NO_BINARY_CACHE | OCLK_NO_SETTING_CACHE | OCLK_NO_ENVIRONMENT | OCLK_VALIDATE,
+    KNOWN_FLAGS = OCLK_NO_BINARY_CACHE | OCLK_NO_SETTING_CACHE | OCLK_NO_ENVIRONMENT | OCLK_VALIDATE | OCLK_SPECIALIZE,
     DEFAULT_BINARY_CACHE_BYTES = 256 << 20,
     LARGEST_OPTIONS = 4096
 };
@@ -74,14 +76,29 @@ static oclk_status check_membership(cl_context opencl, cl_device_id device, oclk
     return found ? OCLK_OK : error_set(error, OCLK_ERROR_ARGUMENT, "'device' is not one of the devices of 'context'");
 }
 
+static bool is_switched_on(const oclk_context_options *options, uint64_t flag, const char *variable)
+{
+    char room[PATH_SIZE];
+    const char *value = option_or_variable(options, NULL, variable, room);
+    return (options->flags & flag) || (value && strcmp(value, "0") != 0);
+}
+
+bool context_specializes(const oclk_context *context)
+{
+    return context ? context->specializes
+                   : is_switched_on(&(oclk_context_options){0}, OCLK_SPECIALIZE, "OCLK_SPECIALIZE");
+}
+
 static void apply_options(oclk_context *context, const oclk_context_options *options)
 {
     char room[PATH_SIZE];
-    const char *validate = option_or_variable(options, NULL, "OCLK_VALIDATE", room);
-    context->validate = (options->flags & OCLK_VALIDATE) || (validate && strcmp(validate, "0") != 0);
+    context->validate = is_switched_on(options, OCLK_VALIDATE, "OCLK_VALIDATE");
+    context->specializes = is_switched_on(options, OCLK_SPECIALIZE, "OCLK_SPECIALIZE");
     const char *record_file = option_or_variable(options, options->record_file, "OCLK_RECORD", room);
     path_format(context->record_file, "%s", record_file ? record_file : "");
     cache_dir_choose(options, context->cache_dir);
+    context->fills_folder =
+        !(options->cache_dir && *options->cache_dir) && option_or_variable(options, NULL, "OCLK_CACHE_DIR", room);
 
     binary_cache_open(&context->binaries, options->flags & OCLK_NO_BINARY_CACHE ? "" : context->cache_dir,
                       options->binary_cache_bytes ? options->binary_cache_bytes : DEFAULT_BINARY_CACHE_BYTES);
@@ -159,7 +176,7 @@ void oclk_context_release(oclk_context *context)
     if (!context)
         return;
     /* Now, since a kernel that is never released would keep the context for ever. */
-    programs_save(context);
+    saving_finish_promptly(context);
     kernel_cache_close(&context->kernels);
     context_drop(context);
 }

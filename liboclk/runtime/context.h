@@ -16,7 +16,8 @@ struct oclk_context {
     cl_context opencl;
     cl_device_id device;
     device_facts facts;
-    bool validate;
+    bool validate, specializes;
+    bool fills_folder;                                 /* OCLK_CACHE_DIR names its cache: see saving.h */
     char cache_dir[PATH_SIZE], record_file[PATH_SIZE]; /* empty if there is none */
 
     binary_cache binaries;
@@ -33,6 +34,9 @@ struct oclk_context {
 /* For the handles that were made from it. The caller's own reference ends with oclk_context_release(). */
 void context_retain(oclk_context *context);
 void context_drop(oclk_context *context);
+
+/* Whether small calls get programs of their own. With NULL, whether the environment asks for that. */
+bool context_specializes(const oclk_context *context);
 
 /* The folder of both caches, or an empty path if the options and the environment name none. */
 void cache_dir_choose(const oclk_context_options *options, char path[PATH_SIZE]);

@@ -18,7 +18,7 @@ typedef struct compilation {
 static void compile(void *data)
 {
     compilation *c = data;
-    c->list = c->context ? context_compile(c->context, c->pool, c->request) : compile_kernel(c->pool, &c->request);
+    c->list = context_compile(c->context, c->pool, c->request);
 }
 
 /* As a call would, gives the request the nearest tuned setting that compiles. */

@@ -225,6 +225,7 @@ oclk_status device_describe(cl_device_id device, device_facts *facts, oclk_error
     ask_target(&asking, facts);
     if (asking.code != CL_SUCCESS)
         return error_set_opencl(error, asking.code, "asking the device about itself");
+    facts->compiles_at_launch = strstr(facts->platform_name, "Portable Computing Language") != NULL;
     target_complete(&facts->target, facts->platform_name, facts->name);
     return OCLK_OK;
 }

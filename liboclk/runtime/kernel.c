@@ -1,12 +1,28 @@
 #include "runtime/kernel.h"
 
 #include "base/deep.h"
+#include "compile/sharing.h"
 #include "ir/array/bind.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { VARIANTS_KEPT = 1024 };
+
+typedef struct class_entry {
+    struct class_entry *next;
+    digest key;
+    variant *served; /* a reference */
+    uint64_t last_used;
+    int64_t calls;
+} class_entry;
+
+static void release_entry(oclk_kernel *kernel, class_entry *entry)
+{
+    if (entry)
+        variant_release(kernel->context, entry->served);
+    free(entry);
+}
 
 oclk_status kernel_check_making(const oclk_context *context, const void *origin, const char *origin_name,
                                 oclk_kernel **result, oclk_error *error)
@@ -72,9 +88,9 @@ void oclk_kernel_release(oclk_kernel *kernel)
     if (!kernel || --kernel->references > 0)
         return;
     for (int k = 0; k < VARIANT_BUCKETS; k++)
-        for (variant *next, *each = kernel->buckets[k]; each; each = next) {
+        for (class_entry *next, *each = kernel->buckets[k]; each; each = next) {
             next = each->next;
-            variant_release(kernel->context, each);
+            release_entry(kernel, each);
         }
     for (instance *next, *each = kernel->instances; each; each = next) {
         next = each->next;
@@ -189,39 +205,43 @@ static bool class_key(const variant_request *request, digest *key)
     return true;
 }
 
-static variant **bucket_of(oclk_kernel *kernel, digest key)
+static class_entry **bucket_of(oclk_kernel *kernel, digest key)
 {
     return &kernel->buckets[key.low64 % VARIANT_BUCKETS];
 }
 
-static bool serves(variant *each, digest key, call *bound)
+static bool serves(const class_entry *each, digest key, call *bound)
 {
-    return XXH128_isEqual(each->key, key) && call_reserve_slots(bound, each->list.slot_count, NULL) == OCLK_OK &&
-           script_suits(&each->ready, bound);
+    return XXH128_isEqual(each->key, key) &&
+           call_reserve_slots(bound, each->served->list.slot_count, NULL) == OCLK_OK &&
+           script_suits(&each->served->ready, bound);
 }
 
-static variant *find_variant(oclk_kernel *kernel, digest key, call *bound)
+static variant *find_variant(oclk_kernel *kernel, digest key, call *bound, int64_t *number)
 {
     os_mutex_lock(&kernel->lock);
-    variant *found = *bucket_of(kernel, key);
-    while (found && !serves(found, key, bound))
-        found = found->next;
+    class_entry *entry = *bucket_of(kernel, key);
+    while (entry && !serves(entry, key, bound))
+        entry = entry->next;
+    variant *found = entry ? entry->served : NULL;
     if (found) {
         found->references++;
-        found->last_used = ++kernel->clock;
+        entry->last_used = ++kernel->clock;
+        if (number)
+            *number = ++entry->calls;
     }
     os_mutex_unlock(&kernel->lock);
     return found;
 }
 
-static variant *unlink_least_used(oclk_kernel *kernel)
+static class_entry *unlink_least_used(oclk_kernel *kernel)
 {
-    variant **oldest = NULL;
+    class_entry **oldest = NULL;
     for (int k = 0; k < VARIANT_BUCKETS; k++)
-        for (variant **link = &kernel->buckets[k]; *link; link = &(*link)->next)
+        for (class_entry **link = &kernel->buckets[k]; *link; link = &(*link)->next)
             if (!oldest || (*link)->last_used < (*oldest)->last_used)
                 oldest = link;
-    variant *unlinked = oldest ? *oldest : NULL;
+    class_entry *unlinked = oldest ? *oldest : NULL;
     if (unlinked) {
         *oldest = unlinked->next;
         kernel->variant_count--;
@@ -230,24 +250,70 @@ static variant *unlink_least_used(oclk_kernel *kernel)
 }
 
 /* At the front of its bucket, where it hides a variant that the device refused. */
-static void add_variant(oclk_kernel *kernel, digest key, variant *added)
+static oclk_status add_variant(oclk_kernel *kernel, digest key, variant *added, int64_t calls, oclk_error *error)
 {
+    class_entry *entry = malloc(sizeof *entry);
+    if (!entry)
+        return error_memory(error);
     os_mutex_lock(&kernel->lock);
-    variant *evicted = kernel->variant_count >= VARIANTS_KEPT ? unlink_least_used(kernel) : NULL;
-    added->key = key;
+    class_entry *evicted = kernel->variant_count >= VARIANTS_KEPT ? unlink_least_used(kernel) : NULL;
     added->references++;
-    added->last_used = ++kernel->clock;
-    added->next = *bucket_of(kernel, key);
-    *bucket_of(kernel, key) = added;
+    *entry = (class_entry){*bucket_of(kernel, key), key, added, ++kernel->clock, calls};
+    *bucket_of(kernel, key) = entry;
     kernel->variant_count++;
     os_mutex_unlock(&kernel->lock);
-    variant_release(kernel->context, evicted);
+    release_entry(kernel, evicted);
+    return OCLK_OK;
+}
+
+typedef struct sharing {
+    arena pool;
+    const variant_request *request;
+    bool is_shared;
+    digest key;
+} sharing;
+
+static void find_shared_key(void *data)
+{
+    sharing *s = data;
+    const variant_request *request = s->request;
+    const ir_kernel *kernel = request->typed->kernel;
+    compile_request asked = {kernel, request->bound->slots, context_target(request->context),
+                             .aligned = request->bound->aligned};
+    sharing_apply(&s->pool, &asked);
+    s->is_shared = asked.calls != NULL;
+    if (!s->is_shared)
+        return;
+    size_t count = (size_t)kernel->slot_count;
+    int64_t words[] = {(int64_t)(intptr_t)request->typed, asked.aligned, asked.calls->kind,
+                       (int64_t)XXH3_64bits(asked.calls->bounds, count * sizeof(slot_bounds))};
+    s->key = XXH3_128bits_withSeed(asked.calls->typical, count * sizeof(ir_value), XXH3_64bits(words, sizeof words));
+}
+
+/* Saves compiling a list that another class already has: the key is of all that the compiler would be told. */
+static oclk_status find_or_create(oclk_kernel *kernel, const variant_request *request, variant **result,
+                                  oclk_error *error)
+{
+    oclk_context *context = kernel->context;
+    sharing s = {.request = request};
+    const char *tuned;
+    oclk_status status = OCLK_OK;
+    if (!request->setting && !context->specializes &&
+        !settings_nearest(&context->settings, request->typed->hash, &request->shape, &tuned, 1))
+        status = arena_run_deep(&s.pool, find_shared_key, &s, error);
+    arena_release(&s.pool);
+    *result = !status && s.is_shared ? find_variant(kernel, s.key, request->bound, NULL) : NULL;
+    if (status || *result)
+        return status;
+    status = variant_create(request, result, error);
+    return status || !s.is_shared ? status : add_variant(kernel, s.key, *result, 0, error);
 }
 
 static oclk_status make_variant(oclk_kernel *kernel, digest key, const variant_request *request, variant **result,
-                                oclk_error *error)
+                                int64_t *number, oclk_error *error)
 {
-    variant *found = find_variant(kernel, key, request->bound);
+    variant *found = find_variant(kernel, key, request->bound, number);
+    oclk_status status = OCLK_OK;
     if (found && found->refused && variant_replace(request, found, result) == OCLK_OK) {
         variant_release(kernel->context, found);
     } else if (found) {
@@ -256,32 +322,41 @@ static oclk_status make_variant(oclk_kernel *kernel, digest key, const variant_r
         *result = found;
         return OCLK_OK;
     } else {
-        oclk_status status = variant_create(request, result, error);
-        if (status)
-            return status;
+        status = find_or_create(kernel, request, result, error);
     }
-    add_variant(kernel, key, *result);
-    return OCLK_OK;
+    if (number)
+        *number = 1;
+    if (!status)
+        status = add_variant(kernel, key, *result, number != NULL, error);
+    if (status) {
+        variant_release(kernel->context, *result);
+        *result = NULL;
+    }
+    return status;
 }
 
 oclk_status kernel_variant(oclk_kernel *kernel, const instance *typed, call *bound, const char *setting,
-                           variant **result, oclk_error *error)
+                           variant **result, int64_t *number, oclk_error *error)
 {
     void *room = call_allocate(bound, shape_room(typed->kernel), 1);
     if (!room)
         return error_memory(error);
-    variant_request request = {kernel->context, typed, bound, shape_describe(typed->kernel, bound->slots, room),
-                               setting && *setting ? setting : NULL};
+    variant_request request = {kernel->context,
+                               typed,
+                               bound,
+                               shape_describe(typed->kernel, bound->slots, room),
+                               setting && *setting ? setting : NULL,
+                               NULL};
     digest key;
     if (!class_key(&request, &key))
         return error_memory(error);
-    *result = find_variant(kernel, key, bound);
+    *result = find_variant(kernel, key, bound, number);
     if (*result && !(*result)->refused)
         return OCLK_OK;
     variant_release(kernel->context, *result);
     *result = NULL;
     os_mutex_lock(&kernel->making);
-    oclk_status status = make_variant(kernel, key, &request, result, error);
+    oclk_status status = make_variant(kernel, key, &request, result, number, error);
     os_mutex_unlock(&kernel->making);
     return status;
 }

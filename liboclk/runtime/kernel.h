@@ -1,5 +1,5 @@
-/* The inside of an oclk_kernel: its instances, one for each binding of its types, and its variants, one for each class
- * of calls. */
+/* The inside of an oclk_kernel: its instances, one for each binding of its types, and a table from each class of
+ * calls to its variant. Classes that share a variant find it under a second key. */
 #ifndef OCLK_RUNTIME_KERNEL_H
 #define OCLK_RUNTIME_KERNEL_H
 
@@ -22,7 +22,7 @@ struct oclk_kernel {
     _Atomic(instance *) instances; /* only added to */
 
     os_mutex lock; /* guards what follows, and is never held for long */
-    variant *buckets[VARIANT_BUCKETS];
+    struct class_entry *buckets[VARIANT_BUCKETS];
     int variant_count;
     uint64_t clock;
 };
@@ -39,8 +39,9 @@ oclk_status kernel_instance(oclk_kernel *kernel, const ir_type *types, const ins
 /* The same for the arguments' types, and binds the call to it. */
 oclk_status kernel_bind(oclk_kernel *kernel, call *bound, const oclk_arg *args, size_t count, bool planning,
                         const instance **typed, oclk_error *error);
-/* Finds or makes the variant for a call, which the caller then releases. `setting` may be NULL. */
+/* Finds or makes the variant for a call, which the caller then releases. `setting` may be NULL. Unless `number` is
+ * NULL, the call is counted, and that gets its number among those of its class. */
 oclk_status kernel_variant(oclk_kernel *kernel, const instance *typed, call *bound, const char *setting,
-                           variant **result, oclk_error *error);
+                           variant **result, int64_t *number, oclk_error *error);
 
 #endif

@@ -56,6 +56,7 @@ static void own_part(arena *pool, setting_part *part)
 launch_list launch_list_copy(arena *pool, const launch_list *list)
 {
     launch_list copy = *list;
+    copy.kernels = NULL;
     own_string(pool, &copy.setting);
     list_own(pool, &copy.entries);
     list_each (entry, copy.entries)

@@ -1,7 +1,6 @@
 #include "runtime/matrix_check.h"
 
 #include "base/random.h"
-#include "emit/emit.h"
 #include "ir/group/matrix.h"
 #include "runtime/context.h"
 
@@ -68,7 +67,7 @@ static bool run_check(oclk_context *trial, cl_command_queue queue, const char *s
     oclk_arg args[2 * TYPES] = {0};
     oclk_kernel *kernel = NULL;
     oclk_plan *plan = NULL;
-    oclk_plan_options options = {sizeof options, setting};
+    oclk_plan_options options = {sizeof options, .setting = setting};
     bool passes = oclk_kernel_parse(trial, source, NULL, &kernel, NULL) == OCLK_OK;
     for (int k = 0; k < TYPES && passes; k++)
         passes = add_arguments(trial, &x, elements[k], args + 2 * k) == OCLK_OK;
@@ -103,27 +102,9 @@ bool matrix_check_passes(const oclk_context *context, const char *source, bool n
 }
 
 /* Threads that meet here may each run the check, and agree. */
-static bool has_passed(oclk_context *context)
+bool matrix_check_has_passed(oclk_context *context)
 {
     if (context->mma_verdict == MATRIX_UNCHECKED)
         context->mma_verdict = matrix_check_passes(context, matrix_check_source, true) ? MATRIX_PASSED : MATRIX_FAILED;
     return context->mma_verdict == MATRIX_PASSED;
-}
-
-const launch_list *context_compile(oclk_context *context, arena *pool, compile_request request)
-{
-    ir_target *target = arena_copy(pool, request.target, 1, sizeof *target);
-    request.target = target;
-    target->has_native_mma &= context->mma_verdict != MATRIX_FAILED;
-    const launch_list *list = compile_kernel(pool, &request);
-    if (!strstr(list->source, EMIT_MMA) || has_passed(context))
-        return list;
-    text *texts[] = {request.group_ir, request.explanation};
-    for (int k = 0; k < COUNT_OF(texts); k++)
-        if (texts[k])
-            *texts[k] = (text){.pool = texts[k]->pool};
-    if (request.stages)
-        request.stages->count = 0;
-    target->has_native_mma = false;
-    return compile_kernel(pool, &request);
 }

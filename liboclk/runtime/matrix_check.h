@@ -13,4 +13,7 @@ extern const char matrix_check_source[];
 /* Whether a kernel like that gives those products on the context's device. It waits, on a queue of its own. */
 bool matrix_check_passes(const oclk_context *context, const char *source, bool native);
 
+/* Runs the check if the context has not yet. */
+bool matrix_check_has_passed(oclk_context *context);
+
 #endif

@@ -1,98 +1,24 @@
-/* PoCL makes a kernel's machine code at its first launch, and puts in a binary only the code that it has made by
- * then, along with a slow, generic version that takes another compile. So there a program is saved late, when it or
- * its context is released: the first call does not pay for the second compile, and the next process finds the very
- * code that this one ran. Elsewhere a program is saved as soon as it is built. */
+/* Building programs, or loading them from the binary cache. When one is saved is in saving.h. */
 #include "runtime/program.h"
 
 #include "base/deep.h"
 #include "emit/emit.h"
 #include "runtime/context.h"
+#include "runtime/saving.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { IDLE_PROGRAMS_KEPT = 32, MAX_CONTEXT_DEVICES = 256 };
+enum { IDLE_PROGRAMS_KEPT = 32 };
 
 void programs_open(program_table *table)
 {
     *table = (program_table){.lock = OS_MUTEX_INITIALIZER};
 }
 
-typedef struct binary_request {
-    oclk_context *context;
-    const program *saved;
-} binary_request;
-
-static void fetch_and_save_binary(void *data)
-{
-    oclk_context *context = ((binary_request *)data)->context;
-    const program *saved = ((binary_request *)data)->saved;
-    /* There is a size for each device of the OpenCL context, and only ours has been built for. */
-    size_t sizes[MAX_CONTEXT_DEVICES] = {0};
-    size_t answered = 0;
-    if (clGetProgramInfo(saved->built, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, &answered) != CL_SUCCESS)
-        return;
-    size_t count = answered / sizeof *sizes;
-    size_t ours = count;
-    for (size_t k = 0; k < count; k++) {
-        if (sizes[k] && ours < count)
-            return;
-        if (sizes[k])
-            ours = k;
-    }
-    if (ours == count)
-        return;
-    unsigned char *binaries[MAX_CONTEXT_DEVICES] = {0};
-    binaries[ours] = malloc(sizes[ours]);
-    if (binaries[ours] &&
-        clGetProgramInfo(saved->built, CL_PROGRAM_BINARIES, count * sizeof *binaries, binaries, NULL) == CL_SUCCESS)
-        binary_cache_save(&context->binaries, saved->key, binaries[ours], sizes[ours]);
-    free(binaries[ours]);
-}
-
-/* A driver may compile when it is asked for a binary. */
-static void save_binary(oclk_context *context, const program *saved)
-{
-    deep_call(fetch_and_save_binary, &(binary_request){context, saved});
-}
-
-static bool has_run(const program *checked)
-{
-    bool launched = false;
-    for (int k = 0; k < checked->entry_count; k++) {
-        cl_event event = checked->entries[k].first_launch;
-        cl_int state = CL_QUEUED;
-        if (event && (clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL) ||
-                      state != CL_COMPLETE))
-            return false;
-        launched |= event != NULL;
-    }
-    return launched;
-}
-
-static void forget_first_launches(program *changed)
-{
-    for (int k = 0; k < changed->entry_count; k++) {
-        if (changed->entries[k].first_launch)
-            clReleaseEvent(changed->entries[k].first_launch);
-        changed->entries[k].first_launch = NULL;
-    }
-    changed->unsaved = false;
-}
-
-static void save_if_due(oclk_context *context, program *saved)
-{
-    os_mutex_lock(&saved->lock);
-    if (saved->unsaved && has_run(saved)) {
-        save_binary(context, saved);
-        forget_first_launches(saved);
-    }
-    os_mutex_unlock(&saved->lock);
-}
-
 static void unbuild(program *emptied)
 {
-    forget_first_launches(emptied);
+    saving_cancel(emptied);
     for (int k = 0; k < emptied->entry_count; k++) {
         if (emptied->entries[k].kernel)
             clReleaseKernel(emptied->entries[k].kernel);
@@ -108,7 +34,7 @@ static void unbuild(program *emptied)
 
 static void destroy(oclk_context *context, program *destroyed)
 {
-    save_if_due(context, destroyed);
+    saving_put_off(context, destroyed);
     unbuild(destroyed);
     os_mutex_destroy(&destroyed->lock);
     free(destroyed);
@@ -116,19 +42,12 @@ static void destroy(oclk_context *context, program *destroyed)
 
 void programs_close(oclk_context *context)
 {
+    saving_finish_promptly(context);
     for (program *next, *each = context->programs.first; each; each = next) {
         next = each->next;
         destroy(context, each);
     }
     os_mutex_destroy(&context->programs.lock);
-}
-
-void programs_save(oclk_context *context)
-{
-    os_mutex_lock(&context->programs.lock);
-    for (program *each = context->programs.first; each; each = each->next)
-        save_if_due(context, each);
-    os_mutex_unlock(&context->programs.lock);
 }
 
 static int count_scalars(const launch_steps *steps, int entry)
@@ -236,12 +155,9 @@ static oclk_status build(oclk_context *context, program *made, const launch_list
     if (code != CL_SUCCESS)
         return report_build(context, made->built, code, error);
     oclk_status status = make_entries(context, made, list, error);
-    if (status || !context->binaries.folder[0])
-        return status;
-    made->unsaved = strstr(context->facts.platform_name, "Portable Computing Language") != NULL;
-    if (!made->unsaved)
-        save_binary(context, made);
-    return OCLK_OK;
+    if (!status && context->binaries.folder[0])
+        saving_begin(context, made);
+    return status;
 }
 
 static program *find_or_add(program_table *table, digest key, const char *source)

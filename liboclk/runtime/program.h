@@ -11,6 +11,7 @@ typedef struct program_entry {
     /* The scalar arguments as last set, of which the first `known_scalars` can be trusted. */
     uint64_t *scalars;
     int known_scalars;
+    int code_made;         /* see ahead.c */
     cl_event first_launch; /* kept only while the program waits to be saved */
 } program_entry;
 
@@ -35,8 +36,6 @@ typedef struct program_table {
 
 void programs_open(program_table *table);
 void programs_close(oclk_context *context);
-/* Writes to the binary cache the programs whose saving was put off, if they have run. */
-void programs_save(oclk_context *context);
 
 /* The built program of a list that has something to launch. */
 oclk_status program_acquire(oclk_context *context, const launch_list *list, program **result, oclk_error *error);

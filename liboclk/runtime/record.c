@@ -62,15 +62,29 @@ static bool add_source(json_t *line, const oclk_kernel *kernel)
     return added;
 }
 
-void record_call(const oclk_kernel *kernel, const oclk_arg *args, int64_t number)
+static bool add_plan(json_t *line, const oclk_plan_options *planned)
 {
-    if (number & (number - 1))
+    bool added = !planned->setting || json_object_set_new(line, "setting", json_string(planned->setting)) == 0;
+    if (added && planned->range_count)
+        added = json_object_set_new(line, "ranges", json_object()) == 0;
+    for (size_t k = 0; added && k < planned->range_count; k++) {
+        const oclk_range *range = &planned->ranges[k];
+        added = json_object_set_new(json_object_get(line, "ranges"), range->name,
+                                    json_integers((int64_t[]){range->least, range->greatest}, 2)) == 0;
+    }
+    return added;
+}
+
+void record_call(const oclk_kernel *kernel, const oclk_arg *args, int64_t number, const oclk_plan_options *planned)
+{
+    if (!kernel->context->record_file[0] || number & (number - 1))
         return;
     json_t *line = json_pack("{s:s, s:I, s:{}}", "kernel", kernel->definition->name, "calls",
                              (json_int_t)((number + 1) / 2), "args");
     bool whole = line && (kernel->origin == KERNEL_STANDARD || add_source(line, kernel));
     if (whole && kernel->origin == KERNEL_CALLS_STANDARD)
         whole = json_object_set_new(line, "standard", json_true()) == 0;
+    whole = whole && (!planned || add_plan(line, planned));
     for (int k = 0; whole && k < kernel->definition->parameters.count; k++)
         whole = json_object_set_new(json_object_get(line, "args"), kernel->definition->parameters.items[k].name,
                                     describe_arg(&args[k])) == 0;

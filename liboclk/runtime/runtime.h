@@ -15,7 +15,8 @@ typedef struct device_facts {
     uint64_t memory_bytes, largest_buffer_bytes;
     ir_target target;
     const char *sub_group_options; /* for the build of a program that uses them */
-    const char *lack;              /* something that oclk needs and the device does not have; else NULL */
+    bool compiles_at_launch; /* makes machine code at a kernel's first launch, one kernel at a time, as PoCL does */
+    const char *lack;        /* something that oclk needs and the device does not have; else NULL */
 } device_facts;
 
 oclk_status device_describe(cl_device_id device, device_facts *facts, oclk_error *error);
@@ -31,7 +32,12 @@ const front_kernel *kernel_definition(const oclk_kernel *kernel);
 const ir_kernel *plan_kernel(const oclk_plan *plan);
 const launch_list *plan_launch_list(const oclk_plan *plan);
 
-/* As compile_kernel(), but with matrix instructions only if the device passes their self-check. */
+/* Has the driver make now any machine code that it would leave to the plan's first call. */
+oclk_status plan_make_code(oclk_plan *plan, oclk_error *error);
+
+/* As compile_kernel(), but as a call would: a small one shares its list, a neighbour's setting fails if the cost model
+ * prefers the default, and matrix instructions are used only if the device passes their self-check.
+ * `context` is NULL for a built-in target. */
 const launch_list *context_compile(oclk_context *context, arena *pool, compile_request request);
 
 /* Has `observe` called after each launch that the context enqueues, with an event that it borrows. NULL ends that. No

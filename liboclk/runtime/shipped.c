@@ -1,5 +1,6 @@
 /* The public functions on a context's caches. */
 #include "runtime/context.h"
+#include "runtime/saving.h"
 
 #include <oclk/tune.h>
 
@@ -43,5 +44,5 @@ oclk_status oclk_cache_check(oclk_context *context, oclk_error *error)
 void oclk_cache_save_programs(oclk_context *context)
 {
     if (context)
-        programs_save(context);
+        saving_finish(context);
 }

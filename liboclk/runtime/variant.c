@@ -45,7 +45,8 @@ static void compile(void *data)
                              .setting = trying->setting,
                              .is_borrowed = trying->setting && trying->is_borrowed,
                              .aligned = request->bound->aligned,
-                             .validate = request->context->validate};
+                             .validate = request->context->validate,
+                             .calls = request->calls};
     request->context->lists_compiled++;
     trying->made->list = *context_compile(request->context, &trying->work, asked);
 }
@@ -166,7 +167,7 @@ static oclk_status try_once(attempt *trying, variant **result, oclk_error *error
         status = arena_run(&made->pool, keep_list, made, error);
     if (!status)
         status = call_reserve_slots(request->bound, made->list.slot_count, error);
-    if (!status && !script_serves(&made->ready, request->bound))
+    if (!status && !request->calls && !script_serves(&made->ready, request->bound))
         status = error_set(error, OCLK_ERROR_INTERNAL, "a launch list does not serve the call that it was made for");
     if (!status)
         status = build(trying, error);
@@ -235,6 +236,8 @@ static oclk_status choose(const variant_request *request, variant **result, oclk
                       .target = request->context->facts.target};
     if (request->setting)
         return try_until_it_fits(&trying, result, error);
+    if (request->calls && request->calls->kind == CALLS_GENERAL)
+        return try_defaults(&trying, result, error);
 
     /* The class's own entry is found without a look at the others, so at first only one is asked for. */
     const char *tuned[TUNED_SETTINGS_TRIED];

@@ -1,4 +1,4 @@
-/* A variant is a launch list with its built program: what serves one class of calls of a kernel. */
+/* A variant is a launch list with its built program: what serves some classes of calls of a kernel. */
 #ifndef OCLK_RUNTIME_VARIANT_H
 #define OCLK_RUNTIME_VARIANT_H
 
@@ -15,14 +15,8 @@ typedef struct instance {
 } instance;
 
 typedef struct variant {
-    /* These belong to the kernel's table. */
-    struct variant *next;
-    digest key;
-    uint64_t last_used;
-
     atomic_int references;
     atomic_bool refused; /* the driver would not launch it, so the next call looks for a smaller one */
-    atomic_llong calls;  /* counted only while recording */
 
     arena pool;
     launch_list list;
@@ -38,7 +32,8 @@ typedef struct variant_request {
     const instance *typed;
     call *bound;
     call_shape shape;
-    const char *setting; /* the caller's, or NULL */
+    const char *setting;   /* the caller's, or NULL */
+    const call_set *calls; /* a piece of a plan's ranges, or NULL */
 } variant_request;
 
 /* With the caller's setting; else with the nearest tuned one that works; else with the defaults, for ever smaller

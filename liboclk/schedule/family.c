@@ -99,7 +99,7 @@ static verdict judge(call *c, const family *candidate, step *work)
 
 static const family *first_taker(call *c, step *work, setting_part *part)
 {
-    const family *taker = NULL;
+    const family *taker = call_is_general(c) && !judge(c, &general_family, work).refuses ? &general_family : NULL;
     for (int k = 0; family_at(k); k++) {
         verdict said = judge(c, family_at(k), work);
         if (!said.refuses)

@@ -47,8 +47,9 @@ static ir_node *moderate_scalar(importer *im, ir_node *scalar)
         int64_t actual = im->c->request->slots[scalar->slot].i;
         if (actual < -limit || actual > limit)
             continue;
-        call_assume(im->c, ir_le(im->g, ir_int(im->g, IR_I64, -limit), value));
-        call_assume(im->c, ir_le(im->g, value, ir_int(im->g, IR_I64, limit)));
+        if (!call_assume(im->c, ir_le(im->g, ir_int(im->g, IR_I64, -limit), value)) ||
+            !call_assume(im->c, ir_le(im->g, value, ir_int(im->g, IR_I64, limit))))
+            continue;
         return ir_in_slot(ir_index_var(im->g, scalar->name, (ir_interval){-limit, limit}, 1), scalar->slot);
     }
     return NULL;
@@ -258,9 +259,9 @@ static ir_node *slot_variable(importer *im, const char *name, int slot, ir_inter
 /* The size class settles whether a size is 0, 1 or small, so none of this needs a guard. */
 static void import_size(importer *im, ir_node *size)
 {
-    int64_t value = im->c->request->slots[size->slot].i;
-    ir_interval range = {2, value <= SMALL_EXTENT ? SMALL_EXTENT : IR_MAX_EXTENT};
-    ir_node *index = value <= 1 ? ir_index(im->g, value) : slot_variable(im, size->name, size->slot, range);
+    ir_interval range = call_size_range(im->c, size->slot, SMALL_EXTENT, IR_MAX_EXTENT);
+    ir_node *index =
+        range.min == range.max ? ir_index(im->g, range.min) : slot_variable(im, size->name, size->slot, range);
     ir_map_put(&im->c->fixed, index, index);
     bind_index(im, size, index);
 }
@@ -268,13 +269,11 @@ static void import_size(importer *im, ir_node *size)
 static ir_node *import_extent(importer *im, ir_node *from)
 {
     ir_node *extent = import_index(im, from);
-    if (call_assume(im->c, ir_lt(im->g, extent, ir_index(im->g, 2)))) {
-        ir_node *constant = ir_index(im->g, call_value(im->c, extent));
-        call_assume(im->c, ir_eq(im->g, extent, constant));
+    ir_node *constant = call_trivial_extent(im->c, extent);
+    if (constant)
         extent = constant;
-    } else if (!is_bounded(extent)) {
-        extent = ir_min(im->g, ir_max(im->g, extent, ir_index(im->g, 2)), ir_index(im->g, IR_MAX_EXTENT));
-    }
+    else if (!is_bounded(extent))
+        extent = ir_min(im->g, ir_max(im->g, extent, ir_index(im->g, 0)), ir_index(im->g, IR_MAX_EXTENT));
     ir_map_put(&im->indices, from, extent);
     ir_map_put(&im->c->fixed, extent, extent);
     ir_map_put(&im->extents, extent, extent);

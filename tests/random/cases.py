@@ -134,7 +134,7 @@ def make_calls(dice, program, work):
     ]
 
 
-def make_case(dice: Dice, family=None, work=DEFAULT_WORK, setting=None):
+def make_case(dice: Dice, family=None, work=DEFAULT_WORK, setting=None, planning=None):
     """`walk` is the number of random steps that the worker takes from `setting` through the tuner's space."""
     program = make_program(dice / "kernel", family)
     knobs = dice / "setting"
@@ -146,6 +146,7 @@ def make_case(dice: Dice, family=None, work=DEFAULT_WORK, setting=None):
         "setting": ",".join(overrides) if setting is None else setting,
         "walk": knobs.pick([0, 0, 1, 2, 4, 8]) if setting is None else 0,
         "walk_seed": knobs.below(1000),
+        "planning": planning or (dice / "planning").pick(["own"] * 8 + ["shared", "ranges"]),
         "witnesses": program.witnesses,
         "calls": make_calls(dice, program, work),
         "growths": [make_growth(dice / "growth" / size, dice / "overlap", program, size) for size in counted],

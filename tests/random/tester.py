@@ -124,7 +124,9 @@ class Tester:
         for call in growth["calls"]:
             if len(work) == 2 and not (excess := excess_growth(*work, GROWTH ** growth["degree"])):
                 break
-            outcome = self.counter.run({**case, "calls": [call], "setting": growth["setting"], "walk": 0})
+            outcome = self.counter.run(
+                {**case, "calls": [call], "setting": growth["setting"], "walk": 0, "planning": "own"}
+            )
             if outcome.kind or not outcome.counts["calls"]:
                 return replace(outcome, call=None)
             work.append(outcome.instructions)
@@ -212,6 +214,7 @@ def parse_options():
     parser.add_argument("--count", type=int, default=100, help="of kernels")
     parser.add_argument("--family", choices=FAMILIES, help="of the kernels (default: any)")
     parser.add_argument("--setting", help="overrides to use in place of random settings")
+    parser.add_argument("--planning", choices=["own", "shared", "ranges"], help="of calls (default: mostly their own)")
     parser.add_argument("--work", type=int, help="the most points in a loop nest (default: 300000)")
     parser.add_argument("--oclgrind", action="store_true", help="look for races and bad addresses, at small sizes")
     parser.add_argument("--shrink", type=float, default=60, metavar="SECONDS", help="to spend on each failure")
@@ -230,7 +233,11 @@ def main():
             outcome = tester.run(case)
             print(describe(case, outcome) if outcome.kind else f"passed: {dict(outcome.counts)}")
             return bool(outcome.kind)
-        chosen = {key: vars(options)[key] for key in ("family", "setting", "work") if vars(options)[key] is not None}
+        chosen = {
+            key: vars(options)[key]
+            for key in ("family", "setting", "work", "planning")
+            if vars(options)[key] is not None
+        }
         counts = Counter(kernels=0, failures=0)
         seeds = range(options.seed, options.seed + options.count)
         for seed, outcome, report in run_seeds(tester, seeds, options.shrink, **chosen):

@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "host_call.h"
 #include "interpret/interpret.h"
-#include "runtime/runtime.h"
+#include "runtime/ranges.h"
 #include "tools/command/source.h"
 
 #include <stdio.h>
@@ -22,6 +22,7 @@ typedef struct trial {
     const ir_kernel *array_ir;
     const char *setting, *failure_kind;
     LIST(const char *) sources;
+    bool shares, has_ranges; /* how it is planned, which the case says */
 } trial;
 
 static void say(invocation *call, json_t *event)
@@ -32,6 +33,7 @@ static void say(invocation *call, json_t *event)
 
 typedef struct compilation {
     arena *pool;
+    oclk_context *context;
     compile_request request;
     const launch_list *list;
 } compilation;
@@ -39,14 +41,15 @@ typedef struct compilation {
 static void compile(void *data)
 {
     compilation *c = data;
-    c->list = compile_kernel(c->pool, &c->request);
+    c->list = context_compile(c->context, c->pool, c->request);
 }
 
 /* NULL if the setting does not fit. */
 static const launch_list *try_setting(trial *t, const host_call *host, const char *setting)
 {
-    compilation c = {t->call->pool, .request = {host->kernel, host->slots, context_target(t->context), setting,
-                                                .aligned = true, .validate = true}};
+    compilation c = {
+        t->call->pool, t->context,
+        .request = {host->kernel, host->slots, context_target(t->context), setting, .aligned = true, .validate = true}};
     oclk_error error;
     oclk_status status = arena_run(c.pool, compile, &c, &error);
     if (status && (status != OCLK_ERROR_SETTING || !*setting))
@@ -108,6 +111,22 @@ static void release_plan(void *plan)
     oclk_plan_release(plan);
 }
 
+/* Ranges around two of the call's sizes. Only one call of a case has them, since they take several programs. */
+static void choose_ranges(trial *t, const host_call *host, oclk_plan_options *options)
+{
+    uint64_t seed = (uint64_t)json_integer_value(json_object_get(t->description, "walk_seed"));
+    oclk_range *ranges = arena_array(t->call->pool, oclk_range, 2);
+    int count = host->kernel->sizes.count, first = count ? (int)random_below(&seed, count) : 0;
+    for (int k = 0; k < 2 && k < count; k++) {
+        const ir_node *size = host->kernel->sizes.items[(first + k) % count];
+        int64_t value = host->slots[size->slot].i;
+        ranges[options->range_count++] = (oclk_range){size->name, random_below(&seed, 2) && value ? 1 : value,
+                                                      value + random_below(&seed, 100) * random_below(&seed, 3)};
+    }
+    options->ranges = ranges;
+    t->has_ranges = false;
+}
+
 /* Returns false if the setting does not fit the device. */
 static bool run_on_device(trial *t, const host_call *host)
 {
@@ -123,8 +142,12 @@ static bool run_on_device(trial *t, const host_call *host)
         host->args[k].buffer = host->buffer_of[k] < 0 ? NULL : buffers[host->buffer_of[k]];
     oclk_plan *plan;
     oclk_plan_options options = {.struct_size = sizeof options, .setting = t->setting};
+    if (t->has_ranges)
+        choose_ranges(t, host, &options);
     oclk_status status = oclk_plan_create(t->kernel, host->args, count, &options, &plan, &call->error);
     if (status == OCLK_ERROR_SETTING && *t->setting)
+        return false;
+    if (status == OCLK_ERROR_UNSUPPORTED && options.range_count && strstr(t->call->error.message, "scratch memory"))
         return false;
     command_try(call, status);
     command_defer(call, release_plan, plan);
@@ -169,7 +192,7 @@ static void run_call(trial *t, int position, const json_t *description)
 {
     say(t->call, json_pack("{si}", "call", position));
     host_call host = host_call_create(t->call->pool, t->array_ir, description);
-    if (position == 0)
+    if (position == 0 && !t->shares)
         walk_settings(t, &host);
     say(t->call, json_pack("{ss}", "setting", t->setting));
     const launch_list *list = try_setting(t, &host, t->setting);
@@ -202,6 +225,10 @@ static void run_calls(void *data)
     command_try(call, oclk_kernel_from_builder(t->context, source.module, source.name, &t->kernel, &call->error));
     command_defer(call, release_kernel, t->kernel);
     t->setting = json_string_value(json_object_get(t->description, "setting"));
+    const char *planning = json_string_value(json_object_get(t->description, "planning"));
+    t->shares = planning && strcmp(planning, "shared") == 0;
+    t->has_ranges = planning && strcmp(planning, "ranges") == 0;
+    t->context->specializes = !t->shares;
     const json_t *calls = json_object_get(t->description, "calls");
     for (size_t k = 0; k < json_array_size(calls); k++)
         run_call(t, (int)k, json_array_get(calls, k));

@@ -184,7 +184,7 @@ static void a_tuned_or_default_group_steps_down_to_the_kernels_limit(void **stat
     sum_within(f, total, args, 32, 256);
     oclk_plan *plan;
     assert_ok(f, oclk_plan_create(total, args, 2, NULL, &plan, &f->error));
-    oclk_plan_options large = {sizeof large, arena_format(&f->pool, "%s", oclk_plan_setting(plan))};
+    oclk_plan_options large = {sizeof large, .setting = arena_format(&f->pool, "%s", oclk_plan_setting(plan))};
     fixture_plant(f, total, args, 2, large.setting);
     oclk_plan_release(plan);
 
@@ -194,7 +194,7 @@ static void a_tuned_or_default_group_steps_down_to_the_kernels_limit(void **stat
         sum_within(f, total, args, 1, limit);
         assert_fails(f, oclk_plan_create(total, args, 2, &large, &plan, &f->error), OCLK_ERROR_SETTING,
                      "allows its kernel");
-        oclk_plan_options overrides = {sizeof overrides, "style=gpu,vectors=2"};
+        oclk_plan_options overrides = {sizeof overrides, .setting = "style=gpu,vectors=2"};
         assert_ok(f, oclk_plan_create(total, args, 2, &overrides, &plan, &f->error));
         assert_non_null(strstr(oclk_plan_setting(plan), "vectors=2"));
         oclk_plan_release(plan);

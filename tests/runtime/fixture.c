@@ -14,7 +14,8 @@ int fixture_open(void **state)
         !path_format(f->folder, "%s/oclk-test-%ld-%.6f", parent ? parent : "/tmp", os_process_id(), seconds_now()) ||
         os_make_folder(f->folder, true) != 0)
         return -1;
-    oclk_context_options options = {sizeof options, OCLK_NO_BINARY_CACHE | OCLK_VALIDATE, .cache_dir = f->folder};
+    oclk_context_options options = {sizeof options, OCLK_NO_BINARY_CACHE | OCLK_SPECIALIZE | OCLK_VALIDATE,
+                                    .cache_dir = f->folder};
     assert_ok(f, oclk_context_open(NULL, &options, &f->context, &f->queue, &f->error));
     return 0;
 }

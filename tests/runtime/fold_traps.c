@@ -8,8 +8,8 @@ static const char *const styles[] = {"style=cpu", "style=gpu"};
 static oclk_status run_with(fixture *f, oclk_kernel *kernel, const char *setting, const oclk_arg *args, size_t count)
 {
     oclk_plan *plan;
-    oclk_status status = oclk_plan_create(kernel, args, count, &(oclk_plan_options){sizeof(oclk_plan_options), setting},
-                                          &plan, &f->error);
+    oclk_status status = oclk_plan_create(
+        kernel, args, count, &(oclk_plan_options){sizeof(oclk_plan_options), .setting = setting}, &plan, &f->error);
     if (!status)
         status = oclk_plan_enqueue(plan, f->queue, args, count, NULL, 0, NULL, NULL, &f->error);
     oclk_plan_release(plan);

@@ -5,7 +5,7 @@ runtime_fixture = declare_dependency(
 
 unit_tests += {'overlap': files('overlap.c'), 'search': files('search.c')}
 
-foreach name : ['arguments', 'binaries', 'contexts', 'devices', 'fold_traps', 'gemm_traps', 'plans', 'settings', 'threads']
+foreach name : ['arguments', 'binaries', 'contexts', 'devices', 'fold_traps', 'gemm_traps', 'plans', 'settings', 'sharing', 'threads']
   test(name, executable('test_' + name, name + '.c', dependencies: runtime_fixture), timeout: 600)
 endforeach
 

@@ -10,7 +10,7 @@ enum { N = 1000 };
 static oclk_plan *plan_for(fixture *f, oclk_kernel *kernel, const oclk_arg *args, size_t count, const char *setting)
 {
     oclk_plan *plan;
-    oclk_plan_options options = {sizeof options, setting};
+    oclk_plan_options options = {sizeof options, .setting = setting};
     assert_ok(f, oclk_plan_create(kernel, args, count, &options, &plan, &f->error));
     return plan;
 }
@@ -83,7 +83,7 @@ static void a_bad_setting_from_the_caller_is_an_error(void **state)
     oclk_plan *plan = plan_for(f, twice, args, 2, "style=gpu");
     assert_int_equal(oclk_plan_origin(plan), OCLK_ORIGIN_GIVEN);
     oclk_plan_release(plan);
-    oclk_plan_options options = {sizeof options, "stile=gpu"};
+    oclk_plan_options options = {sizeof options, .setting = "stile=gpu"};
     assert_fails(f, oclk_plan_create(twice, args, 2, &options, &plan, &f->error), OCLK_ERROR_SETTING, "stile");
     assert_null(plan);
 }

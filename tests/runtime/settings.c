@@ -18,8 +18,8 @@ static choice choose(fixture *f, oclk_kernel *kernel, int64_t count, int64_t str
 {
     oclk_arg args[] = {floats(NULL, count, 0, stride), floats(NULL, count, 0, 1)};
     oclk_plan *plan;
-    assert_ok(f, oclk_plan_create(kernel, args, 2, &(oclk_plan_options){sizeof(oclk_plan_options), setting}, &plan,
-                                  &f->error));
+    assert_ok(f, oclk_plan_create(kernel, args, 2, &(oclk_plan_options){sizeof(oclk_plan_options), .setting = setting},
+                                  &plan, &f->error));
     choice chosen = {oclk_plan_origin(plan), arena_format(&f->pool, "%s", oclk_plan_setting(plan))};
     oclk_plan_release(plan);
     return chosen;

@@ -13,7 +13,7 @@ static const char *style;
 static void run(fixture *f, const char *source, const oclk_arg *args, size_t count)
 {
     oclk_plan *plan;
-    oclk_plan_options options = {sizeof options, style};
+    oclk_plan_options options = {sizeof options, .setting = style};
     assert_ok(f, oclk_plan_create(fixture_kernel(f, source), args, count, &options, &plan, &f->error));
     assert_ok(f, oclk_plan_enqueue(plan, f->queue, args, count, NULL, 0, NULL, NULL, &f->error));
     oclk_plan_release(plan);

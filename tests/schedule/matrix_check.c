@@ -31,7 +31,7 @@ static const char *source_of(fixture *f, const char *setting)
                                             "    c[i, j] = sum(a[i, k] * a[j, k] for k in 32); }");
     oclk_arg args[] = {oclk_matrix(NULL, OCLK_F16, 32, 32), oclk_matrix(NULL, OCLK_F32, 32, 32)};
     oclk_plan *plan;
-    oclk_plan_options options = {sizeof options, setting};
+    oclk_plan_options options = {sizeof options, .setting = setting};
     assert_ok(f, oclk_plan_create(kernel, args, COUNT_OF(args), &options, &plan, &f->error));
     const char *source = arena_format(&f->pool, "%s", plan_launch_list(plan)->source);
     oclk_plan_release(plan);

@@ -48,7 +48,8 @@ enum {
     OCLK_NO_BINARY_CACHE = 1,  /* neither read nor write compiled programs on disk */
     OCLK_NO_SETTING_CACHE = 2, /* neither read nor write tuned settings on disk */
     OCLK_NO_ENVIRONMENT = 4,   /* ignore the variables whose names start with OCLK_ */
-    OCLK_VALIDATE = 8          /* check the compiler's work after every pass, as OCLK_VALIDATE=1 does; slow */
+    OCLK_VALIDATE = 8,         /* check the compiler's work after every pass, as OCLK_VALIDATE=1 does; slow */
+    OCLK_SPECIALIZE = 16       /* give small calls programs of their own too, as OCLK_SPECIALIZE=1 does */
 };
 
 /* Set `struct_size` and leave zero whatever you don't need. */
@@ -101,11 +102,21 @@ OCLK_API oclk_status oclk_enqueue(oclk_kernel *kernel, cl_command_queue queue, c
 
 /* ---- Plans ---- */
 
+/* The values that a size or an integer scalar may take, both ends included. */
+typedef struct oclk_range {
+    const char *name; /* as in the kernel's text */
+    int64_t least, greatest;
+} oclk_range;
+
 typedef struct oclk_plan_options {
     size_t struct_size; /* sizeof(oclk_plan_options) */
     /* A complete setting, or overrides such as "style=gpu,layout=blocks". One that does not fit is an error.
      * Default: the tuned setting if there is one, else the default for the device. */
     const char *setting;
+    /* Up to 8. The plan then serves every call inside them, and makes all its programs at once, machine code included.
+     * The arguments are any one such call. A stride that steps over an axis whose extent may change may change too. */
+    const oclk_range *ranges;
+    size_t range_count;
 } oclk_plan_options;
 
 typedef enum oclk_origin { OCLK_ORIGIN_DEFAULT = 1, OCLK_ORIGIN_TUNED = 2, OCLK_ORIGIN_GIVEN = 3 } oclk_origin;
@@ -115,9 +126,10 @@ OCLK_API oclk_status oclk_plan_create(oclk_kernel *kernel, const oclk_arg *args,
                                       const oclk_plan_options *options, oclk_plan **result, oclk_error *error);
 OCLK_API void oclk_plan_release(oclk_plan *plan);
 
-/* As oclk_enqueue(), but it never compiles. The arrays must have the types, extents and strides that were planned;
- * buffers, offsets and scalars may be new. A plan may rely on the 16-byte alignment of its arrays' first elements, and
- * on the size of integer scalars, and refuses a call that breaks what it relies on: so plan with the worst case.
+/* As oclk_enqueue(), but it never compiles. The arrays must have the types, extents and strides that were planned,
+ * but for its ranges; buffers, offsets and scalars may be new. A plan may rely on the 16-byte alignment of its arrays'
+ * first elements, and on the size of integer scalars, and refuses a call that breaks what it relies on: so plan with
+ * the worst case.
  *
  * `scratch` is a buffer of at least oclk_plan_scratch_bytes() that nothing else uses until the call's work is done.
  * With NULL the library provides one. */
@@ -125,9 +137,10 @@ OCLK_API oclk_status oclk_plan_enqueue(oclk_plan *plan, cl_command_queue queue, 
                                        cl_mem scratch, cl_uint wait_count, const cl_event *wait_list, cl_event *event,
                                        oclk_error *error);
 
-/* The temporary device memory that a call with the planned arguments needs; often 0. */
+/* The temporary device memory that a call with the planned arguments, or the largest in its ranges, needs; often 0. */
 OCLK_API size_t oclk_plan_scratch_bytes(const oclk_plan *plan);
-/* The complete setting, which lives as long as the plan, and where it came from. */
+/* The complete setting, which lives as long as the plan, and where it came from. Over ranges, that of the largest
+ * calls. */
 OCLK_API const char *oclk_plan_setting(const oclk_plan *plan);
 OCLK_API oclk_origin oclk_plan_origin(const oclk_plan *plan);
 

@@ -61,8 +61,8 @@ OCLK_API oclk_status oclk_cache_load_memory(oclk_context *context, const void *b
  * says why; no file at all is not a failure. */
 OCLK_API oclk_status oclk_cache_check(oclk_context *context, oclk_error *error);
 
-/* On PoCL, saving a program costs another compile, so it is put off until oclk_context_release(). This saves now those
- * that have run, for a process that never releases its context. */
+/* On PoCL, saving a program costs another compile, so it is put off, and oclk_context_release() saves only a few. This
+ * saves now all those that have run. */
 OCLK_API void oclk_cache_save_programs(oclk_context *context);
 
 #ifdef __cplusplus

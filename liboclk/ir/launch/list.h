@@ -74,7 +74,9 @@ typedef struct launch_pair {
 typedef struct launch_list {
     const char *source; /* OpenCL C; empty if there is nothing to launch */
     LIST(const char *) entries;
-    int slot_count; /* the kernel's slots, then the list's own */
+    const struct group_kernel **kernels; /* by entry, for the cost model; NULL in a copy */
+    bool needs_elements;                 /* in a plan's ranges some array may be empty, and a guard then fails */
+    int slot_count;                      /* the kernel's slots, then the list's own */
     LIST(const ir_formula *) guards;
     LIST(const ir_formula *)
     preferences; /* it serves a call for which one of these fails, but another would be faster */

@@ -39,13 +39,21 @@ call *call_create(arena *pool, const compile_request *request);
 /* A variable for a new slot, which the run-time fills. */
 ir_node *call_add_slot(call *c, const char *name, ir_interval range, int64_t multiple);
 
+/* Whether the list is for calls of any sizes and strides, and so should be plain. */
+bool call_is_general(const call *c);
+/* What code may know of the size in `slot`, given that it is at most `limit` or else `beyond`. */
+ir_interval call_size_range(const call *c, int slot, int64_t limit, int64_t beyond);
+/* The constant that a parameter's extent is, if it is 0 or 1 and code should know that; else NULL. */
+ir_node *call_trivial_extent(call *c, ir_node *extent);
+
 /* Whether the host can compute `node` when it launches. */
 bool call_is_uniform(call *c, ir_node *node);
-/* Whether it is also the same for every run of a plan, so that it may be assumed. */
+/* Whether it also follows from sizes and strides alone, so that it may be assumed. */
 bool call_is_fixed(call *c, ir_node *node);
 /* The value of a node over the request's slots. */
 int64_t call_value(call *c, ir_node *node);
-/* Whether `condition` holds in this call. The list will serve only calls that give the same answer. */
+/* Whether `condition` holds in this call. The list will serve only calls that give the same answer. For a plan
+ * over ranges the answer is no unless it holds for all their calls, so code must never rest on a no. */
 bool call_assume(call *c, ir_node *condition);
 /* The same for a condition that only allows faster code. If it fails, a plan still serves calls for which it holds. */
 bool call_prefer(call *c, ir_node *condition);

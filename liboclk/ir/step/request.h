@@ -5,6 +5,25 @@
 #include "ir/array/kernel.h"
 #include "target/target.h"
 
+/* The values that a slot takes. With a `multiple` of 0 it is as in the request's own call. */
+typedef struct slot_bounds {
+    int64_t least, greatest, multiple;
+} slot_bounds;
+
+typedef enum call_set_kind {
+    CALLS_SIMILAR,  /* they get the same estimates, and their guards as usual */
+    CALLS_GENERAL,  /* nothing is assumed of their sizes and strides, and the code is scalar */
+    CALLS_IN_RANGES /* only what holds throughout the bounds is assumed */
+} call_set_kind;
+
+/* The calls that a list is for, where those are more than one class: see compile/sharing.h and compile/partition.h. */
+typedef struct call_set {
+    call_set_kind kind;
+    ir_value *typical;   /* slots, for estimates */
+    slot_bounds *bounds; /* by slot */
+    bool may_be_empty;   /* of CALLS_GENERAL: any array may have no elements */
+} call_set;
+
 typedef struct compile_request {
     const ir_kernel *kernel;
     const ir_value *slots;
@@ -16,6 +35,7 @@ typedef struct compile_request {
     /* Where to write for people; each may be NULL. */
     text *steps, *group_ir, *explanation;
     struct stage_reports *stages; /* filled only along with the explanation */
+    const call_set *calls;        /* NULL for the class of `slots` */
 } compile_request;
 
 #endif

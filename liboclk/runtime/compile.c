@@ -1,0 +1,52 @@
+/* Compiling for a context: what a call's list depends on besides its request. */
+#include "compile/model.h"
+#include "compile/sharing.h"
+#include "emit/emit.h"
+#include "runtime/context.h"
+#include "runtime/matrix_check.h"
+
+#include <string.h>
+
+/* The model's own noise, from sampling. */
+static const double model_resolution = 1.05;
+
+static const launch_list *compile_checked(oclk_context *context, arena *pool, compile_request request)
+{
+    ir_target *target = arena_copy(pool, request.target, 1, sizeof *target);
+    request.target = target;
+    target->has_native_mma &= context->mma_verdict != MATRIX_FAILED;
+    const launch_list *list = compile_kernel(pool, &request);
+    if (!strstr(list->source, EMIT_MMA) || matrix_check_has_passed(context))
+        return list;
+    text *texts[] = {request.group_ir, request.explanation};
+    for (int k = 0; k < COUNT_OF(texts); k++)
+        if (texts[k])
+            *texts[k] = (text){.pool = texts[k]->pool};
+    if (request.stages)
+        request.stages->count = 0;
+    target->has_native_mma = false;
+    return compile_kernel(pool, &request);
+}
+
+static void refuse_if_slower(oclk_context *context, arena *pool, const compile_request *request,
+                             const launch_list *borrowed)
+{
+    compile_request plain = {request->kernel, request->slots, request->target, .aligned = request->aligned,
+                             .calls = request->calls};
+    const launch_list *standard = compile_checked(context, pool, plain);
+    if (model_cycles(pool, request, borrowed, request->slots) >
+        model_resolution * model_cycles(pool, request, standard, request->slots))
+        arena_fail(pool, OCLK_ERROR_SETTING, "setting: it was tuned at other sizes, and looks slower than the default");
+}
+
+const launch_list *context_compile(oclk_context *context, arena *pool, compile_request request)
+{
+    if (!context_specializes(context))
+        sharing_apply(pool, &request);
+    if (!context)
+        return compile_kernel(pool, &request);
+    const launch_list *list = compile_checked(context, pool, request);
+    if (request.is_borrowed)
+        refuse_if_slower(context, pool, &request, list);
+    return list;
+}
