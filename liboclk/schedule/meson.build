@@ -39,6 +39,7 @@ library_sources += files(
   'scatter/scatter.c',
   'setting.c',
   'sort/digits.c',
+  'sort/lines.c',
   'sort/rank.c',
   'sort/rows.c',
   'sort/sort.c',

@@ -36,6 +36,9 @@ def assert_same_bits(found, wanted):
     [
         ((70001,), 0, "f4", ASCENDING),
         ((3, 37, 5), 1, "i2", DESCENDING),
+        rare((2, 2200003), 1, "f4", DESCENDING),
+        rare((1100001,), 0, "i8", ASCENDING),
+        rare((4200000,), 0, "f2", ASCENDING),
         rare((40, 300), -1, "f8", DESCENDING),
         rare((20011, 3), 0, "i8", ASCENDING),
         rare((2, 50000), 1, "u1", DESCENDING),

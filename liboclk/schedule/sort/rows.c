@@ -29,7 +29,7 @@ void sort_choose_row(sort_chunk *k, ir_node *row)
     k->subscripts[0] = row;
 }
 
-static ir_node *offset_of(const sort_chunk *k, const step_array *array, ir_node *at)
+ir_node *sort_offset(const sort_chunk *k, const step_array *array, ir_node *at)
 {
     ir_graph *g = k->l->g;
     ir_node *offset = array->offset;
@@ -40,9 +40,14 @@ static ir_node *offset_of(const sort_chunk *k, const step_array *array, ir_node 
     return offset;
 }
 
+bool sort_has_room(const sorter *s, const step_array *array)
+{
+    return call_assume(s->c, ir_le(s->c->graph, sort_length(s->x), sort_length(array)));
+}
+
 ir_node *sort_load(const sort_chunk *k, const step_array *array, ir_node *at, ir_node *gate)
 {
-    return group_load(k->l->b, launch_buffer_of(k->l, array), (ir_node *[]){offset_of(k, array, at)}, gate);
+    return group_load(k->l->b, launch_buffer_of(k->l, array), (ir_node *[]){sort_offset(k, array, at)}, gate);
 }
 
 ir_node *sort_load_position(const sort_chunk *k, sort_rows from, ir_node *at, ir_node *gate)
@@ -58,12 +63,12 @@ static void store(const sort_chunk *k, const step_array *array, ir_node *at, ir_
     if (!array)
         return;
     const group_buffer *buffer = launch_buffer_of(k->l, array);
-    if (!call_assume(k->s->c, ir_le(g, sort_length(k->s->x), sort_length(array))))
+    if (!sort_has_room(k->s, array))
         gate = ir_and(g, gate, ir_lt(g, at, launch_uniform(k->l, "room", sort_length(array))));
-    group_store(k->l->b, buffer, (ir_node *[]){offset_of(k, array, at)}, gate, ir_cast(g, array->type, value));
+    group_store(k->l->b, buffer, (ir_node *[]){sort_offset(k, array, at)}, gate, ir_cast(g, array->type, value));
     if (k->s->c->style == STYLE_CPU && ir_is_true(gate))
         group_prefetch(k->l->b, buffer,
-                       (ir_node *[]){offset_of(k, array, ir_plus(g, at, LINE_BYTES / ir_type_bytes(array->type)))});
+                       (ir_node *[]){sort_offset(k, array, ir_plus(g, at, LINE_BYTES / ir_type_bytes(array->type)))});
 }
 
 void sort_store(const sort_chunk *k, sort_rows to, ir_node *at, ir_node *gate, ir_node *value, ir_node *position)

@@ -100,12 +100,14 @@ static ir_node **find_threshold(const sort_chunk *k, const group_buffer *starts,
     ir_graph *g = k->l->g;
     ir_type word = sort_key_type(k->s);
     int bits = 8 * ir_type_bytes(k->s->x->type);
-    ir_node *initial[] = {ir_int(g, word, 0), wanted, ir_int(g, word, 0)};
+    ir_node *bound = sort_bound(k, wanted), *initial[] = {ir_int(g, word, 0), ir_cast(g, IR_U32, wanted)};
     group_statement *loop =
         group_loop(k->l->b, "known", ir_index(g, 0), ir_index(g, bits), DIGIT_BITS, initial, COUNT_OF(initial));
-    ir_node *prefix = loop->states.items[0], *left = loop->states.items[1], *mask = loop->states.items[2];
+    ir_node *prefix = loop->states.items[0], *left = loop->states.items[1];
     ir_node *shift = ir_cast(g, word, ir_sub(g, ir_index(g, bits - DIGIT_BITS), loop->range.index));
-    sort_count(k, k->s->x, (sort_buckets){.shift = shift, .mask = mask, .prefix = prefix}, starts);
+    ir_node *unknown = ir_plus(g, ir_binary(g, IR_SHL, ir_int(g, word, DIGITS), shift), -1);
+    sort_buckets buckets = {.shift = shift, .least = prefix, .span = ir_min(g, unknown, ir_sub(g, bound, prefix))};
+    sort_count(k, k->s->x, buckets, starts);
     sort_find_starts(k, starts, NULL);
     ir_node *digit = ir_int(g, IR_U32, 0), *below = digit;
     for (int half = DIGITS / 2; half > 0; half /= 2) {
@@ -114,8 +116,7 @@ static ir_node **find_threshold(const sort_chunk *k, const group_buffer *starts,
         digit = ir_select(g, ir_lt(g, start, left), middle, digit);
         below = ir_select(g, ir_lt(g, start, left), start, below);
     }
-    ir_node *next[] = {ir_or(g, prefix, ir_binary(g, IR_SHL, ir_cast(g, word, digit), shift)), ir_sub(g, left, below),
-                       ir_or(g, mask, ir_binary(g, IR_SHL, ir_int(g, word, DIGITS - 1), shift))};
+    ir_node *next[] = {ir_or(g, prefix, ir_binary(g, IR_SHL, ir_cast(g, word, digit), shift)), ir_sub(g, left, below)};
     return group_end_loop(k->l->b, loop, next);
 }
 
@@ -130,7 +131,7 @@ static sort_rows select_best(const sorter *s, sort_rows to, ir_node *wanted, int
     sort_chunk k = sort_begin(s, "sort_select", sort_length(s->x), chunks);
     const group_buffer *next = sort_counters(&k);
     wanted = launch_uniform(k.l, "wanted", wanted);
-    ir_node **found = find_threshold(&k, next, ir_cast(g, IR_U32, wanted));
+    ir_node **found = find_threshold(&k, next, wanted);
     ir_node *first = ir_mul(g, k.number, wanted), *end = ir_add(g, first, wanted);
     ir_node *starts[] = {ir_cast(g, IR_U32, first), ir_sub(g, ir_cast(g, IR_U32, end), found[1])};
     for (int bucket = 0; bucket < COUNT_OF(starts); bucket++)

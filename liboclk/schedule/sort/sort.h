@@ -38,6 +38,9 @@ static inline ir_node *sort_length(const step_array *array)
 /* With a group for each of `chunks` equal runs of each row. The last run also takes the remainder. */
 sort_chunk sort_begin(const sorter *s, const char *name, ir_node *length, ir_node *chunks);
 void sort_choose_row(sort_chunk *k, ir_node *row);
+ir_node *sort_offset(const sort_chunk *k, const step_array *array, ir_node *at);
+/* Whether the array's rows are as long as any that the call has. */
+bool sort_has_room(const sorter *s, const step_array *array);
 ir_node *sort_load(const sort_chunk *k, const step_array *array, ir_node *at, ir_node *gate);
 /* As a u32. */
 ir_node *sort_load_position(const sort_chunk *k, sort_rows from, ir_node *at, ir_node *gate);
@@ -52,11 +55,14 @@ const group_buffer *sort_local(const sort_chunk *k, const char *name, ir_type ty
 
 /* How keys fall into buckets. */
 typedef struct sort_buckets {
-    ir_node *shift;         /* a key's bucket is its digit at this bit, */
-    ir_node *mask, *prefix; /* and if these are set, it is dropped unless it has that prefix under that mask; */
-    ir_node *threshold;     /* or else its bucket is 0 below this and 1 at it, and it is dropped above it */
+    ir_node *shift;        /* a key's bucket is its digit at this bit, */
+    ir_node *least, *span; /* and if these are set, it is dropped unless it is at most `span` above `least`; */
+    ir_node *threshold;    /* or else its bucket is 0 below this and 1 at it, and it is dropped above it */
 } sort_buckets;
 
+/* A key that at least `wanted` of the chunk's do not exceed. In CPU style few others do not, unless they are in order.
+ */
+ir_node *sort_bound(const sort_chunk *k, ir_node *wanted);
 /* A u32 for each bucket. */
 const group_buffer *sort_counters(const sort_chunk *k);
 void sort_count(const sort_chunk *k, const step_array *values, sort_buckets buckets, const group_buffer *counters);
@@ -66,6 +72,19 @@ void sort_find_starts(const sort_chunk *k, const group_buffer *counters, const s
 /* Moves each element, in order, to its bucket's next place. With an `end`, places from there on are dropped. */
 void sort_scatter(const sort_chunk *k, sort_rows from, sort_rows to, sort_buckets buckets, const group_buffer *next,
                   ir_node *end);
+
+/* ---- lines.c ---- */
+
+typedef struct sort_lines {
+    const step_array *arrays[2]; /* the target's values and positions */
+    const group_buffer *filling[2];
+    const group_buffer *starts; /* NULL where the target is better written directly */
+} sort_lines;
+
+sort_lines sort_lines_begin(const sort_chunk *k, sort_rows to, const group_buffer *next);
+void sort_lines_store(const sort_chunk *k, const sort_lines *lines, ir_node *bucket, ir_node *place,
+                      ir_node *const *values);
+void sort_lines_end(const sort_chunk *k, const sort_lines *lines, const group_buffer *next);
 
 /* ---- rank.c ---- */
 
