@@ -10,6 +10,7 @@ standard_kernel_files = files(
   'reduce.oclk',
   'scan.oclk',
   'scatter.oclk',
+  'small_solvers.oclk',
   'solvers.oclk',
   'sort.oclk',
   'vector.oclk',

@@ -73,9 +73,12 @@ static oclk_status multiply(op_call *op, product p, bool is_vector)
                       only_column(p.c));
     if (p.a.flags & OP_MIRRORS)
         return OP_RUN(op, "symm", op_flag(&p.a, OCLK_HERMITIAN), conj_a, conj_b, p.alpha, p.a, p.b, p.beta, p.c);
+    oclk_arg upper = caller_constant((p.a.flags & OCLK_UPPER) != 0), unit = op_flag(&p.a, OCLK_UNIT_DIAGONAL);
+    if ((p.a.flags & OP_TRIANGLES) && is_vector && view_is_by_columns(&p.a))
+        return OP_RUN(op, "trmv", upper, unit, conj_a, conj_b, p.alpha, p.a, only_column(p.b), p.beta,
+                      only_column(p.c));
     if (p.a.flags & OP_TRIANGLES)
-        return OP_RUN(op, "trmm", caller_constant((p.a.flags & OCLK_UPPER) != 0), op_flag(&p.a, OCLK_UNIT_DIAGONAL),
-                      conj_a, conj_b, p.alpha, p.a, p.b, p.beta, p.c);
+        return OP_RUN(op, "trmm", upper, unit, conj_a, conj_b, p.alpha, p.a, p.b, p.beta, p.c);
     if (!op_is_zero(&conj_a) || !op_is_zero(&conj_b))
         return OP_RUN(op, "conjugated_gemm", conj_a, conj_b, p.alpha, p.a, p.b, p.beta, p.c);
     if (is_vector && p.c.rank == 2)

@@ -13,6 +13,29 @@ static bool check_system(op_call *op, const char *name, oclk_arg *a, int allowed
            op_check_extent(op, "b", b, batch->rank, a->extents[batch->rank], "to match the matrix");
 }
 
+/* Whether the kernels of small_solvers.oclk suit. */
+static bool is_small(const oclk_arg *a)
+{
+    enum { LARGEST = 16 };
+    return a->extents[a->rank - 1] <= LARGEST && a->extents[a->rank - 2] == a->extents[a->rank - 1];
+}
+
+/* A constant extent needs a program of its own, which pays only for a large batch. */
+static oclk_arg small_size(const oclk_arg *a)
+{
+    enum { LEAST_BATCH = 1024 };
+    double count = 1;
+    for (int axis = 0; axis < a->rank - 2; axis++)
+        count *= (double)a->extents[axis];
+    return count >= LEAST_BATCH ? caller_constant(a->extents[a->rank - 1]) : oclk_i64(a->extents[a->rank - 1]);
+}
+
+/* With one right-hand side, the time goes in reading `a`, which is fastest in the order that memory has it. */
+static oclk_arg by_columns(oclk_arg a, const oclk_arg *b)
+{
+    return caller_constant(b->extents[b->rank - 1] == 1 && view_is_by_columns(&a));
+}
+
 oclk_status oclk_trsm(oclk_context *context, cl_command_queue queue, oclk_arg alpha, oclk_arg a, oclk_arg b,
                       cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error)
 {
@@ -29,8 +52,10 @@ oclk_status oclk_trsm(oclk_context *context, cl_command_queue queue, oclk_arg al
         a.extents[a.rank - 1] = no_rows.extents[b.rank - 2] = 0;
         return oclk_gemm(context, queue, alpha, a, no_rows, alpha, b, wait_count, wait_list, event, error);
     }
-    return OP_RUN(&op, "trsm", caller_constant((a.flags & OCLK_UPPER) != 0), op_flag(&a, OCLK_UNIT_DIAGONAL),
-                  op_flag(&a, OCLK_CONJUGATE), alpha, a, b);
+    oclk_arg upper = caller_constant((a.flags & OCLK_UPPER) != 0);
+    oclk_arg unit = op_flag(&a, OCLK_UNIT_DIAGONAL), conj_a = op_flag(&a, OCLK_CONJUGATE);
+    return is_small(&a) ? OP_RUN(&op, "small_trsm", upper, unit, conj_a, alpha, a, b)
+                        : OP_RUN(&op, "trsm", upper, by_columns(a, &b), unit, conj_a, alpha, a, b);
 }
 
 /* The transpose of a = u' u is l l' for the l that is the transpose of u, with no conjugate. */
@@ -43,7 +68,9 @@ oclk_status oclk_cholesky(oclk_context *context, cl_command_queue queue, oclk_ar
         !op_check_inexact(&op, "a", &a) || !op_check_square(&op, "a", &a) ||
         !op_check_results(&op, "info", &info, &batch))
         return op_end(&op);
-    return OP_RUN(&op, "cholesky", a.flags & OCLK_UPPER ? view_transposed(&a) : a, info);
+    if (a.flags & OCLK_UPPER)
+        a = view_transposed(&a);
+    return is_small(&a) ? OP_RUN(&op, "small_cholesky", small_size(&a), a, info) : OP_RUN(&op, "cholesky", a, info);
 }
 
 oclk_status oclk_cholesky_solve(oclk_context *context, cl_command_queue queue, oclk_arg factor, oclk_arg b,
@@ -54,7 +81,10 @@ oclk_status oclk_cholesky_solve(oclk_context *context, cl_command_queue queue, o
     if (!check_system(&op, "factor", &factor, OP_TRIANGLES | OP_MIRRORS, &b, &batch))
         return op_end(&op);
     oclk_arg l = factor.flags & OCLK_UPPER ? oclk_flagged(view_transposed(&factor), OCLK_CONJUGATE) : factor;
-    return OP_RUN(&op, "cholesky_solve", op_flag(&l, OCLK_CONJUGATE), l, view_transposed(&l), b);
+    oclk_arg adjoint = view_transposed(&l), conj_l = op_flag(&l, OCLK_CONJUGATE);
+    return is_small(&l)
+               ? OP_RUN(&op, "small_cholesky_solve", conj_l, l, adjoint, b)
+               : OP_RUN(&op, "cholesky_solve", by_columns(l, &b), by_columns(adjoint, &b), conj_l, l, adjoint, b);
 }
 
 oclk_status oclk_lu(oclk_context *context, cl_command_queue queue, oclk_arg a, oclk_arg pivots, oclk_arg info,
@@ -65,6 +95,8 @@ oclk_status oclk_lu(oclk_context *context, cl_command_queue queue, oclk_arg a, o
     if (op_check_batch(&op, "a", &a, 2, 0, &batch) && op_check_inexact(&op, "a", &a) &&
         op_check(&op, "pivots", &pivots, batch.rank + 1))
         op_check_results(&op, "info", &info, &batch);
+    if (!op.status && is_small(&a))
+        return OP_RUN(&op, "small_lu", small_size(&a), a, pivots, info);
     return OP_RUN(&op, "lu", a, pivots, info);
 }
 
@@ -81,6 +113,8 @@ oclk_status oclk_lu_solve(oclk_context *context, cl_command_queue queue, oclk_tr
         return op_end(&op);
     if (transpose != OCLK_NO_TRANSPOSE)
         factors = oclk_flagged(view_transposed(&factors), transpose == OCLK_TRANSPOSE ? 0 : OCLK_CONJUGATE);
-    return OP_RUN(&op, "lu_solve", caller_constant(transpose != OCLK_NO_TRANSPOSE), op_flag(&factors, OCLK_CONJUGATE),
-                  factors, pivots, b);
+    oclk_arg transposed = caller_constant(transpose != OCLK_NO_TRANSPOSE), conj_a = op_flag(&factors, OCLK_CONJUGATE);
+    return is_small(&factors)
+               ? OP_RUN(&op, "small_lu_solve", transposed, conj_a, factors, pivots, b)
+               : OP_RUN(&op, "lu_solve", transposed, by_columns(factors, &b), conj_a, factors, pivots, b);
 }

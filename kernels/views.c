@@ -3,6 +3,7 @@
 
 #include "ir/array/bind.h"
 
+#include <math.h>
 #include <oclk/ops.h>
 
 oclk_arg oclk_blas_matrix(cl_mem buffer, oclk_type type, oclk_order order, oclk_transpose transpose, int64_t rows,
@@ -95,6 +96,14 @@ oclk_arg view_transposed(const oclk_arg *matrices)
         view.strides[view.rank - k] = matrices->strides[view.rank + k - 3];
     }
     return view;
+}
+
+bool view_is_by_columns(const oclk_arg *matrices)
+{
+    enum { LEAST_EXTENT = 256 };
+    int rows = matrices->rank - 2;
+    return matrices->extents[rows] >= LEAST_EXTENT && matrices->extents[rows + 1] >= LEAST_EXTENT &&
+           fabs((double)matrices->strides[rows]) < fabs((double)matrices->strides[rows + 1]);
 }
 
 bool view_is_complex(const oclk_arg *arg)

@@ -14,6 +14,8 @@ oclk_arg view_with_axis(const oclk_arg *array, int axis);
 oclk_arg view_groups(const oclk_arg *array, int split, int64_t groups);
 /* Exchanges the last two axes, and the triangle that is flagged. */
 oclk_arg view_transposed(const oclk_arg *matrices);
+/* Whether the matrices are large, and the elements of a column lie closer together than those of a row. */
+bool view_is_by_columns(const oclk_arg *matrices);
 bool view_is_complex(const oclk_arg *arg);
 /* A complex array as a real one with a last axis for the two parts. */
 oclk_arg view_parts(const oclk_arg *array);

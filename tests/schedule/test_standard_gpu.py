@@ -10,6 +10,10 @@ from standard_calls import signatures, standard_call
 NAMES = list(signatures())
 # The interpreter cannot judge a sort, which tests/ops runs in GPU style.
 CHECKED = [name for name in NAMES if name != "sort"]
+# These are built from the same statements as the rest, so they take fewer turns.
+COMPOSED = (
+    [] if THOROUGH else list(signatures("level1", "network", "products", "random", "small_solvers", "solvers", "sort"))
+)
 # One for each way of filling a stage. The rest take the layouts in turn.
 UNDER_EVERY_LAYOUT = ["gemm", "conv2d", "transpose"] if THOROUGH else ["transpose"]
 GROUP_LIMITS = [16, 1]
@@ -37,13 +41,13 @@ def small_call(oclk, rng, name):
         inputs = {"x": floats("N")}
     elif name == "integer_histogram":
         inputs = {"x": subscripts("N", "BINS")}
-    elif name in ("cholesky", "lu", "trsm", "cholesky_solve", "lu_solve"):
-        n, signature = size["N"], signatures()[name]
+    elif re.fullmatch("(small_)?(cholesky|lu|trsm)(_solve)?|exchange_rows", name):
+        n, signature = size.get("size") or size["N"], signatures()[name]
         matrix = (rng.uniform(-1, 1, (size["B"], n, n)) + n * np.eye(n)).astype("f4")
         inputs = dict.fromkeys(re.findall(r"\b(a|l|adjoint):", signature), matrix)
         if "b:" in signature:
             inputs["b"] = matrix[..., : size.get("R", n)]
-        if name == "lu_solve":
+        if re.search("(?<!out )pivots:", signature):
             inputs["pivots"] = rng.integers(np.arange(n), n, (size["B"], n)).astype("i4")
         inputs |= dict.fromkeys(re.findall(r"(\w+): (?:bool|T)[,)]", signature), 1)
     elif "BINS" in size:
@@ -70,6 +74,7 @@ def test_under_the_layouts(oclk, rng, name, layout):
     [
         (name, limit)
         for k, name in enumerate(CHECKED)
+        if name not in COMPOSED
         for limit in (GROUP_LIMITS if THOROUGH else [GROUP_LIMITS[k % 2]])
     ],
 )
@@ -79,7 +84,9 @@ def test_with_small_groups(oclk, rng, name, limit):
 
 @pytest.mark.parametrize("target", GPUS)
 def test_a_gpu_gets_its_own_style_and_32_bit_indices(oclk, target):
-    for name in NAMES:
+    for k, name in enumerate(NAMES):
+        if name in COMPOSED and target != GPUS[k % len(GPUS)]:
+            continue
         said = oclk("explain", "--full", *standard_call(name, "large"), "--target", target).stdout
         assert set(re.findall(r"style (cpu|gpu)", said)) == {"gpu"}, name
         assert set(re.findall(r"indices have (\d+) bits", said)) == {"32"}, name
