@@ -236,6 +236,7 @@ static const struct rewrite {
     {"buffering targets", steps_buffer_targets},
     {"launching repeats", steps_launch_repeats},
     {"splitting divided indices", steps_split_divided},
+    {"using dot products", steps_use_dot_products},
     {"gating repeats", steps_gate_repeats},
 };
 

@@ -1,6 +1,7 @@
 /* Pure nodes as C expressions. A node with one use is written in place, and any other gets a temporary. */
 #include "base/number.h"
 #include "emit/writer.h"
+#include "ir/value/dot.h"
 #include "ir/value/op.h"
 
 #include <inttypes.h>
@@ -302,6 +303,24 @@ static c_value stepvector(c_writer *w, c_type type)
     return VALUE(w, C_UNARY, type, "(%s)(%s)", c_type_name(w->program, type), text_string(&lanes));
 }
 
+/* A dot product is added to something, by the same instruction where that has no other use for it. */
+static c_value dot(c_writer *w, const ir_node *node, c_type type, c_value addend)
+{
+    c_value a = c_value_as(w, node->args[0], type), b = c_value_as(w, node->args[1], type);
+    return VALUE(w, C_PRIMARY, type, "%s(%s, %s, %s)", c_dot(w->program, node->op, type.lanes), a.text, b.text,
+                 addend.text);
+}
+
+static c_value wrapping_sum(c_writer *w, const ir_node *node, c_type type)
+{
+    for (int k = 1; k >= 0; k--) {
+        const c_node *term = c_node_of(w, node->args[k]);
+        if (ir_op_is_dot(term->node->op) && term->uses == 1 && !term->hoisted && !term->name)
+            return dot(w, term->node, type, c_value_as(w, node->args[!k], type));
+    }
+    return function(w, node, type);
+}
+
 static c_value compute(c_writer *w, const c_node *info)
 {
     const ir_node *node = info->node;
@@ -315,7 +334,7 @@ static c_value compute(c_writer *w, const c_node *info)
     case IR_NOT:
         return prefix(w, node->type == IR_BOOL && type.lanes == 1 ? "!" : "~", c_value_as(w, node->args[0], type));
     case IR_ABS: return is_unsigned ? c_value_as(w, node->args[0], type) : function(w, node, type);
-    case IR_ADD: return wraps ? function(w, node, type) : binary(w, node, type, "+");
+    case IR_ADD: return wraps ? wrapping_sum(w, node, type) : binary(w, node, type, "+");
     case IR_SUB: return wraps ? function(w, node, type) : binary(w, node, type, "-");
     case IR_MUL: return wraps ? function(w, node, type) : binary(w, node, type, "*");
     case IR_DIV:
@@ -339,7 +358,10 @@ static c_value compute(c_writer *w, const c_node *info)
     case IR_SPLAT: return c_value_as(w, node->args[0], type);
     case IR_PACK: return pack(w, node, type);
     case IR_SHUFFLE: return shuffle(w, node, type);
-    default: return function(w, node, type);
+    case IR_WORDS:
+        return VALUE(w, C_PRIMARY, type, "as_%s(%s)", c_type_name(w->program, type), c_value_of(w, node->args[0]).text);
+    default:
+        return ir_op_is_dot(node->op) ? dot(w, node, type, c_literal(w, type, (ir_value){0})) : function(w, node, type);
     }
 }
 

@@ -1,6 +1,7 @@
 library_sources += files(
   'access.c',
   'convert.c',
+  'dot.c',
   'emit.c',
   'expression.c',
   'math.c',

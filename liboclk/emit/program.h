@@ -75,6 +75,8 @@ bool c_add_cpu_variants(c_program *program, c_helper *helper, ir_op op);
 void c_add_double_precision(c_program *program, c_helper *helper, ir_op op);
 /* A function that calls the library's scalar one for each lane. */
 const char *c_by_lanes(c_program *program, const c_helper *model, bool binary);
+/* Takes two vectors of words, and a third that their dot products are added to. */
+const char *c_dot(c_program *program, ir_op op, int lanes);
 /* Picks lanes of two vectors. */
 const char *c_shuffle(c_program *program, c_type source, const int64_t *picks, int lanes);
 

@@ -29,6 +29,7 @@ library_sources += files(
   'value/cost.c',
   'value/describe.c',
   'value/divide.c',
+  'value/dot.c',
   'value/eval.c',
   'value/facts.c',
   'value/index.c',

@@ -332,6 +332,10 @@ static ir_node **fold_ranges(const joint_fold *joint, scope *const *scopes, int 
 void lower_fold_jointly(scope *const *scopes, int count, ir_node *fold)
 {
     launch *l = scopes[0]->l;
+    while (count && lower_fold_by_lanes(scopes[count - 1], fold))
+        count--;
+    if (!count)
+        return;
     joint_fold joint = {.l = l, .node = fold, .fold = ir_fold_of(l->c->pool, fold), .scopes = count};
     int parts = joint.fold.op->count;
     joint.states = count * parts;
@@ -364,6 +368,11 @@ static bool suits_vectors(call *c, ir_node *node, const ir_fold *fold, const ir_
     list_each (other, fold->ranges)
         if (ir_depends(c->graph, other->lo, range->index) || ir_depends(c->graph, other->hi, range->index))
             return false;
+    /* A short fold inside this one runs along itself, and beside it even a gathered scale is cheap. */
+    ir_nodes inner = c->style == STYLE_CPU && c->target->vector_bytes ? nodes_of(c, node, IR_FOLD) : (ir_nodes){0};
+    if (inner.count == 2 && ir_depends(c->graph, inner.items[0], range->index) &&
+        fold_is_short_row(c, inner.items[0], c->target->vector_bytes / 4))
+        return true;
     return fill_stride(c, node, range->index) <= LARGEST_VECTOR_STRIDE;
 }
 

@@ -25,4 +25,11 @@ void lower_fold_in_each(scope *const *scopes, int count, ir_node *fold);
 /* Whether vectors along the fold would pay: it is long enough, and its reads are about contiguous along a range. */
 bool fold_runs_in_vectors(call *c, ir_node *fold);
 
+/* lane_folds.c */
+/* Whether a fold is a few whole vectors of contiguous data. */
+bool fold_is_short_row(call *c, ir_node *fold, int lanes);
+/* Runs such a fold for each lane of its result in turn, where those lanes' data are far apart. Returns whether it did.
+ */
+bool lower_fold_by_lanes(scope *s, ir_node *fold);
+
 #endif

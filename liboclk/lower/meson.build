@@ -7,6 +7,7 @@ library_sources += files(
   'fold.c',
   'interior.c',
   'kept.c',
+  'lane_folds.c',
   'launch.c',
   'launch_traffic.c',
   'long_sum.c',

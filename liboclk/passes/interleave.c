@@ -7,6 +7,7 @@
  * An even stride is halved by taking even and odd elements. An odd one puts each element of a field in a different lane
  * of its vector, so blends gather the field and one permutation orders it. */
 #include "ir/group/walk.h"
+#include "ir/value/interval.h"
 #include "passes/passes.h"
 #include "passes/pattern.h"
 
@@ -115,6 +116,9 @@ static int stride_of(const interleaving *in, const group_statement *statement, i
     if (!is_access(statement) || access->value->lanes < 2 || ir_unsplat(access->gate)->lanes != 1 ||
         access->buffer->is_volatile || access->buffer->rank != 1)
         return 0;
+    /* Where lanes are not a register's, only loads of bytes gain, by coming in words. */
+    if (!in->target->vector_bytes && (statement->kind != GROUP_LOAD || ir_type_bytes(access->buffer->type) > 1))
+        return 0;
     access_pattern p = access_classify(in->g, access);
     *base = p.base;
     bool fits = p.kind == ACCESS_STRIDED && p.stride->op == IR_CONST && p.stride->value.u <= LARGEST_STRIDE;
@@ -171,7 +175,7 @@ static void load_fields(interleaving *in, const group_block *block, const fields
     const group_access *model = &block->statements.items[found->positions[0]]->access;
     int lanes = model->value->lanes, together = 1;
     while (found->count % (2 * together) == 0 && 2 * together * lanes <= IR_MAX_LANES &&
-           2 * together * lanes * ir_type_bytes(model->buffer->type) <= in->target->vector_bytes)
+           2 * together * lanes * ir_type_bytes(model->buffer->type) <= int_max(in->target->vector_bytes, IR_MAX_LANES))
         together *= 2;
     ir_node *vectors[LARGEST_STRIDE] = {NULL}, *values[LARGEST_STRIDE] = {NULL}, *wide = NULL;
     for (int k = 0; k < found->count; k++) {
@@ -235,8 +239,6 @@ static void interleave_block(interleaving *in, group_block *block)
 void pass_interleave(group_kernel *kernel, const pass_options *options)
 {
     ir_graph *g = kernel->graph;
-    if (!options->target->vector_bytes)
-        return;
     interleaving in = {g, options->target, group_builder_at(kernel, &kernel->body), {.pool = g->pool}};
     interleave_block(&in, &kernel->body);
     if (in.values.count)

@@ -11,6 +11,7 @@ library_sources += files(
   'lower_sub_groups.c',
   'lower_update.c',
   'lower_warps.c',
+  'pack_words.c',
   'passes.c',
   'pattern.c',
   'place_barriers.c',

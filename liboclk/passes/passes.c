@@ -39,6 +39,8 @@ void passes_finish(group_kernel *kernel, const pass_options *options)
     check(kernel, options);
     pass_coalesce(kernel, options);
     check(kernel, options);
+    pass_pack_words(kernel);
+    check(kernel, options);
 }
 
 void passes_run(group_kernel *kernel, const pass_options *options)

@@ -37,5 +37,7 @@ void pass_interleave(group_kernel *kernel, const pass_options *options);
 void pass_lower_accesses(group_kernel *kernel, const pass_options *options);
 /* Does nothing unless options->coalesce is set. */
 void pass_coalesce(group_kernel *kernel, const pass_options *options);
+/* Takes the words of dot products straight from the vectors that hold their fields. */
+void pass_pack_words(group_kernel *kernel);
 
 #endif

@@ -4,6 +4,7 @@ library_sources += files(
   'crowded.c',
   'dependence.c',
   'divided.c',
+  'dots.c',
   'flatten.c',
   'folds.c',
   'fuse.c',

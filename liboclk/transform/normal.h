@@ -24,6 +24,8 @@ void steps_halve_symmetric(call *c, steps *block);
 void steps_join_compactions(call *c, steps *block);
 /* Splits the indices that subscripts divide by a constant. A step may become one for each residue. */
 void steps_split_divided(call *c, steps *block);
+/* Makes sums of narrow integer products take several terms at a time, by the target's dot-product instructions. */
+void steps_use_dot_products(call *c, steps *block);
 
 /* What the rewrites share: rewrite.c. */
 

@@ -88,6 +88,16 @@ static race checked_race(bench *b, const char *kernel, const char *sizes, double
     return bench_start_race(b, bench_session(b, p), expected, flops_of(p), target);
 }
 
+static void against_gemm(bench *b, const char *kernel, const char *sizes, double target)
+{
+    race r = checked_race(b, kernel, sizes, target);
+    if (!b->rival) {
+        r.peers[0] = checked_race(b, "gemm", arena_format(b->call->pool, "%s beta=0 b.order=F", sizes), 0).ours;
+        r.peers[0].name = "oclk's gemm";
+    }
+    bench_race(b, &r);
+}
+
 static void dense_against_gemm(bench *b, const void *sizes)
 {
     static const char dense[] =
@@ -95,13 +105,15 @@ static void dense_against_gemm(bench *b, const void *sizes)
         "kernel dense(x: f16[M, K], w: f16[N, K], bias: f32[N], out y: f16[M, N]) {\n"
         "    y[i, j] = gelu(sum(x[i, k] * w[j, k] for k in K) + bias[j]);\n"
         "}\n";
-    race r = checked_race(b, dense, sizes, 0.85);
-    if (!b->rival) {
-        r.peers[0] =
-            checked_race(b, "gemm", arena_format(b->call->pool, "%s beta=0 b.order=F", (const char *)sizes), 0).ours;
-        r.peers[0].name = "oclk's gemm";
-    }
-    bench_race(b, &r);
+    against_gemm(b, dense, sizes, 0.85);
+}
+
+static void bytes_against_gemm(bench *b, const void *sizes)
+{
+    static const char bytes[] = "kernel bytes(a: i8[M, K], b: i8[N, K], out c: i32[M, N]) {\n"
+                                "    c[i, j] = sum(a[i, k] * b[j, k] for k in K);\n"
+                                "}\n";
+    against_gemm(b, bytes, sizes, 1.4);
 }
 
 typedef struct openblas_peer {
@@ -183,6 +195,7 @@ static void run_relatives(bench *b)
     for (int k = 0; k < COUNT_OF(naive_cases); k++)
         bench_case(b, naive_cases[k].name, against_naive, &naive_cases[k]);
     bench_case(b, "dense 1024", dense_against_gemm, cube);
+    bench_case(b, "bytes 512x2048x2048", bytes_against_gemm, "M=512 N=2048 K=2048");
     for (int k = 0; k < COUNT_OF(openblas_cases); k++)
         bench_case(b, openblas_cases[k].name, against_openblas, &openblas_cases[k]);
 }

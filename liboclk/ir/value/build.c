@@ -1,5 +1,6 @@
 /* Builds lane-wise operations: checks the operands, folds constants, and applies the identities that hold for every
  * value, NaN, the infinities and -0 included. Splats are taken off the operands and put back on the result. */
+#include "ir/value/dot.h"
 #include "ir/value/rules.h"
 #include "ir/value/sum.h"
 
@@ -277,7 +278,8 @@ static ir_node *cast_identity(ir_graph *g, ir_type type, ir_node *a)
     bool integers = ir_type_is_integer(source->type) && ir_type_is_integer(a->type) && ir_type_is_integer(type);
     if (integers && ir_type_bytes(type) <= ir_type_bytes(a->type))
         return ir_cast(g, type, source);
-    return keeps_value(a) && (integers || source->type == type) ? ir_cast(g, type, source) : NULL;
+    bool widens_for_a_float = source->type == IR_I32 && a->type == IR_I64 && ir_type_is_float(type);
+    return keeps_value(a) && (integers || source->type == type || widens_for_a_float) ? ir_cast(g, type, source) : NULL;
 }
 
 static ir_node *convert(ir_graph *g, ir_op op, ir_type type, ir_node *a)
@@ -340,8 +342,11 @@ ir_node *ir_rebuild(ir_graph *g, const ir_node *model, ir_node *const *args)
     case IR_PACK: return ir_pack(g, args, model->lanes);
     case IR_SHUFFLE:
         return ir_shuffle(g, args[0], model->arg_count == 2 ? args[1] : NULL, model->factors, model->lanes);
+    case IR_WORDS: return ir_as_words(g, args[0]);
     default: break;
     }
+    if (ir_op_is_dot(model->op))
+        return ir_dot(g, model->op, args[0], args[1]);
     if (ir_op_is_opaque(model->op))
         return ir_opaque(g, model->op, model->type, model->ref, model->value.i, args, model->arg_count);
     return model->arg_count < 2 ? ir_unary(g, model->op, args[0]) : ir_binary(g, model->op, args[0], args[1]);

@@ -94,6 +94,13 @@ typedef enum ir_op {
     IR_PACK,    /* a vector of its scalar args */
     IR_SHUFFLE, /* lane l is lane factors[l] of its one or two args laid end to end; with one lane, an extraction */
 
+    /* The compiler's own, which no text names: see dot.h. */
+    IR_DOT_I16,
+    IR_DOT_I8,
+    IR_DOT_U8,
+    IR_DOT_U8_I8,
+    IR_WORDS,
+
     /* Array IR only; see ir/array/kernel.h. Simplification treats them as unknown values and does not look inside. */
     IR_READ,  /* ref: an ir_array; args: its subscripts; value.i: the source line. 0 outside the array */
     IR_FETCH, /* a read as schedules see it. ref: the schedule's array; args: flat offset, gate. 0 if gated off */
