@@ -7,6 +7,7 @@
 #include "schedule/family.h"
 #include "schedule/outline.h"
 #include "schedule/parts.h"
+#include "schedule/slow.h"
 #include "transform/normal.h"
 
 #include <string.h>
@@ -119,7 +120,11 @@ static void schedule_step(compilation *job, step *work)
     if (is_named)
         call_explain(c, "  step %s", own->name);
     int first = c->steps->count;
+    step *unlowered = c->request->slow_paths ? step_copy(c, work) : NULL;
     setting_part part = family_schedule(c, work, own->given, job->degenerate);
+    const char *cause = unlowered ? slow_path_cause(c, unlowered, part.family) : NULL;
+    if (cause)
+        text_format(c->request->slow_paths, "line %d %s\n", work->line, cause);
     note_line(c->steps, first, work->line);
     part.step = is_named ? own->name : NULL;
     list_push(c->pool, &c->list->parts, part);
@@ -223,8 +228,8 @@ static const struct rewrite {
     {"turning conditions into bounds", steps_normalise_conditions},
     {"pinning products", steps_pin_shared_products},
     {"gathering updates", steps_gather_updates},
-    {"selecting stores", steps_select_stores},
     {"unrolling small axes", steps_unroll_small_axes},
+    {"selecting stores", steps_select_stores},
     {"fusing lets", steps_fuse},
     {"fusing maps", steps_fuse_maps},
     {"joining compactions", steps_join_compactions},

@@ -18,13 +18,20 @@ static const char erf_body[] =
 
 /* a = 2^e (1 + m), with 1 + m between 2/3 and 4/3. */
 static const char log_body[] =
-    "const $S tiny = a < 0x1p-126f;\n"
-    "const $U bits = as_$U(tiny ? a * 0x1p23f : a), scale = (bits - 0x3f2aaaabu) & 0xff800000u;\n"
-    "const $T m = as_$T(bits - scale) - 1.0f, e = @float((as_$S(scale) >> 23) - (tiny ? ($S)(23) : ($S)(0)));\n"
-    "const $T rest = m * m * (-0.5f + m * (0.33333215f + m * (-0.249998f + m * (0.20010446f + m * (-0.16680376f +\n"
-    "    m * (0.14005306f + m * (-0.12185714f + m * (0.13986897f + m * -0.12885657f))))))));\n"
-    "const $T special = a == 0.0f ? ($T)(-INFINITY) : a < 0.0f ? ($T)(NAN) : a;\n"
-    "return (a > 0.0f) & (a < INFINITY) ? $1 : special;";
+    "const bool normal = __builtin_reduce_and(as_$S(as_$U(a) + 0x00800000u) > 0x00ffffff) < 0;\n"
+    "$U bits = as_$U(a), raised = 0u;\n"
+    "if (__builtin_expect(!normal, 0)) {\n"
+    "    bits = as_$U(a < 0x1p-126f ? a * 0x1p23f : a);\n"
+    "    raised = as_$U(a < 0x1p-126f) & 23u;\n"
+    "}\n"
+    "const $U scale = (bits - 0x3f2aaaabu) & 0xff800000u;\n"
+    "const $T m = as_$T(bits - scale) - 1.0f, e = @float((as_$S(scale) >> 23) - as_$S(raised)), s = m * m;\n"
+    "const $T rest = s * (-0.5f + m * 0.33333215f + s * (-0.249998f + m * 0.20010446f + s * (-0.16680376f +\n"
+    "    m * 0.14005306f + s * (-0.12185714f + m * 0.13986897f + s * -0.12885657f))));\n"
+    "const $T usual = $1;\n"
+    "if (__builtin_expect(normal, 1))\n"
+    "    return usual;\n"
+    "return (a > 0.0f) & (a < INFINITY) ? usual : a == 0.0f ? ($T)(-INFINITY) : a < 0.0f ? ($T)(NAN) : a;";
 
 /* Where every result is a normal number, its exponent can simply be added. Otherwise it is applied in two halves, which
  * gives the normal lanes the same bits, so that a lane never depends on its neighbours. */
@@ -93,7 +100,7 @@ const char *c_by_lanes(c_program *program, const c_helper *model, bool binary)
 static void add_single_precision(c_program *program, c_helper *helper, ir_op op)
 {
     const char *body = NULL;
-    if (op == IR_LOG || op == IR_LOG2) {
+    if ((op == IR_LOG || op == IR_LOG2) && helper->type.lanes > 1) {
         body = log_body;
         helper->words[1] = op == IR_LOG ? "e * 0.6931472f + (m + rest)" : "e + (m * 1.442695f + rest * 1.442695f)";
     } else if (op == IR_EXP && helper->type.lanes > 1) {

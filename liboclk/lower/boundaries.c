@@ -10,8 +10,8 @@ static ir_node *usual_value(call *c, ir_op op, ir_node *a, ir_node *b, ir_node *
     ir_graph *g = c->graph;
     if (!interior_margin(c, ir_lt(g, a, b)))
         return NULL;
-    int64_t first = call_estimate(c, a, -1);
-    int64_t second = call_estimate(c, b, -1);
+    int64_t first = interior_estimate(c, a);
+    int64_t second = interior_estimate(c, b);
     if (op != IR_MOD) {
         bool takes_first = (first < second) == (op == IR_MIN);
         *usual = ir_and(g, *usual, first < second ? ir_le(g, a, b) : ir_le(g, b, a));
@@ -33,7 +33,7 @@ static ir_node *with_usual_case(call *c, ir_node *offset, const ir_node *index)
     ir_node *usual = ir_bool(g, true);
     list_each (each, nodes) {
         ir_node *node = *each;
-        if (node->op == IR_FETCH || node->op == IR_PART)
+        if ((node->op == IR_FETCH && ir_depends(g, node, index)) || node->op == IR_PART)
             return offset;
         if (node->type != IR_INDEX || (node->op != IR_MIN && node->op != IR_MAX && node->op != IR_MOD) ||
             !ir_depends(g, node, index))

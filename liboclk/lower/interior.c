@@ -24,14 +24,23 @@ ir_node *interior_solve(call *c, ir_node *margin, ir_node *index, bool *is_upper
     return ir_plus(g, ir_floordiv(g, rest, ir_times(g, factor, -1)), 1);
 }
 
-/* Whether a row of the step can compute `node` before its innermost loop, without touching memory. */
+int64_t interior_estimate(call *c, ir_node *node)
+{
+    ir_nodes fetches = nodes_of(c, node, IR_FETCH);
+    ir_map zeros = {.pool = c->pool};
+    list_each (fetch, fetches)
+        ir_map_put(&zeros, *fetch, ir_const(c->graph, (*fetch)->type, (ir_value){0}));
+    return call_estimate(c, fetches.count ? ir_substitute(c->graph, node, &zeros) : node, -1);
+}
+
+/* Whether a row of the step can compute `node` before its innermost loop. */
 static bool rests_on_indices(call *c, const step *work, ir_node *node)
 {
     ir_nodes variables = nodes_of(c, node, IR_VAR);
     list_each (variable, variables)
         if ((*variable)->slot == IR_NO_SLOT && step_range_position(&work->ranges, *variable) < 0)
             return false;
-    return nodes_of(c, node, IR_FETCH).count == 0;
+    return true;
 }
 
 static void add_test(call *c, const step *work, const ir_ranges *inner, ir_node *comparison, ir_node *index,
@@ -41,7 +50,10 @@ static void add_test(call *c, const step *work, const ir_ranges *inner, ir_node 
     ir_node *margin = interior_margin(c, comparison);
     if (!margin)
         return;
-    bool outcome = call_estimate(c, margin, -1) < 0;
+    bool outcome = interior_estimate(c, margin) < 0;
+    /* A loaded shift is presumed small, but nothing is presumed of a loaded length. */
+    if (nodes_of(c, margin, IR_FETCH).count && (!outcome || !ir_depends(g, margin, index)))
+        return;
     if (!outcome)
         margin = ir_plus(g, ir_times(g, margin, -1), -1);
     margin = step_extreme(c, margin, inner, true);

@@ -28,6 +28,8 @@ void interior_narrow(scope *s, const interior *inside, ir_node **lo, ir_node **h
 /* Binds the tests to their outcomes. */
 void interior_assume(scope *s, const interior *inside);
 
+/* A typical value of an index, in which whatever is loaded counts as 0; -1 if there is none. */
+int64_t interior_estimate(call *c, ir_node *node);
 /* `a < b` on bounded indices as `margin < 0`; NULL for any other node. */
 ir_node *interior_margin(call *c, const ir_node *comparison);
 /* Solves `margin < 0` for `index`, whose factor must be a constant other than 0. Returns the bound: one that the index

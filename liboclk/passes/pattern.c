@@ -122,6 +122,20 @@ static ir_node *narrow_cast(ir_graph *g, ir_node *cast)
     return ir_cast(g, cast->type, ir_add(g, ir_cast(g, IR_I32, s.base), offsets));
 }
 
+/* A loaded i32 is tested as it is, against an index that fits one. */
+static ir_node *narrow_loaded_test(ir_graph *g, ir_node *test)
+{
+    if (test->op != IR_LT || test->args[0]->type != IR_INDEX)
+        return test;
+    for (int k = 0; k < 2; k++) {
+        const ir_node *side = test->args[k];
+        if (side->lanes == 1 ? !interval_fits(side->range, IR_I32)
+                             : side->op != IR_CAST || side->args[0]->type != IR_I32)
+            return test;
+    }
+    return ir_lt(g, ir_cast(g, IR_I32, test->args[0]), ir_cast(g, IR_I32, test->args[1]));
+}
+
 typedef struct narrowing {
     ir_graph *graph;
     ir_map *done;
@@ -137,7 +151,8 @@ static ir_node *narrow(void *data, ir_node *node)
         return result;
     result = ir_map_args(n->graph, node, narrow, n);
     if (result->lanes > 1)
-        result = result->op == IR_CAST ? narrow_cast(n->graph, result) : narrow_test(n->graph, result);
+        result = result->op == IR_CAST ? narrow_cast(n->graph, result)
+                                       : narrow_loaded_test(n->graph, narrow_test(n->graph, result));
     ir_map_put(n->done, node, result);
     return result;
 }

@@ -43,13 +43,33 @@ static bool take_tuned_setting(arena *pool, oclk_context *context, compile_reque
     return false;
 }
 
+/* One line stands for all. */
+static const char *first_of(const text *slow_paths)
+{
+    const char *lines = text_string(slow_paths), *end = strchr(lines, '\n');
+    int others = 0;
+    for (const char *at = end + 1; *at; at++)
+        others += *at == '\n';
+    return arena_format(slow_paths->pool, "%.*s%s", (int)(end - lines), lines,
+                        others ? arena_format(slow_paths->pool, " (and %d more)", others) : "");
+}
+
+const char *describe_slow_path(arena *pool, oclk_context *context, compile_request request)
+{
+    text slow_paths = {.pool = pool};
+    request.slow_paths = &slow_paths;
+    compilation c = {pool, context, request, NULL};
+    return arena_run(pool, compile, &c, NULL) == OCLK_OK && slow_paths.length ? first_of(&slow_paths) : NULL;
+}
+
 const char *describe_call(arena *pool, oclk_context *context, compile_request request, const char *title,
                           oclk_text_kind kind)
 {
     oclk_origin origin = request.setting && *request.setting                      ? OCLK_ORIGIN_GIVEN
                          : context && take_tuned_setting(pool, context, &request) ? OCLK_ORIGIN_TUNED
                                                                                   : OCLK_ORIGIN_DEFAULT;
-    text out = {.pool = pool}, details = {.pool = pool};
+    text out = {.pool = pool}, details = {.pool = pool}, slow_paths = {.pool = pool};
+    request.slow_paths = &slow_paths;
     request.steps = kind == OCLK_TEXT_STEPS ? &out : NULL;
     request.group_ir = kind == OCLK_TEXT_GROUP_IR ? &out : NULL;
     request.explanation = kind == OCLK_TEXT_EXPLANATION || request.stages ? &details : NULL;
@@ -62,6 +82,8 @@ const char *describe_call(arena *pool, oclk_context *context, compile_request re
     if (kind == OCLK_TEXT_SUMMARY || kind == OCLK_TEXT_EXPLANATION) {
         text_format(&out, "%s, for %s\n", title, request.target->profile);
         summary_write(&out, &request, c.list);
+        if (slow_paths.length)
+            text_format(&out, "slow      %s\n", first_of(&slow_paths));
         if (kind == OCLK_TEXT_EXPLANATION)
             text_format(&out, "\n%s", text_string(&details));
         text_format(&out, "setting %s (%s)\n", c.list->setting, origin_name(origin));

@@ -11,6 +11,9 @@
  */
 const char *describe_call(arena *pool, oclk_context *context, compile_request request, const char *title,
                           oclk_text_kind kind);
+/* One line on where the call falls to a slow path, and why. NULL if it does not, or does not compile; this alone does
+ * not fail. */
+const char *describe_slow_path(arena *pool, oclk_context *context, compile_request request);
 /* Such as "gemm T=f32 M=4 K=5 N=6". */
 const char *describe_title(arena *pool, const front_kernel *definition, const ir_type *types, const ir_kernel *kernel,
                            const ir_value *slots);

@@ -38,6 +38,7 @@ library_sources += files(
   'scatter/gpu.c',
   'scatter/scatter.c',
   'setting.c',
+  'slow.c',
   'sort/digits.c',
   'sort/lines.c',
   'sort/rank.c',

@@ -199,11 +199,11 @@ static ir_node *normal_fold(call *c, step *work, ir_node *node)
     if (node->op != IR_FOLD)
         return node;
     ir_fold fold = ir_fold_of(c->pool, node);
+    ir_node *test = take_common_test(c, fold.values, fold.op->neutral, fold.op->count);
+    fold.condition = test ? ir_and(g, fold.condition, test) : fold.condition;
     for (int k = 0; k < fold.op->count; k++)
         if (step_simple_join(fold.op, k) == IR_ADD)
             fold.values[k] = with_common_factors_out(g, fold.values[k]);
-    ir_node *test = take_common_test(c, fold.values, fold.op->neutral, fold.op->count);
-    fold.condition = test ? ir_and(g, fold.condition, test) : fold.condition;
 
     const ir_facts *known = NULL;
     list_each (range, work->ranges)

@@ -3,6 +3,7 @@
  *
  *     x[k >> 1] * (k & 1)    becomes    x[floordiv(k, 2)] * i64(mod(k, 2))
  *     (i - r) % 2 == 0       becomes    mod(i - r, 2) == 0 */
+#include "ir/value/interval.h"
 #include "transform/normal.h"
 
 enum { DEEPEST_INDEX = 8, LARGEST_SHIFT = 30 };
@@ -58,6 +59,10 @@ static ir_node *exact(call *c, step *work, ir_node *node)
         ir_node *index = as_index(g, node->op == IR_CAST ? node->args[0] : node, 0);
         return index ? ir_cast(g, node->type, index) : node;
     }
+    /* Vectors of 64-bit integers convert one lane at a time. */
+    if (node->op == IR_CAST && ir_type_is_float(node->type) && node->args[0]->type == IR_I64 &&
+        interval_fits(node->args[0]->range, IR_I32) && as_index(g, node->args[0], 0))
+        return ir_cast(g, node->type, ir_cast(g, IR_I32, as_index(g, node->args[0], 0)));
     if (node->op < IR_LT || node->op > IR_NE)
         return node;
     if (node->args[0]->type == IR_I64) {

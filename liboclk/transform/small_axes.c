@@ -240,6 +240,15 @@ static bool write_out(call *c, step *reader, const ir_nodes *indices)
     return true;
 }
 
+static bool reads_a_let(call *c, step *work)
+{
+    ir_nodes reads = step_all_reads(c, work);
+    list_each (read, reads)
+        if (((const step_array *)(*read)->ref)->is_let)
+            return true;
+    return false;
+}
+
 static bool try_keep_in_registers(call *c, steps *block, int position)
 {
     step *let = block->items[position];
@@ -251,8 +260,8 @@ static bool try_keep_in_registers(call *c, steps *block, int position)
     bool is_cheap = step_cost(c, let) <= CHEAP_COST;
     if (reads.count > MOST_READERS_APART || !find_repeating_indices(c, reader, &reads, &repeating))
         return false;
-    /* Fusion computes a cheap let again at each point, unless it holds what was a fold. */
-    if ((repeating.count && is_cheap && !let->is_recut) || !write_out(c, reader, &repeating))
+    /* Fusion computes a cheap let again at each point, unless it holds what was a fold, or may come to. */
+    if ((repeating.count && is_cheap && !let->is_recut && !reads_a_let(c, let)) || !write_out(c, reader, &repeating))
         return false;
     put_let_in_reader(c, let, reader, reader->update && repeating.count);
     ir_nodes nodes = step_nodes(c, reader);

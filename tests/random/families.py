@@ -10,6 +10,8 @@ from linear import make_linear
 from long_folds import make_long
 from program import ARITHMETIC, Program
 from shared import make_shared
+from spellings import make_respelt
+from structured import make_structured
 
 from kernels import GENERATORS, SHAPES
 
@@ -33,6 +35,8 @@ FAMILIES = {name: (ending_with(make), weight) for name, (make, weight) in SHAPES
     "linear": (make_linear, 2),
     "in_place": (make_in_place, 3),
     "maps": (make_maps, 2),
+    "respelt": (make_respelt, 2),
+    "structured": (make_structured, 4),
     "long": (make_long, 1),
 }
 WEIGHTED = [name for name, (_, weight) in FAMILIES.items() for _ in range(weight)]

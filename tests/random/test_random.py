@@ -88,3 +88,7 @@ def test_a_crash_costs_one_case():
         worker.process.kill()
         assert worker.run(case).kind == "crash"
         assert worker.run(case).counts["calls"] > 0
+
+
+def test_structures_that_are_rewritten_under_oclgrind():
+    assert_all_pass(True, range(30), family="structured")

@@ -1,4 +1,5 @@
 /* `oclk bench`: the best time of a whole warm call. */
+#include "runtime/describe.h"
 #include "runtime/runtime.h"
 #include "tools/command/profile.h"
 #include "tools/command/session.h"
@@ -21,6 +22,13 @@ static measurement measure(session *s)
                          command_option(s->call, "profile") ? profile_measure(s) : NULL};
 }
 
+static const char *slow_path(const session *s)
+{
+    compile_request request = {s->p->kernel, s->p->slots, context_target(s->context), oclk_plan_setting(s->plan),
+                               .aligned = true};
+    return describe_slow_path(s->call->pool, s->context, request);
+}
+
 static void print_json(const session *s, measurement m)
 {
     json_t *result =
@@ -28,6 +36,9 @@ static void print_json(const session *s, measurement m)
                   "seconds", m.best, "setting", oclk_plan_setting(s->plan), "origin",
                   origin_name(oclk_plan_origin(s->plan)), "calls", m.calls, "scratch_bytes",
                   (json_int_t)oclk_plan_scratch_bytes(s->plan), "gbytes_per_second", m.bytes / m.best * 1e-9);
+    const char *slow = slow_path(s);
+    if (slow)
+        json_object_set_new(result, "slow_path", json_string(slow));
     if (m.flops > 0)
         json_object_set_new(result, "gflops", json_real(m.flops / m.best * 1e-9));
     if (m.launches)
@@ -44,6 +55,9 @@ static void print_text(const session *s, measurement m)
     printf("%.4g GB/s\n", m.bytes / m.best * 1e-9);
     printf("scratch  %zu bytes\n", oclk_plan_scratch_bytes(s->plan));
     printf("setting  %s (%s)\n", oclk_plan_setting(s->plan), origin_name(oclk_plan_origin(s->plan)));
+    const char *slow = slow_path(s);
+    if (slow)
+        printf("slow     %s\n", slow);
     if (m.launches)
         profile_print(m.launches);
 }
