@@ -1,7 +1,7 @@
-"""Spells random kernels in several ways, and requires the same normal form and the same results of each. It needs no clock.
+"""Spells random kernels in several ways, and requires the same normal form and the same results of each.
 
-Normal forms are compared as `oclk emit --stage steps` prints them, up to the names of indices and the order of operands.
-Results are compared bit for bit, on small whole numbers, whose sums and products are exact in any order.
+Normal forms are compared as `oclk emit --stage steps` prints them, up to the names of indices and the order of
+operands. Results are compared exactly, on small whole numbers, whose sums and products are exact in any order.
 """
 
 import argparse

@@ -59,11 +59,12 @@ def transposed(program, dice, type):
     x, w = array(program, dice / "x", type, [b, p]), array(program, dice / "w", type, [r])
     y, at = array(program, dice / "y", type, [b, i], "inout"), f"({i} - {r} + 1)"
     program.nests.append([b.extent, i.extent, r.extent])
+    partner = f"({i} % 2 == 0 ? {x[[b, f'{i} + 1']]} : {x[[b, f'{i} - 1']]})"
     forms = [
         f"{y[[b, f'{stride} * {p} + {r} - 1']]} += {x[[b, p]]} * {w[[r]]} for {p.range}, {r.range};",
         f"{y[[b, i]]} = sum({x[[b, f'{at} / {stride}']]} * {w[[r]]} for {r.range} if {at} % {stride} == 0);",
         f"{y[[b, f'{p} / {stride + 1}']]} max= {x[[b, p]]} for {p.range};",
-        f"{y[[b, i]]} = {x[[b, f'{i} / {2 * stride}']]} * ({i} % 2 == 0 ? {x[[b, f'{i} + 1']]} : {x[[b, f'{i} - 1']]});",
+        f"{y[[b, i]]} = {x[[b, f'{i} / {2 * stride}']]} * {partner};",
     ]
     program.say(dice.pick(forms))
 

@@ -100,7 +100,8 @@ def test_a_wide_sum_takes_dot_products_only_while_it_fits(oclk):
 @pytest.mark.parametrize("rows", [1, 20])
 def test_blocks_of_nibbles_take_dot_products(oclk, rng, rows):
     source = """kernel k(a: i8[M, B, 32], d: f16[N, B], q: u8[N, B, 16], out y: f32[M, N]) {
-        y[m, n] = sum(d[n, b] * sum((((q[n, b, j % 16] >> (j / 16 * 4)) & 15) - 8) * a[m, b, j] for j in 32) for b in B);
+        y[m, n] = sum(d[n, b] * sum((((q[n, b, j % 16] >> (j / 16 * 4)) & 15) - 8) * a[m, b, j] for j in 32)
+            for b in B);
     }"""
     assert "dot_i16" in described(oclk, "emit", source, f"M={rows}", "N=37", "B=43")
     a, d = rng.integers(-128, 128, (rows, 43, 32), np.int8), whole(rng, 37, 43, dtype=np.float16)
@@ -117,7 +118,7 @@ PRODUCT = """kernel k(a: f32[M, K], b: f32[K, N], n: i32[M], out y: f32[M, N]) {
 
 def test_a_slow_path_is_named_with_its_cause(oclk):
     line = "line 2 is a product that is not tiled, since the bounds of the fold"
-    sizes = ("M=64", "N=256", "K=64")
+    sizes = (*oclk.save(n=np.zeros(64, np.int32)), "N=256", "K=64")
     assert f"k: slow: {line}" in oclk("check", oclk.kernel(PRODUCT.replace("n[i])", "n[i]..K)"))).stdout
     assert (
         f"\nslow     {line}" in oclk("bench", oclk.kernel(PRODUCT.replace("n[i])", "max(0, n[i])..K)")), *sizes).stdout
