@@ -19,6 +19,7 @@ PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted(RO
 BLOCKS = [
     (name, *block) for name, page in PAGES.items() for block in re.findall(r"^```(\w*)\n(.*?)^```", page, re.S | re.M)
 ]
+CLASSIFY = next(block for _, _, block in BLOCKS if block.startswith("kernel classify"))
 OCLK_LINE = re.compile(r"^(\w+=\S+ )*(oclk|\./application)\b")
 LIBRARY = BUILD / "liboclk/install"
 
@@ -63,6 +64,15 @@ def test_c_fragments_run(tmp_path):
     subprocess.run([compile_c(tmp_path, "fragments", f"{source}int main(void)\n{{\n{calls}}}\n")], check=True)
 
 
+def test_the_tutorials_program_tunes_and_then_loads_what_it_shipped(tmp_path):
+    [source] = [block for name, language, block in BLOCKS if name == "tutorial.md" and language == "c"]
+    program = compile_c(tmp_path, "classify", source.replace("budget_seconds = 30", "budget_seconds = 0.01"))
+    (tmp_path / "classify.oclk").write_text(CLASSIFY)
+    for words in (["tune"], []):
+        printed = subprocess.run([program, *words], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+        assert "(tuned)" in printed and printed.splitlines()[-1] in PAGES["tutorial.md"].splitlines()
+
+
 def python_of(page):
     return "".join(block for name, language, block in BLOCKS if name == page and language == "python")
 
@@ -71,6 +81,7 @@ def python_of(page):
 def test_python_runs(tmp_path, page):
     """A page's blocks are one program, whose own assertions check it."""
     (tmp_path / "page.py").write_text(re.sub(r"budget=\d+", "budget=0.01", python_of(page)))
+    (tmp_path / "classify.oclk").write_text(CLASSIFY)
     env = {**os.environ, "PYTHONPATH": str(ROOT / "tools/python"), "OCLK_CACHE_DIR": "cache"}
     subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=env, check=True)
 
@@ -93,6 +104,7 @@ def set_the_scene(oclk, lines):
         "kernel mine(a: f32[M, N], b: f32[M, N], out c: f32[M, N]) { c[i, j] = a[i, j] + b[i, j]; }", "mine.oclk"
     )
     oclk.kernel(next(block for _, _, block in BLOCKS if "group kernel transpose" in block), "tiles.oclk")
+    oclk.kernel(CLASSIFY, "classify.oclk")
     (oclk.folder / "application").symlink_to(BUILD / "tools/examples/first")
 
 

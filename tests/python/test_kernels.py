@@ -191,6 +191,13 @@ def test_a_plan_keeps_its_setting_and_its_shapes(kernels):
         plan(2, X[:4])
 
 
+def test_a_plan_over_a_range(kernels):
+    plan = kernels["scale"].plan(1, X, ranges={"M": (2, 5)})
+    assert_array_equal(plan(2, X[:3]), 2 * X[:3])
+    with pytest.raises(oclk.ArgumentError, match="M"):
+        plan(2, X[:1])
+
+
 # ---- Device arrays ----
 
 

@@ -10,7 +10,9 @@ Each becomes an Array, so the rest of the package knows one kind. New outputs ar
 among the arguments, or NumPy's if there are none.
 """
 
+import functools
 import itertools
+import struct
 import sys
 from collections.abc import Sequence
 from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
@@ -21,7 +23,7 @@ from numpy.typing import NDArray
 
 from ._array import Array, Shape, allocate, reach
 from ._context import Context, borrowed_context, default_context
-from ._library import IN, MAX_RANK, OUT, ArgumentError, Buffer, Event, c, c_array, check, check_opencl
+from ._library import IN, MAX_RANK, OUT, ArgumentError, Buffer, Event, c, check, check_opencl
 from ._types import dtype_of, type_of
 
 CL_MEM_READ_WRITE, CL_MEM_READ_ONLY, CL_MEM_USE_HOST_PTR = 1, 4, 8
@@ -30,10 +32,7 @@ HOST_ALIGNMENT = 128
 SMALLEST_ALIGNED_OUTPUT = 1 << 16
 
 
-class Operand(NamedTuple):
-    name: str
-    role: int
-    value: Any
+Operand = tuple[str, int, Any]  # a name, a role and a value
 
 
 class Span(NamedTuple):
@@ -45,13 +44,39 @@ class Span(NamedTuple):
     position: int  # among the operands
 
 
-def is_pyopencl(value: Any) -> bool:
+def _pyopencl_array_types() -> tuple[type, ...]:
+    """A program that has such arrays has imported their module."""
     module = sys.modules.get("pyopencl.array")
-    return module is not None and isinstance(value, module.Array)
+    return (module.Array,) if module else ()
 
 
-def _host_array(operand: Operand) -> NDArray[Any]:
-    name, role, value = operand
+def _view(
+    context: Context, name: str, buffer: c_void_p, dtype: Any, shape: Shape, strides: Shape, offset: int
+) -> Array:
+    """`strides` and `offset` count bytes."""
+    type, size = type_of(dtype, name), dtype.itemsize
+    if len(shape) > MAX_RANK:
+        raise ArgumentError(f"argument '{name}' has {len(shape)} axes, and the limit is {MAX_RANK}")
+    return Array(context, buffer, type, shape, tuple([stride // size for stride in strides]), offset // size)
+
+
+@functools.lru_cache(maxsize=8)
+def _context_of(queue: Any) -> Context:
+    return borrowed_context(queue.context.int_ptr, queue.device.int_ptr)
+
+
+@functools.lru_cache(maxsize=256)
+def _foreign_view(
+    context: Context, name: str, buffer: int, dtype: Any, shape: Shape, strides: Shape, offset: int
+) -> Array:
+    """It does not own its buffer, so it serves whichever one has that address."""
+    type_of(dtype, name)
+    if not dtype.isnative or any(count % dtype.itemsize for count in (offset, *strides)):
+        raise ArgumentError(f"argument '{name}' has swapped bytes, or strides that are not whole elements")
+    return _view(context, name, c_void_p(buffer), dtype, shape, strides, offset)
+
+
+def _host_array(name: str, role: int, value: Any) -> NDArray[Any]:
     if role != IN and not isinstance(value, np.ndarray):
         raise ArgumentError(f"argument '{name}' is an output and must be an array, but is a {type(value).__name__}")
     if isinstance(value, np.ndarray) and type(value).__name__ == "MaskedArray":
@@ -70,9 +95,9 @@ def _check_disjoint(outputs: list[Operand]) -> None:
     for name, _, array in outputs:
         if any(extent > 1 and not stride for extent, stride in zip(array.shape, array.strides, strict=True)):
             raise ArgumentError(f"argument '{name}' is an output, but with its strides its elements overlap")
-    for one, other in itertools.combinations(outputs, 2):
-        if np.shares_memory(one.value, other.value):
-            raise ArgumentError(f"the outputs '{one.name}' and '{other.name}' overlap")
+    for (name, _, array), (other_name, _, other) in itertools.combinations(outputs, 2):
+        if np.shares_memory(array, other):
+            raise ArgumentError(f"the outputs '{name}' and '{other_name}' overlap")
 
 
 class Call:
@@ -80,72 +105,51 @@ class Call:
 
     def __init__(self, operands: Sequence[Operand], context: Context | None = None) -> None:
         self._foreign: list[Any] = []  # PyOpenCL's arrays
-        self._first_events: list[Any] = []  # theirs
+        self._foreign_queue: Any = None
         self._last: Event | None = None  # of the last function that succeeded
         self._latest: Event | None = None  # of the last that was called; null if it failed
         self._borrowed: list[NDArray[Any]] = []
         # To end the call: read each range of a buffer to an address, then assign each copy to its original.
         self._reads: list[tuple[c_void_p, int, int, int]] = []
         self._copies: list[tuple[NDArray[Any], NDArray[Any]]] = []
-        self._choose_queue(operands, context)
 
-        views: dict[int, Array] = {}
+        self.views: list[Array] = []
         hosts: dict[int, Operand] = {}
-        for position, operand in enumerate(operands):
-            name, role, value = operand
-            if isinstance(value, Array):
-                views[position] = value
-            elif is_pyopencl(value):
-                views[position] = self._view_foreign(name, value)
-            else:
-                hosts[position] = Operand(name, role, _host_array(operand))
-        if hosts:
-            views.update(self._view_hosts(hosts))
-        self.views = [views[position] for position in range(len(operands))]
-
-    def _choose_queue(self, operands: Sequence[Operand], otherwise: Context | None) -> None:
-        first = self._pyopencl_queue = None
-        for name, _, value in operands:
-            if isinstance(value, Array):
-                context = value.context
-            elif is_pyopencl(value) and value.queue is not None:
-                if value.queue is self._pyopencl_queue:
-                    continue
-                context = borrowed_context(value.context.int_ptr, value.queue.device.int_ptr)
-                self._pyopencl_queue = self._pyopencl_queue or value.queue
-            else:
-                continue
-            if first is None:
-                first, self.context = name, context
-            elif context is not self.context:
+        foreign, first = _pyopencl_array_types(), None
+        for name, role, value in operands:
+            if isinstance(value, foreign):
+                value = self._view_foreign(name, value, operands)
+            if not isinstance(value, Array):
+                hosts[len(self.views)] = name, role, _host_array(name, role, value)
+            elif first is None:
+                first, context = name, value.context
+            elif value.context is not context:
                 raise ArgumentError(f"arguments '{first}' and '{name}' belong to different contexts or devices")
+            self.views.append(value)
         self.is_on_device = first is not None
-        if first is None:
-            self.context = otherwise or default_context()
-        self.queue: c_void_p = c_void_p(self._pyopencl_queue.int_ptr) if self._pyopencl_queue else self.context._queue
+        self.context = context or default_context()
+        queue: Any = self._foreign_queue
+        self.queue: c_void_p = c_void_p(queue.int_ptr) if queue else self.context._queue
+        if hosts:
+            for position, view in self._view_hosts(hosts).items():
+                self.views[position] = view
 
-    def _view_foreign(self, name: str, array: Any) -> Array:
-        if self._pyopencl_queue is None:
+    def _view_foreign(self, name: str, array: Any, operands: Sequence[Operand] = ()) -> Array:
+        """The call runs on the first queue that any of its arrays has."""
+        queue = array.queue or self._foreign_queue
+        queue = queue or next(filter(None, (getattr(value, "queue", None) for *_, value in operands)), None)
+        if queue is None:
             raise ArgumentError(f"argument '{name}' is a PyOpenCL array with no queue: use its with_queue()")
-        size, memory = array.dtype.itemsize, array.base_data
-        if memory is not None and not hasattr(memory, "int_ptr"):
+        if self._foreign_queue is None:
+            self._foreign_queue = queue
+        elif queue is not self._foreign_queue:
+            queue.flush()  # or else its events need not ever complete
+        memory = array.base_data
+        address = 0 if memory is None else getattr(memory, "int_ptr", None)
+        if address is None:
             raise ArgumentError(f"argument '{name}' is in shared virtual memory, and oclk needs a buffer")
-        if not array.dtype.isnative or any(count % size for count in (array.offset, *array.strides)):
-            raise ArgumentError(f"argument '{name}' has swapped bytes, or strides that are not whole elements")
-        if array.events:
-            self._first_events += array.events
-            # An event of another queue need not ever complete until that queue is flushed.
-            if array.queue is not None and array.queue is not self._pyopencl_queue:
-                array.queue.flush()
         self._foreign.append(array)
-        buffer = c_void_p(None if memory is None else memory.int_ptr)
-        strides = tuple(stride // size for stride in array.strides)
-        return self._view(name, buffer, array, strides, array.offset // size)
-
-    def _view(self, name: str, buffer: c_void_p, array: Any, strides: Shape, offset: int) -> Array:
-        if len(strides) > MAX_RANK:
-            raise ArgumentError(f"argument '{name}' has {len(strides)} axes, and the limit is {MAX_RANK}")
-        return Array(self.context, buffer, type_of(array.dtype, name), array.shape, strides, offset)
+        return _foreign_view(_context_of(queue), name, address, array.dtype, array.shape, array.strides, array.offset)
 
     # ---- Host arrays ----
 
@@ -163,15 +167,15 @@ class Call:
     def _view_hosts(self, hosts: dict[int, Operand]) -> dict[int, Array]:
         views: dict[int, Array] = {}
         spans: list[Span] = []
-        for position, operand in hosts.items():
-            type_of(operand.value.dtype, operand.name)
-            span = self._span(position, operand.value)
+        for position, (name, role, array) in hosts.items():
+            type_of(array.dtype, name)
+            span = self._span(position, array)
             if span:
                 spans.append(span)
             else:
-                views[position] = self._view_copy(operand)
+                views[position] = self._view_copy(name, role, array)
         if views:
-            _check_disjoint([operand for operand in hosts.values() if operand.role != IN and operand.value.size])
+            _check_disjoint([(name, role, array) for name, role, array in hosts.values() if role != IN and array.size])
         # OpenCL does not allow two buffers over the same host memory, so arrays that meet share one.
         groups: list[list[Span]] = []
         for span in sorted(spans):
@@ -185,18 +189,18 @@ class Call:
 
     def _view_in_place(self, group: list[Span], hosts: dict[int, Operand]) -> dict[int, Array]:
         base, end = group[0].low, max(span.high for span in group)
-        is_written = any(hosts[span.position].role != IN for span in group)
+        is_written = any(role != IN for _, role, _ in (hosts[span.position] for span in group))
         flags = c_uint64(CL_MEM_USE_HOST_PTR | (CL_MEM_READ_WRITE if is_written else CL_MEM_READ_ONLY))
         code = c_int()
         buffer = Buffer(
             c.clCreateBuffer(self.context._opencl, flags, c_size_t(end - base), c_void_p(base), byref(code))
         )
-        check_opencl(code.value, f"sharing the memory of argument '{hosts[group[0].position].name}'")
+        check_opencl(code.value, "sharing an array's memory with the device")
         views = {}
         for span in group:
             name, role, array = hosts[span.position]
-            strides = tuple(stride // array.itemsize for stride in array.strides)
-            views[span.position] = self._view(name, buffer, array, strides, (span.address - base) // array.itemsize)
+            place = array.shape, array.strides, span.address - base
+            views[span.position] = _view(self.context, name, buffer, array.dtype, *place)
             self._borrowed.append(array)
             if role != IN:
                 # Reading a buffer to its own host memory is OpenCL's way to bring that up to date. It copies nothing.
@@ -204,8 +208,7 @@ class Call:
                 self._reads.append((buffer, first - base, span.high - first, first))
         return views
 
-    def _view_copy(self, operand: Operand) -> Array:
-        name, role, array = operand
+    def _view_copy(self, name: str, role: int, array: NDArray[Any]) -> Array:
         type = type_of(array.dtype, name)
         # What is broadcast is copied once.
         dense = array[(*[slice(None if stride else 1) for stride in array.strides], ...)]
@@ -217,15 +220,16 @@ class Call:
         if role != IN and dense.size:
             self._borrowed.append(dense)
             self._reads.append((buffer, 0, dense.nbytes, dense.ctypes.data))
-        strides = tuple(stride // dense.itemsize for stride in dense.strides)
-        return self._view(name, buffer, dense, strides, 0)._broadcast(array.shape, name)
+        return _view(self.context, name, buffer, dense.dtype, dense.shape, dense.strides, 0)._broadcast(
+            array.shape, name
+        )
 
     # ---- Running ----
 
     def output(self, name: str, type: int, shape: Shape) -> tuple[Any, Array]:
         """A new array for the caller, and its view."""
-        if self._pyopencl_queue:
-            result = sys.modules["pyopencl.array"].empty(self._pyopencl_queue, shape, dtype_of(type))
+        if self._foreign:
+            result = sys.modules["pyopencl.array"].empty(self._foreign_queue, shape, dtype_of(type))
             return result, self._view_foreign(name, result)
         if self.is_on_device:
             result = allocate(self.context, type, shape)
@@ -234,13 +238,13 @@ class Call:
         if result.nbytes >= SMALLEST_ALIGNED_OUTPUT:
             room = np.empty(result.nbytes + HOST_ALIGNMENT, np.uint8)
             result = np.ndarray(shape, result.dtype, room, -room.ctypes.data % HOST_ALIGNMENT)
-        return result, self._view_hosts({0: Operand(name, OUT, result)})[0]
+        return result, self._view_hosts({0: (name, OUT, result)})[0]
 
     def _wait_list(self) -> tuple[int, Any]:
         if self._last:
             return 1, byref(self._last)
-        events = {event.int_ptr for event in self._first_events}
-        return len(events), c_array(c_void_p, events) if events else None
+        events = {event.int_ptr for array in self._foreign for event in array.events}
+        return len(events), struct.pack(f"{len(events)}P", *events) if events else None
 
     def enqueue(self, function: Any, *args: Any) -> None:
         """Calls a function of the library that ends with a wait list, an event and an error, after the last one."""

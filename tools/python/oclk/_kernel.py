@@ -8,14 +8,14 @@ those arrays and enqueues. A call whose arrays are all oclk's own needs no `Call
 import ctypes
 import operator
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from ctypes import byref, c_size_t, c_void_p
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ._array import Array, Shape, allocate, row_major
-from ._call import Call, Operand
+from ._call import Call
 from ._context import Context, default_context
 from ._library import (
     IN,
@@ -31,6 +31,7 @@ from ._library import (
     KernelHandle,
     PlanHandle,
     PlanOptions,
+    Range,
     Text,
     c,
     c_array,
@@ -211,7 +212,7 @@ class Kernel:
     def _stage(self, values: list[Any], context: Context) -> tuple[Call, list[Any]]:
         """Returns `values` with a view in place of each array."""
         positions = [k for k in self._arrays if values[k] is not None]
-        call = Call([Operand(self.parameters[k].name, self._roles[k], values[k]) for k in positions], context)
+        call = Call([(self.parameters[k].name, self._roles[k], values[k]) for k in positions], context)
         views = values.copy()
         for k, view in zip(positions, call.views, strict=True):
             views[k] = view
@@ -279,10 +280,22 @@ class Kernel:
 
     # ---- All of these take a call's arguments. Sizes and types may be given by name in place of any array. ----
 
-    def plan(self, /, *args: Any, setting: str | None = None, **named: Any) -> "Plan":
-        """Compiles for calls with these types, shapes and strides, with `setting` if one is given."""
+    def plan(
+        self,
+        /,
+        *args: Any,
+        setting: str | None = None,
+        ranges: Mapping[str, tuple[int, int]] | None = None,
+        **named: Any,
+    ) -> "Plan":
+        """Compiles for calls with these types, shapes and strides, with `setting` if one is given.
+
+        `ranges` gives the least and the greatest value of sizes and integer scalars that will vary: {"N": (1, 4096)}.
+        """
         call, handle, packed = self._outline(args, named)
-        options, made = PlanOptions(setting=c_string(setting, "setting")), PlanHandle()
+        spans = c_array(Range, (Range(c_string(name, "ranges"), *ends) for name, ends in (ranges or {}).items()))
+        options = PlanOptions(setting=c_string(setting, "setting"), ranges=spans, range_count=len(spans))
+        made = PlanHandle()
         check(c.oclk_plan_create, handle, packed, self._count, byref(options), byref(made))
         return Plan(self, call.context, made)
 
@@ -338,7 +351,7 @@ class Kernel:
 
 
 class Plan:
-    """A kernel that is compiled for one set of types, shapes and strides. Call it as you would the kernel."""
+    """A kernel that is compiled for one set of types, shapes and strides, or for ranges of them. Call it alike."""
 
     __module__ = "oclk"
 

@@ -107,8 +107,12 @@ class ContextOptions(Sized):
     ]
 
 
+class Range(ctypes.Structure):
+    _fields_ = [("name", c_char_p), ("least", c_int64), ("greatest", c_int64)]
+
+
 class PlanOptions(Sized):
-    _fields_ = [("setting", c_char_p)]
+    _fields_ = [("setting", c_char_p), ("ranges", ctypes.POINTER(Range)), ("range_count", c_size_t)]
 
 
 class DescribeOptions(Sized):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ._array import Array, Shape, allocate
-from ._call import Call, Operand
+from ._call import Call
 from ._library import IN, OUT, Arg, ArgumentError, KernelHandle, c, check
 from ._types import scalar_arg, type_of
 
@@ -31,8 +31,8 @@ class Operation(Call):
     """`views` has one for each input. `out` is the caller's array for the result, or None to make one."""
 
     def __init__(self, out: Any = None, **inputs: Any) -> None:
-        operands = [Operand(name, IN, value) for name, value in inputs.items()]
-        super().__init__(operands if out is None else [*operands, Operand("out", OUT, out)])
+        operands = [(name, IN, value) for name, value in inputs.items()]
+        super().__init__(operands if out is None else [*operands, ("out", OUT, out)])
         self._out = None if out is None else (out, self.views.pop())
         self._results: list[Any] = []
 
