@@ -39,9 +39,11 @@ library_sources += files(
   'scatter/scatter.c',
   'setting.c',
   'slow.c',
+  'sort/blocks.c',
   'sort/digits.c',
   'sort/lines.c',
   'sort/rank.c',
   'sort/rows.c',
   'sort/sort.c',
+  'sort/tiles.c',
 )

@@ -155,7 +155,7 @@ static const void *argument_named(const trial *t, const char *word, int member)
 }
 
 #define POINTERS const void *, const void *, const void *, const void *
-#define EACH(a) a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12]
+#define ARGUMENTS a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12]
 
 /* Every Fortran argument is a pointer, and the caller clears away those that are not used. */
 static void call_fortran(const trial *t, int member)
@@ -165,13 +165,13 @@ static void call_fortran(const trial *t, int member)
     for (const char *word = t->what.routine->arguments; *word; word += strcspn(word, " "), word += *word == ' ')
         a[count++] = argument_named(t, word, member);
     if (is(t, "iamax"))
-        *(int *)t->host[I] = ((int (*)(POINTERS, POINTERS, POINTERS, const void *))t->peer)(EACH(a)) - 1;
+        *(int *)t->host[I] = ((int (*)(POINTERS, POINTERS, POINTERS, const void *))t->peer)(ARGUMENTS)-1;
     else if (t->what.routine->result == R && t->what.type == OCLK_F32)
-        *(float *)t->host[R] = ((float (*)(POINTERS, POINTERS, POINTERS, const void *))t->peer)(EACH(a));
+        *(float *)t->host[R] = ((float (*)(POINTERS, POINTERS, POINTERS, const void *))t->peer)(ARGUMENTS);
     else if (t->what.routine->result == R)
-        *(double *)t->host[R] = ((double (*)(POINTERS, POINTERS, POINTERS, const void *))t->peer)(EACH(a));
+        *(double *)t->host[R] = ((double (*)(POINTERS, POINTERS, POINTERS, const void *))t->peer)(ARGUMENTS);
     else
-        ((void (*)(POINTERS, POINTERS, POINTERS, const void *))t->peer)(EACH(a));
+        ((void (*)(POINTERS, POINTERS, POINTERS, const void *))t->peer)(ARGUMENTS);
 }
 
 typedef struct share {

@@ -5,6 +5,8 @@
 #include "lower/lower.h"
 
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+/* The bucket of a dropped key, when counting by digit and when scattering about a threshold. */
+enum { DROPPED_DIGIT = DIGITS, ABOVE_THRESHOLD = 2 };
 
 /* Rows of elements, along the last axis of both arrays. Where there are no positions, a source's are 0, 1, 2, ...
  * A target takes only what it has room for. */
@@ -60,9 +62,16 @@ typedef struct sort_buckets {
     ir_node *threshold;    /* or else its bucket is 0 below this and 1 at it, and it is dropped above it */
 } sort_buckets;
 
-/* A key that at least `wanted` of the chunk's do not exceed. In CPU style few others do not, unless they are in order.
- */
-ir_node *sort_bound(const sort_chunk *k, ir_node *wanted);
+/* A u32. */
+ir_node *sort_bucket(const sort_chunk *k, sort_buckets buckets, ir_node *value);
+/* (word >> shift) & mask */
+ir_node *sort_field(ir_graph *g, ir_node *word, ir_node *shift, int64_t mask);
+/* An element of a sort_local(), at any integer. */
+ir_node *sort_get(const sort_chunk *k, const group_buffer *array, ir_node *at);
+void sort_put(const sort_chunk *k, const group_buffer *array, ir_node *at, ir_node *gate, ir_node *value);
+/* Over the group's items. */
+ir_node *sort_exclusive_sum(const sort_chunk *k, ir_node *value, ir_node **total);
+
 /* A u32 for each bucket. */
 const group_buffer *sort_counters(const sort_chunk *k);
 void sort_count(const sort_chunk *k, const step_array *values, sort_buckets buckets, const group_buffer *counters);
@@ -72,6 +81,18 @@ void sort_find_starts(const sort_chunk *k, const group_buffer *counters, const s
 /* Moves each element, in order, to its bucket's next place. With an `end`, places from there on are dropped. */
 void sort_scatter(const sort_chunk *k, sort_rows from, sort_rows to, sort_buckets buckets, const group_buffer *next,
                   ir_node *end);
+
+/* ---- blocks.c and tiles.c ---- */
+
+void sort_count_in_blocks(const sort_chunk *k, const step_array *values, sort_buckets buckets,
+                          const group_buffer *counters);
+void sort_scatter_in_blocks(const sort_chunk *k, sort_rows from, sort_rows to, sort_buckets buckets,
+                            const group_buffer *next, ir_node *end);
+void sort_scatter_in_tiles(const sort_chunk *k, sort_rows from, sort_rows to, sort_buckets buckets,
+                           const group_buffer *next, ir_node *end);
+/* A key that at least `wanted` of the chunk's do not exceed. In CPU style few others do not, unless they are in order.
+ */
+ir_node *sort_bound(const sort_chunk *k, ir_node *wanted);
 
 /* ---- lines.c ---- */
 
