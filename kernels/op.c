@@ -130,13 +130,17 @@ bool op_check_extent(op_call *op, const char *name, const oclk_arg *arg, int axi
     return !op->status;
 }
 
+double op_part(const oclk_arg *scalar, int part)
+{
+    ir_type type = ir_part_type((ir_type)scalar->type);
+    if (part && !view_is_complex(scalar))
+        return 0;
+    return ir_value_cast(type, IR_F64, ir_value_load(type, scalar->value + part * ir_type_bytes(type))).f;
+}
+
 bool op_is_zero(const oclk_arg *scalar)
 {
-    ir_type part = ir_part_type((ir_type)scalar->type);
-    for (size_t at = 0; at < oclk_type_size(scalar->type); at += (size_t)ir_type_bytes(part))
-        if (ir_value_cast(part, IR_F64, ir_value_load(part, scalar->value + at)).f != 0)
-            return false;
-    return true;
+    return op_part(scalar, 0) == 0 && op_part(scalar, 1) == 0;
 }
 
 oclk_arg op_flag(const oclk_arg *view, int flag)

@@ -46,6 +46,8 @@ bool op_check_square(op_call *op, const char *name, const oclk_arg *arg);
 bool op_check_float(op_call *op, const char *name, const oclk_arg *arg);
 bool op_check_extent(op_call *op, const char *name, const oclk_arg *arg, int axis, int64_t wanted, const char *why);
 
+/* The real part of a checked scalar, or with 1 the imaginary. */
+double op_part(const oclk_arg *scalar, int part);
 bool op_is_zero(const oclk_arg *scalar);
 /* A scalar that says whether a view has this flag. For a real view, conjugating does nothing. */
 oclk_arg op_flag(const oclk_arg *view, int flag);

@@ -27,7 +27,7 @@ static bool check_structure(op_call *op, const product *p)
 static bool check_product(op_call *op, product *p)
 {
     oclk_arg batch;
-    if (!op_check(op, "alpha", &p->alpha, OP_SCALAR) ||
+    if (!op_check(op, "alpha", &p->alpha, OP_SCALAR) || !op_check(op, "beta", &p->beta, OP_SCALAR) ||
         !op_check_batch(op, "c", &p->c, 2, OP_TRIANGLES | OP_MIRRORS, &batch) ||
         !op_check_batched(op, "a", &p->a, 2, OP_ALL_FLAGS, &batch) ||
         !op_check_batched(op, "b", &p->b, 2, OP_ALL_FLAGS, &batch))
@@ -47,6 +47,9 @@ static void normalise(product *p)
         p->alpha = oclk_i32(0);
         p->a.extents[rank - 1] = p->b.extents[rank - 2] = 0;
         p->a.flags = p->b.flags = 0;
+        /* BLAS then leaves even the imaginary parts of a Hermitian diagonal. */
+        if (p->c.flags && op_part(&p->beta, 0) == 1 && op_part(&p->beta, 1) == 0)
+            p->a.extents[rank - 2] = p->b.extents[rank - 1] = p->c.extents[rank - 2] = p->c.extents[rank - 1] = 0;
     }
     if ((p->b.flags & OP_TRIANGLES) || (p->c.flags & OCLK_UPPER))
         *p = (product){p->alpha, view_transposed(&p->b), view_transposed(&p->a), p->beta, view_transposed(&p->c)};

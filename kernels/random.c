@@ -3,15 +3,9 @@
 
 #include <math.h>
 
-static double real_value(const oclk_arg *scalar)
-{
-    ir_type type = (ir_type)scalar->type;
-    return ir_value_cast(type, IR_F64, ir_value_load(type, scalar->value)).f;
-}
-
 static bool check_scalar(op_call *op, const char *name, const oclk_arg *scalar)
 {
-    if (op_check(op, name, scalar, OP_SCALAR) && (view_is_complex(scalar) || !isfinite(real_value(scalar))))
+    if (op_check(op, name, scalar, OP_SCALAR) && (view_is_complex(scalar) || !isfinite(op_part(scalar, 0))))
         op_refuse(op, "argument '%s' must be real and finite", name);
     return !op->status;
 }
@@ -33,7 +27,7 @@ oclk_status oclk_random(oclk_context *context, cl_command_queue queue, oclk_dist
     bool is_integer = ir_type_is_integer(ir_load_type((ir_type)y.type));
     if (distribution == OCLK_NORMAL || !is_integer)
         op_check_float(&op, "y", &y);
-    if (distribution == OCLK_NORMAL ? real_value(&b) < 0 : real_value(&b) < real_value(&a))
+    if (distribution == OCLK_NORMAL ? op_part(&b, 0) < 0 : op_part(&b, 0) < op_part(&a, 0))
         op_refuse(&op, distribution == OCLK_NORMAL ? "the deviation 'b' is negative"
                                                    : "the bound 'b' is below the bound 'a'");
     while (y.rank < OCLK_MAX_RANK)
