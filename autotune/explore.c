@@ -18,6 +18,8 @@ enum { PATIENT_STEPS = 12 };
 static const double failure_effect = 0.7, hopeless = 0.5;
 /* The share of its loss that counts against the best of a niche. */
 static const double niche_share = 0.15;
+/* How far the cost model is believed, and what is expected of a jump besides. */
+static const double model_share = 0.3, jump_effect = 0.06;
 
 typedef struct base {
     const candidate_trial *trial;
@@ -99,17 +101,20 @@ static double tie_break(explorer *e, move change)
     return ranked ? (change.rank + luck) / LAYOUT_COUNT : luck;
 }
 
-static bool take_best_move(explorer *e)
+static double handicap_of(const explorer *e, const base *from)
 {
-    const base *cheapest = cheapest_base(e, NULL);
+    const base *cheapest = cheapest_base(e, NULL), *leader = cheapest_base(e, from);
+    return (leader == cheapest ? 0 : 0.04 + niche_share * log(leader->trial->cost / cheapest->trial->cost)) +
+           (from == leader ? 0 : 0.1 + log(from->trial->cost / leader->trial->cost));
+}
+
+static bool take_best_move(explorer *e, proposal *proposed)
+{
     base *chosen_base = NULL;
     move *chosen = NULL;
     double least = hopeless;
     list_each (each, e->bases) {
-        const base *leader = cheapest_base(e, each);
-        double handicap =
-            (leader == cheapest ? 0 : 0.04 + niche_share * log(leader->trial->cost / cheapest->trial->cost)) +
-            (each == leader ? 0 : 0.1 + log(each->trial->cost / leader->trial->cost));
+        double handicap = handicap_of(e, each);
         list_each (change, each->untried) {
             /* Among equals, the launches are tuned in their order. */
             double expected = handicap +
@@ -124,29 +129,44 @@ static bool take_best_move(explorer *e)
     }
     if (!chosen)
         return false;
-    e->from = chosen_base->trial;
-    e->change = *chosen;
+    *proposed = (proposal){.from = chosen_base->trial, .change = *chosen};
     *chosen = chosen_base->untried.items[--chosen_base->untried.count];
     return true;
 }
 
-const point *explorer_propose(explorer *e)
+proposal explorer_propose(explorer *e)
 {
-    e->from = NULL;
+    proposal proposed = {0};
     if (!e->bases.count)
-        return NULL;
+        return proposed;
     bool jumps = e->steps_since_gain >= PATIENT_STEPS && random_below(&e->seed, 3) == 0;
-    if (!jumps && take_best_move(e))
-        return space_point(e->settings, space_apply(e->settings, e->from->at, e->change), NULL);
-    return space_wander(e->settings, cheapest_base(e, NULL)->trial->at, 2 + (int)random_below(&e->seed, 3), &e->seed);
+    if (!jumps && take_best_move(e, &proposed))
+        proposed.at = space_point(e->settings, space_apply(e->settings, proposed.from->at, proposed.change), NULL);
+    else
+        proposed.at =
+            space_wander(e->settings, cheapest_base(e, NULL)->trial->at, 2 + (int)random_below(&e->seed, 3), &e->seed);
+    return proposed;
 }
 
-void explorer_learn(explorer *e, const candidate_trial *trial, bool is_new_best)
+double explorer_expect(const explorer *e, const proposal *proposed)
+{
+    const base *from = cheapest_base(e, NULL);
+    list_each (each, e->bases)
+        from = each->trial == proposed->from ? each : from;
+    double modelled =
+        model_share * log((proposed->at->cycles + 1) / (from->trial->at->cycles + 1)) / (1 + proposed->waited);
+    if (!proposed->from)
+        return modelled + jump_effect;
+    return modelled + handicap_of(e, from) +
+           expected_effect(e, niche_of(&from->trial->at->parts[proposed->change.part], 1), proposed->change);
+}
+
+void explorer_learn(explorer *e, const proposal *proposed, const candidate_trial *trial, bool is_new_best)
 {
     e->steps_since_gain = is_new_best ? 0 : e->steps_since_gain + 1;
-    if (!e->from)
+    if (!proposed->from)
         return;
-    double effect = trial->failure ? failure_effect : log(trial->cost / e->from->cost);
+    double effect = trial->failure ? failure_effect : log(trial->cost / proposed->from->cost);
     list_push(e->settings->pool, &e->lessons,
-              (lesson){niche_of(&e->from->at->parts[e->change.part], 1), e->change, effect});
+              (lesson){niche_of(&proposed->from->at->parts[proposed->change.part], 1), proposed->change, effect});
 }

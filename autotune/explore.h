@@ -4,6 +4,13 @@
 
 #include "autotune/search.h"
 
+typedef struct proposal {
+    const point *at;
+    const candidate_trial *from; /* NULL after a jump, and for a setting that the explorer did not propose */
+    move change;
+    int waited; /* for so many batches, which counts in its favour, since the cost model may be wrong */
+} proposal;
+
 /* Start from {.settings = ...}. */
 typedef struct explorer {
     const space *settings;
@@ -11,16 +18,15 @@ typedef struct explorer {
     LIST(struct base) bases;
     LIST(struct lesson) lessons;
     int steps_since_gain;
-    /* What led to the latest proposal; `from` is NULL after a jump. */
-    const candidate_trial *from;
-    move change;
 } explorer;
 
 /* Offers a candidate that worked as a place to move from. */
 void explorer_add(explorer *e, const candidate_trial *trial);
-/* NULL if this proposal came to nothing; ask again. It may be one that has been tried. */
-const point *explorer_propose(explorer *e);
-/* Tells it how the latest proposal did. */
-void explorer_learn(explorer *e, const candidate_trial *trial, bool is_new_best);
+/* Its point is NULL if it came to nothing; ask again. It may be one that has been tried. */
+proposal explorer_propose(explorer *e);
+/* The logarithm of the time to expect of it, beside the best so far, by the lessons so far and the cost model. */
+double explorer_expect(const explorer *e, const proposal *proposed);
+/* Tells it how a proposal did. */
+void explorer_learn(explorer *e, const proposal *proposed, const candidate_trial *trial, bool is_new_best);
 
 #endif

@@ -1,9 +1,11 @@
 #include "autotune/harness.h"
 
 #include "base/deep.h"
+#include "base/os.h"
 #include "interpret/generate.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 static const double interpreter_steps_per_second = 3e7;
@@ -57,22 +59,31 @@ static oclk_status make_buffers(harness *r, oclk_error *error)
     return status;
 }
 
+oclk_status harness_open_to_build(harness *opened, cl_context context, cl_device_id device, const tune_job *job,
+                                  oclk_error *error)
+{
+    *opened = (harness){.job = job};
+    oclk_context_options options = {.struct_size = sizeof options,
+                                    .flags = OCLK_NO_BINARY_CACHE | OCLK_NO_SETTING_CACHE | OCLK_NO_ENVIRONMENT |
+                                             OCLK_SPECIALIZE};
+    oclk_status status = oclk_context_create(context, device, &options, &opened->context, error);
+    return status
+               ? status
+               : oclk_kernel_from_builder(opened->context, job->module, job->definition->name, &opened->kernel, error);
+}
+
 oclk_status harness_open(harness *opened, cl_context context, cl_device_id device, const tune_job *job,
                          double reference_seconds, oclk_error *error)
 {
-    *opened = (harness){.job = job, .reference_seconds = reference_seconds};
-    oclk_context_options options = {.struct_size = sizeof options,
-                                    .flags = OCLK_NO_BINARY_CACHE | OCLK_NO_SETTING_CACHE | OCLK_NO_ENVIRONMENT};
-    oclk_status status = oclk_context_create(context, device, &options, &opened->context, error);
+    oclk_status status = harness_open_to_build(opened, context, device, job, error);
     if (status)
         return status;
+    opened->reference_seconds = reference_seconds;
     cl_int code;
     opened->queue = clCreateCommandQueue(context, device, 0, &code);
     if (!opened->queue)
         return error_set_opencl(error, code, "making a command queue");
-    status = oclk_kernel_from_builder(opened->context, job->module, job->definition->name, &opened->kernel, error);
-    if (!status)
-        status = arena_run(&opened->pool, prepare_host, opened, error);
+    status = arena_run(&opened->pool, prepare_host, opened, error);
     if (!status)
         status = make_buffers(opened, error);
     if (status)
@@ -106,7 +117,7 @@ void harness_close(harness *closed)
 oclk_status harness_plan(harness *opened, const char *setting, oclk_plan **plan, oclk_error *error)
 {
     oclk_plan_options options = {.struct_size = sizeof options, .setting = setting};
-    return oclk_plan_create(opened->kernel, opened->args, (size_t)opened->job->count, &options, plan, error);
+    return oclk_plan_create(opened->kernel, opened->job->args, (size_t)opened->job->count, &options, plan, error);
 }
 
 oclk_status harness_default(harness *opened, const char **setting, oclk_error *error)
@@ -266,7 +277,40 @@ static trial_outcome admit(void *data, const char *setting, double patience, ocl
     return TRIAL_WRONG;
 }
 
+typedef struct batch {
+    const harness *opened;
+    const char *const *settings;
+    int count;
+    atomic_int next;
+    trial_outcome *outcomes;
+    oclk_error *whys;
+} batch;
+
+/* A kernel makes one variant at a time, so each thread has its own. The context keeps the programs. */
+static void build_share(void *data)
+{
+    batch *all = data;
+    harness own = *all->opened;
+    const tune_job *job = own.job;
+    if (oclk_kernel_from_builder(own.context, job->module, job->definition->name, &own.kernel, NULL))
+        return;
+    for (int k; (k = all->next++) < all->count;) {
+        oclk_plan *plan = NULL;
+        if (harness_plan(&own, all->settings[k], &plan, &all->whys[k]) || plan_make_code(plan, &all->whys[k]))
+            all->outcomes[k] = TRIAL_REFUSED;
+        oclk_plan_release(plan);
+    }
+    oclk_kernel_release(own.kernel);
+}
+
+static void build(void *data, const char *const *settings, int count, double patience, trial_outcome *outcomes,
+                  oclk_error *whys)
+{
+    (void)patience;
+    deep_call_on_cores(build_share, &(batch){data, settings, count, 0, outcomes, whys}, count);
+}
+
 judge harness_judge(harness *opened)
 {
-    return (judge){admit, harness_race, opened};
+    return (judge){admit, harness_race, opened, build, os_core_count()};
 }

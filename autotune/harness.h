@@ -29,6 +29,9 @@ typedef struct harness {
 /* `reference_seconds` is roughly what may be spent on working out the results. Close it even if this fails. */
 oclk_status harness_open(harness *opened, cl_context context, cl_device_id device, const tune_job *job,
                          double reference_seconds, oclk_error *error);
+/* The same with no buffers and no results, which is enough to build settings. */
+oclk_status harness_open_to_build(harness *opened, cl_context context, cl_device_id device, const tune_job *job,
+                                  oclk_error *error);
 void harness_close(harness *closed);
 judge harness_judge(harness *opened);
 /* The setting that an untuned call gets, after any stepping down. */

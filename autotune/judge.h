@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-enum { MAX_RACERS = 8 };
+enum { MAX_RACERS = 8, LARGEST_BATCH = 32 };
 
 typedef enum trial_outcome {
     TRIAL_FINE,
@@ -36,6 +36,11 @@ typedef struct judge {
     trial_outcome (*race)(void *data, const char *const *settings, int count, race_rules rules, double patience,
                           timing *times, oclk_error *why);
     void *data;
+    /* Builds settings on all cores, so that admitting them is quick, and returns once nothing is compiling. A setting
+     * that is not fine here need not be admitted. May be NULL. */
+    void (*build)(void *data, const char *const *settings, int count, double patience, trial_outcome *outcomes,
+                  oclk_error *whys);
+    int builders; /* that work at once */
 } judge;
 
 #endif

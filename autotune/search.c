@@ -1,9 +1,13 @@
 /* First the default, the cached settings and the five layouts; then what the explorer proposes, until only time for
- * the final race is left. Each candidate races the best so far, since times taken minutes apart cannot be compared. */
+ * the final race is left. Each candidate races the best so far, since times taken minutes apart cannot be compared.
+ *
+ * Candidates are built in batches, on all cores, and then timed one by one with nothing else running. The explorer
+ * proposes more than a batch holds. The cost model drops the hopeless, and has a say in which of the rest go first. */
 #include "autotune/search.h"
 
 #include "autotune/explore.h"
 #include "base/os.h"
+#include "ir/value/interval.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -11,15 +15,30 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { FINALISTS = 4, FINAL_ROUNDS = 3, FRUITLESS_PROPOSALS = 300, STYLES_AFTER = 14 };
+enum {
+    FINALISTS = 4,
+    FINAL_ROUNDS = 3,
+    FRUITLESS_PROPOSALS = 300,
+    STYLES_AFTER = 14,
+    BATCH_FOR_EACH_BUILDER = 2,
+    CHOICE = 2
+};
 
 /* A gain smaller than this is noise, and the default keeps its place. */
 static const double least_gain = 1.015, least_gain_unconfirmed = 1.05;
+/* The cost model's ratio to the best so far from which a setting is not tried. It is rougher on a GPU. */
+static const double hopeless_on_cpu = 4, hopeless_on_gpu = 16;
+
+/* In seconds. The builds so far may all have come from the driver's cache. */
+static const double slowest_build = 30;
+
+typedef LIST(proposal) proposals;
 
 typedef struct search {
     const search_request *request;
     arena *pool;
     explorer explore;
+    proposals waiting; /* for a place in a batch */
     search_result result;
     candidate_trial *best, *standard, *stored;
     double trial_seconds; /* spent on all trials */
@@ -40,7 +59,7 @@ static double usual_trial_seconds(const search *s)
 static double final_seconds(const search *s)
 {
     double fewest = s->best ? (FINAL_ROUNDS + 1) * FINALISTS * s->best->seconds : 0;
-    return fmax(fmin(0.08 * s->request->budget, 5), fmin(fewest, 0.3 * s->request->budget));
+    return fmax(fmin(0.06 * s->request->budget, 5), fmin(fewest, 0.3 * s->request->budget));
 }
 
 static bool may_go_on(const search *s)
@@ -88,7 +107,8 @@ static trial_outcome race_the_best(search *s, candidate_trial *trial, oclk_error
 {
     const judge *referee = &s->request->referee;
     const char *settings[] = {trial->at->setting, s->best ? s->best->at->setting : NULL};
-    race_rules rules = {.seconds = fmin(0.25, 0.02 * s->request->budget), .fewest_rounds = 2, .cuts_first = true};
+    race_rules rules = {
+        .seconds = fmin(0.25, 0.003 * s->request->budget + 0.01), .fewest_rounds = 2, .cuts_first = true};
     timing times[2];
     trial_outcome outcome = referee->race(referee->data, settings, s->best ? 2 : 1, rules, 2 * patience(s), times, why);
     if (outcome == TRIAL_FINE) {
@@ -112,18 +132,17 @@ static candidate_trial *find_trial(const search *s, const point *at)
     return NULL;
 }
 
-/* NULL if the search is stopped meanwhile. */
-static candidate_trial *run_trial(search *s, const point *at)
+/* NULL if the search is stopped meanwhile. `built` and `why` are what came of building it. */
+static candidate_trial *run_trial(search *s, const point *at, trial_outcome built, oclk_error *why)
 {
     const judge *referee = &s->request->referee;
     candidate_trial *trial = arena_new(s->pool, candidate_trial);
     trial->at = at;
-    oclk_error why;
     double start = seconds_now();
-    trial->outcome = referee->admit(referee->data, at->setting, patience(s), &why);
+    trial->outcome = built == TRIAL_FINE ? referee->admit(referee->data, at->setting, patience(s), why) : built;
     if (trial->outcome == TRIAL_FINE) {
         s->slowest_admission = fmax(s->slowest_admission, seconds_now() - start);
-        trial->outcome = race_the_best(s, trial, &why);
+        trial->outcome = race_the_best(s, trial, why);
     }
     if (trial->outcome == TRIAL_STOPPED) {
         s->result.was_stopped = true;
@@ -134,19 +153,84 @@ static candidate_trial *run_trial(search *s, const point *at)
     char mark[9];
     text_format(&s->tried, "%s%s", s->tried.length ? " " : "", mark_of(mark, at));
     if (trial->outcome != TRIAL_FINE) {
-        trial->failure = describe_failure(s->pool, trial->outcome, why.message);
+        trial->failure = describe_failure(s->pool, trial->outcome, why->message);
     } else {
         explorer_add(&s->explore, trial);
         s->best = !s->best || trial->cost < s->best->cost ? trial : s->best;
     }
+    if (!s->standard)
+        s->standard = trial;
     report(s, trial);
     return trial;
 }
 
-static candidate_trial *try_point(search *s, const point *at)
+static bool holds_point(const proposals *list, const point *at)
 {
-    candidate_trial *earlier = at ? find_trial(s, at) : NULL;
-    return earlier || !at || s->result.was_stopped ? earlier : run_trial(s, at);
+    list_each (each, *list)
+        if (each->at->fingerprint == at->fingerprint)
+            return true;
+    return false;
+}
+
+static bool has_program(const search *s, const proposal *earlier, int count, const point *at)
+{
+    list_each (trial, s->result.trials)
+        if ((*trial)->at->program == at->program)
+            return true;
+    for (int k = 0; k < count; k++)
+        if (earlier[k].at->program == at->program)
+            return true;
+    return false;
+}
+
+/* What is built is timed even when little of the budget is left, since building was most of its cost. */
+static void run_batch(search *s, const proposal *batch, int count, bool is_compulsory)
+{
+    const judge *referee = &s->request->referee;
+    const char *settings[LARGEST_BATCH];
+    trial_outcome outcomes[LARGEST_BATCH] = {TRIAL_FINE};
+    oclk_error *whys = arena_array(s->pool, oclk_error, count + 1);
+    int places[LARGEST_BATCH], builds = 0;
+    for (int k = 0; k < count; k++) {
+        places[k] = has_program(s, batch, k, batch[k].at) ? -1 : builds++;
+        if (places[k] >= 0)
+            settings[places[k]] = batch[k].at->setting;
+    }
+    double start = seconds_now();
+    if (referee->build && builds)
+        referee->build(referee->data, settings, builds, fmax(patience(s), fmin(slowest_build, seconds_left(s))),
+                       outcomes, whys);
+    s->trial_seconds += seconds_now() - start;
+    s->slowest_admission =
+        fmax(s->slowest_admission, (seconds_now() - start) / ceil((double)builds / fmax(referee->builders, 1) + 1e-9));
+    for (int k = 0; k < count && !s->result.was_stopped; k++) {
+        if (!is_compulsory && seconds_left(s) < final_seconds(s) / 2)
+            return;
+        int place = places[k] < 0 ? count : places[k];
+        const candidate_trial *trial =
+            run_trial(s, batch[k].at, places[k] < 0 ? TRIAL_FINE : outcomes[place], &whys[place]);
+        if (trial && !is_compulsory)
+            explorer_learn(&s->explore, &batch[k], trial, trial == s->best);
+    }
+}
+
+/* The programs that the next batch may have, for the builders and the time that are left. */
+static int batch_size(const search *s)
+{
+    double builders = fmax(s->request->referee.builders, 1),
+           most = fmin(BATCH_FOR_EACH_BUILDER * builders, LARGEST_BATCH / 2.0);
+    double affordable = (seconds_left(s) - final_seconds(s)) / (usual_trial_seconds(s) + 1e-9);
+    /* As many as there are builders take no longer to build than one. */
+    return (int)fmin(most, ceil(fmax(affordable, 1) / builders) * builders);
+}
+
+/* In their order, for as long as the budget lasts. */
+static void try_in_order(search *s, const proposals *wanted)
+{
+    for (int done = 0, count; done < wanted->count && may_go_on(s); done += count) {
+        count = (int)int_min(batch_size(s), wanted->count - done);
+        run_batch(s, wanted->items + done, count, false);
+    }
 }
 
 static bool was_tried_before(const search *s, const point *at)
@@ -155,11 +239,24 @@ static bool was_tried_before(const search *s, const point *at)
     return s->request->tried && strstr(s->request->tried, mark_of(mark, at));
 }
 
-static void try_seed(search *s, const char *setting)
+static bool is_hopeless(const search *s, const point *at)
 {
-    const point *at = may_go_on(s) ? space_point(&s->request->settings, setting, NULL) : NULL;
-    if (at && !was_tried_before(s, at))
-        try_point(s, at);
+    double limit = s->request->settings.target->is_gpu ? hopeless_on_gpu : hopeless_on_cpu;
+    return s->best && at->cycles > limit * s->best->at->cycles;
+}
+
+/* Adds a proposal to a list, unless it is not worth a trial. */
+static bool consider(search *s, proposals *list, proposal proposed)
+{
+    if (!proposed.at || find_trial(s, proposed.at) || holds_point(list, proposed.at) ||
+        was_tried_before(s, proposed.at))
+        return false;
+    if (is_hopeless(s, proposed.at)) {
+        s->result.hopeless++;
+        return false;
+    }
+    list_push(s->pool, list, proposed);
+    return true;
 }
 
 /* Whatever the budget, since the winner replaces what is stored. */
@@ -167,13 +264,13 @@ static bool try_incumbents(search *s)
 {
     const search_request *request = s->request;
     oclk_error why;
-    const point *at = space_point(&request->settings, request->default_setting, &why);
-    if (!at)
+    proposal both[] = {{.at = space_point(&request->settings, request->default_setting, &why)},
+                       {.at = request->stored ? space_point(&request->settings, request->stored, NULL) : NULL}};
+    if (!both[0].at)
         arena_fail_with(s->pool, &why);
-    s->standard = try_point(s, at);
-    at = request->stored ? space_point(&request->settings, request->stored, NULL) : NULL;
-    s->stored = try_point(s, at);
-    return s->standard && (s->stored || !at);
+    run_batch(s, both, both[1].at && both[1].at->fingerprint != both[0].at->fingerprint ? 2 : 1, true);
+    s->stored = both[1].at ? find_trial(s, both[1].at) : NULL;
+    return s->standard && (s->stored || !both[1].at);
 }
 
 /* Its place in the order of the first step that has stages. One that is not offered comes last. */
@@ -192,46 +289,89 @@ static int layout_rank(const point *at, const char *name)
     return LAYOUT_COUNT;
 }
 
-static void try_layouts(search *s, const candidate_trial *by_layout[LAYOUT_COUNT])
+/* The settings of tuned neighbours, and the five layouts, which the report compares whatever the model thinks. */
+static void try_seeds(search *s, const candidate_trial *by_layout[LAYOUT_COUNT])
 {
-    const point *points[LAYOUT_COUNT];
-    for (int k = 0; k < LAYOUT_COUNT; k++) {
-        points[k] = space_point(&s->request->settings, arena_format(s->pool, "layout=%s", layout_names[k]), NULL);
+    const space *settings = &s->request->settings;
+    proposals seeds = {0};
+    for (const char *const *neighbour = s->request->neighbours; *neighbour && may_go_on(s); neighbour++) {
+        const point *fitted = space_borrow(settings, *neighbour);
+        consider(s, &seeds, (proposal){.at = fitted ? space_point(settings, fitted->setting, NULL) : NULL});
+    }
+    const point *points[LAYOUT_COUNT] = {0};
+    for (int k = 0; k < LAYOUT_COUNT && !s->request->keeps_to_moves; k++) {
+        points[k] = space_point(settings, arena_format(s->pool, "layout=%s", layout_names[k]), NULL);
         s->result.has_layouts |= points[k] && points[k]->fingerprint != s->standard->at->fingerprint;
     }
     for (int rank = 0; rank <= LAYOUT_COUNT && s->result.has_layouts; rank++)
         for (int k = 0; k < LAYOUT_COUNT; k++)
-            if (points[k] && layout_rank(s->standard->at, layout_names[k]) == rank)
-                by_layout[k] = may_go_on(s) ? try_point(s, points[k]) : find_trial(s, points[k]);
+            if (points[k] && layout_rank(s->standard->at, layout_names[k]) == rank && !find_trial(s, points[k]) &&
+                !holds_point(&seeds, points[k]))
+                list_push(s->pool, &seeds, (proposal){.at = points[k]});
+    try_in_order(s, &seeds);
+    for (int k = 0; k < LAYOUT_COUNT && s->result.has_layouts; k++)
+        by_layout[k] = points[k] ? find_trial(s, points[k]) : NULL;
 }
 
-static void try_styles(search *s)
+/* Returns how many it has put in the batch. */
+static int propose_styles(search *s, proposal *batch)
 {
+    const space *settings = &s->request->settings;
+    proposals styles = {.items = batch, .capacity = LARGEST_BATCH};
     if (s->request->keeps_to_moves)
-        return;
-    if (!s->request->settings.target->is_gpu)
-        try_seed(s, "style=cpu");
-    try_seed(s, "style=gpu");
+        return 0;
+    if (!settings->target->is_gpu)
+        consider(s, &styles, (proposal){.at = space_point(settings, "style=cpu", NULL)});
+    consider(s, &styles, (proposal){.at = space_point(settings, "style=gpu", NULL)});
+    return styles.count;
+}
+
+/* Fills the batch with the most promising of the waiting proposals. One that needs no new program takes no builder's
+ * time. */
+static int fill_batch(search *s, proposal *batch, int count)
+{
+    for (int programs = batch_size(s) - count; programs > 0 && count < 2 * batch_size(s) && s->waiting.count;) {
+        proposal *chosen = s->waiting.items;
+        double least = INFINITY;
+        list_each (each, s->waiting) {
+            double expected = explorer_expect(&s->explore, each);
+            chosen = expected < least ? each : chosen;
+            least = fmin(least, expected);
+        }
+        batch[count] = *chosen;
+        *chosen = s->waiting.items[--s->waiting.count];
+        if (is_hopeless(s, batch[count].at) || find_trial(s, batch[count].at) ||
+            holds_point(&(proposals){batch, count, count}, batch[count].at))
+            continue;
+        programs -= !has_program(s, batch, count, batch[count].at);
+        count++;
+    }
+    list_each (each, s->waiting)
+        each->waited++;
+    return count;
 }
 
 /* The other style is seldom the better and is slow to compile, so it waits until the first has had its chance. */
 static void explore(search *s)
 {
     bool has_tried_styles = false;
-    for (int fruitless = 0; fruitless < FRUITLESS_PROPOSALS && may_go_on(s); fruitless++) {
-        if (!has_tried_styles &&
-            (s->result.trials.count >= STYLES_AFTER || !s->best || fruitless == FRUITLESS_PROPOSALS / 2)) {
-            has_tried_styles = true;
-            try_styles(s);
-            continue;
+    for (int fruitless = 0; may_go_on(s);) {
+        int wanted = (s->waiting.count < CHOICE * batch_size(s) ? CHOICE : 1) * batch_size(s);
+        for (int added = 0; added < wanted && fruitless < FRUITLESS_PROPOSALS && may_go_on(s);) {
+            bool is_new = consider(s, &s->waiting, explorer_propose(&s->explore));
+            added += is_new;
+            fruitless = is_new ? 0 : fruitless + 1;
+            if (fruitless % (FRUITLESS_PROPOSALS / 20) == 0 && fruitless && s->waiting.count)
+                break;
         }
-        const point *at = explorer_propose(&s->explore);
-        if (!at || find_trial(s, at) || was_tried_before(s, at))
-            continue;
-        const candidate_trial *trial = run_trial(s, at);
-        if (trial)
-            explorer_learn(&s->explore, trial, trial == s->best);
-        fruitless = 0;
+        proposal batch[LARGEST_BATCH];
+        bool tries_styles = !has_tried_styles && (s->result.trials.count >= STYLES_AFTER || !s->waiting.count);
+        has_tried_styles |= tries_styles;
+        int count = may_go_on(s) ? fill_batch(s, batch, tries_styles ? propose_styles(s, batch) : 0) : 0;
+        run_batch(s, batch, count, false);
+        if (!count && has_tried_styles && fruitless >= FRUITLESS_PROPOSALS)
+            return;
+        fruitless = count ? 0 : fruitless;
     }
 }
 
@@ -328,14 +468,8 @@ search_result search_run(const search_request *request)
     s.explore.seed = request->stored ? XXH3_64bits(request->stored, strlen(request->stored)) : 0;
     if (!try_incumbents(&s))
         return s.result;
-    for (const char *const *neighbour = request->neighbours; *neighbour; neighbour++) {
-        const point *fitted = space_borrow(&request->settings, *neighbour);
-        if (fitted)
-            try_seed(&s, fitted->setting);
-    }
     const candidate_trial *by_layout[LAYOUT_COUNT] = {0};
-    if (!request->keeps_to_moves)
-        try_layouts(&s, by_layout);
+    try_seeds(&s, by_layout);
     explore(&s);
     if (s.best)
         conclude(&s, by_layout);

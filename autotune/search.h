@@ -42,6 +42,7 @@ typedef struct search_result {
     double layout_seconds[LAYOUT_COUNT];       /* with the other keys at their defaults; 0 where not measured */
     bool has_layouts;
     LIST(candidate_trial *) trials;
+    int hopeless; /* settings that the cost model dropped */
     bool was_stopped;
     const char *tried; /* for resuming */
 } search_result;

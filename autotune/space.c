@@ -2,6 +2,7 @@
 
 #include "base/deep.h"
 #include "base/random.h"
+#include "compile/model.h"
 #include "runtime/variant.h"
 
 #include <string.h>
@@ -36,7 +37,8 @@ typedef struct compilation {
     bool is_borrowed;
     arena work;
     const launch_list *list;
-    uint64_t fingerprint;
+    uint64_t fingerprint, program;
+    double cycles;
     point *result;
 } compilation;
 
@@ -53,7 +55,9 @@ static void compile(void *data)
     c->list = compile_kernel(&c->work, &request);
     ir_value *slots = arena_array(&c->work, ir_value, c->list->slot_count + job->kernel->slot_count);
     memcpy(slots, job->slots, (size_t)job->kernel->slot_count * sizeof *slots);
-    c->fingerprint = mix_steps(XXH3_64bits(c->list->source, strlen(c->list->source)), &c->list->steps, slots);
+    c->cycles = model_cycles(&c->work, &request, c->list, job->slots);
+    c->program = XXH3_64bits(c->list->source, strlen(c->list->source));
+    c->fingerprint = mix_steps(c->program, &c->list->steps, slots);
 }
 
 static void keep(void *data)
@@ -62,7 +66,7 @@ static void keep(void *data)
     arena *pool = c->settings->pool;
     launch_list kept = launch_list_copy(pool, &(launch_list){.setting = c->list->setting, .parts = c->list->parts});
     c->result = arena_new(pool, point);
-    *c->result = (point){kept.setting, kept.parts.items, kept.parts.count, c->fingerprint};
+    *c->result = (point){kept.setting, kept.parts.items, kept.parts.count, c->fingerprint, c->program, c->cycles};
 }
 
 static const point *find_point(compilation c, oclk_error *why)

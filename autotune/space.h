@@ -10,6 +10,8 @@ typedef struct point {
     const setting_part *parts;
     int part_count;
     uint64_t fingerprint; /* equal where the source and the launches are */
+    uint64_t program;     /* equal where the source is */
+    double cycles;        /* by the cost model */
 } point;
 
 /* One key of one part given another value, or with no key, the part given to another family. */

@@ -134,8 +134,8 @@ void os_folder_close(os_folder *folder);
 /* The first call in main(). Makes the arguments and the standard streams UTF-8, and a write past a limit on the size of
  * files an error that can be reported. */
 void os_start_program(int *argc, char ***argv);
-/* Leaves a variable that is set as it is. */
-void os_default_variable(const char *name, const char *value);
+/* A variable that is set already stays as it is, unless `replaces`. */
+void os_set_variable(const char *name, const char *value, bool replaces);
 /* Whether the process is known to be allowed on every core. */
 bool os_has_all_cores(void);
 /* Whether the standard error is a terminal that obeys ANSI's escapes. */

@@ -335,9 +335,9 @@ void os_start_program(int *argc, char ***argv) /* NOLINT(readability-non-const-p
     signal(SIGXFSZ, SIG_IGN);
 }
 
-void os_default_variable(const char *name, const char *value)
+void os_set_variable(const char *name, const char *value, bool replaces)
 {
-    setenv(name, value, 0);
+    setenv(name, value, replaces);
 }
 
 bool os_has_all_cores(void)

@@ -482,9 +482,9 @@ void os_start_program(int *argc, char ***argv)
         atexit(restore_console);
 }
 
-void os_default_variable(const char *name, const char *value)
+void os_set_variable(const char *name, const char *value, bool replaces)
 {
-    if (!getenv(name))
+    if (replaces || !getenv(name))
         _putenv_s(name, value);
 }
 

@@ -21,7 +21,8 @@ enum {
 };
 
 /* Cycles of one instruction, on a core that starts two vector and four scalar ones at a time. */
-static const double vector_cycles = 0.5, index_cycles = 0.25, load_cycles = 0.35, store_cycles = 1, miss_cycles = 1.5;
+static const double vector_cycles = 0.5, index_cycles = 0.25, address_cycles = 0.05, load_cycles = 0.25,
+                    store_cycles = 1, miss_cycles = 1.5;
 
 /* A node in one probe. */
 typedef struct sample {
@@ -51,6 +52,9 @@ static double node_cycles(const model *m, const ir_node *node)
 {
     bool fuses = (node->op == IR_ADD || node->op == IR_SUB) && ir_type_is_float(node->type) &&
                  (node->args[0]->op == IR_MUL || node->args[1]->op == IR_MUL);
+    /* A driver turns sums of indices into addresses that step with their loops. */
+    if (node->op == IR_LINEAR && node->lanes == 1)
+        return address_cycles;
     if (fuses || node->op == IR_SPLAT || node->op == IR_PINNED)
         return 0;
     bool is_index = node->lanes == 1 && !ir_type_is_float(node->type);
@@ -116,7 +120,7 @@ static bool is_scattered(model *m, const group_access *access, const group_state
     m->moves++;
     double elements =
         fabs((double)moved(m, subscript, along, m->target->is_gpu ? 1 : loop->step).i - (double)here->value.i);
-    /* A power of two in a loop's step is no sign of scatter: several accesses share such a run. */
+    /* An unrolled loop on a CPU has several accesses to share a longer step. */
     return elements * ir_type_bytes(access->buffer->type) > (m->target->is_gpu ? 1 : 8) * LINE_BYTES;
 }
 
@@ -137,9 +141,10 @@ static void follow_access(model *m, const group_statement *statement, const grou
         return;
     if (statement->kind != GROUP_LOAD)
         visit(m, access->value);
-    bool by_lane = access->subscripts[0]->lanes > 1 || access->gate->lanes > 1;
+    bool by_lane = access->subscripts[0]->lanes > 1;
     double each = statement->kind == GROUP_LOAD ? load_cycles : store_cycles;
     double cycles = by_lane ? access->value->lanes * (each + vector_cycles) : registers_of(m, access->value) * each;
+    cycles += access->gate->lanes > 1 ? 2 * vector_cycles : 0;
     if (is_scattered(m, access, loop))
         cycles += miss_cycles * (m->target->is_gpu ? 8 : 1);
     m->cycles += runs * cycles;

@@ -24,6 +24,7 @@ static cl_int launch_idle(idler *idle, const launch_step *step, int kind)
     for (int k = 0; k < step->scalars.count && code == CL_SUCCESS; k++)
         code = clSetKernelArg(entry->kernel, position++, (size_t)ir_type_bytes(step->scalars.items[k].type), &zero);
     size_t items[] = {kind == LARGE_CODE ? LARGE_GRID + 1 : LARGE_GRID - 1, 1}, group[] = {1, 1};
+    idle->code->unsaved = idle->code->can_be_saved; /* again, for the new code */
     bool is_first = idle->code->unsaved && !entry->first_launch;
     if (code == CL_SUCCESS)
         code = clEnqueueNDRangeKernel(idle->queue, entry->kernel, 2, NULL, items, group, 0, NULL,

@@ -96,15 +96,17 @@ void binary_cache_save(binary_cache *cache, digest key, const unsigned char *bin
     char path[PATH_SIZE];
     binary_header header = header_for(key, binary, size);
     size_t length = sizeof header + size;
-    if (length > cache->limit_bytes || !name_file(path, cache->folder, key) || file_make_parents(path) != 0)
-        return;
-    unsigned char *bytes = malloc(length);
-    if (!bytes)
-        return;
-    memcpy(bytes, &header, sizeof header);
-    memcpy(bytes + sizeof header, binary, size);
-    if (file_replace(path, bytes, length, false) == 0)
+    bool has_place =
+        length <= cache->limit_bytes && name_file(path, cache->folder, key) && file_make_parents(path) == 0;
+    unsigned char *bytes = has_place ? malloc(length) : NULL;
+    if (bytes) {
+        memcpy(bytes, &header, sizeof header);
+        memcpy(bytes + sizeof header, binary, size);
+    }
+    if (bytes && file_replace(path, bytes, length, false) == 0)
         binary_cache_trim(cache, cache->limit_bytes);
+    else
+        cache->failed_saves++;
     free(bytes);
 }
 

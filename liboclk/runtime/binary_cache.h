@@ -13,6 +13,7 @@ typedef XXH128_hash_t digest;
 typedef struct binary_cache {
     char folder[PATH_SIZE]; /* empty if there is none */
     uint64_t limit_bytes;
+    _Atomic int failed_saves;
     os_mutex lock;                  /* guards what follows */
     char shipped_folder[PATH_SIZE]; /* read when the first has no such file, and never written */
 } binary_cache;

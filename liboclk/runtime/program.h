@@ -25,7 +25,7 @@ typedef struct program {
     cl_program built;
     program_entry *entries;
     int entry_count;
-    bool unsaved;
+    bool unsaved, can_be_saved;
     char source[];
 } program;
 

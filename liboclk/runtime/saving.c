@@ -76,7 +76,7 @@ static void save_now(oclk_context *context, program *saved)
 
 void saving_begin(oclk_context *context, program *built)
 {
-    built->unsaved = true;
+    built->unsaved = built->can_be_saved = true;
     if (!context->facts.compiles_at_launch)
         save_now(context, built);
 }
@@ -148,9 +148,15 @@ static void for_each_program(oclk_context *context, void (*visit)(oclk_context *
     os_mutex_unlock(&context->programs.lock);
 }
 
-void saving_finish(oclk_context *context)
+static void save_if_waiting(oclk_context *context, program *waiting)
 {
-    for_each_program(context, save_if_due);
+    if (waiting->unsaved)
+        save_now(context, waiting);
+}
+
+void saving_finish(oclk_context *context, bool even_unused)
+{
+    for_each_program(context, even_unused ? save_if_waiting : save_if_due);
 }
 
 /* Returns false if none is due. */

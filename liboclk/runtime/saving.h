@@ -14,8 +14,8 @@
 
 /* For a program that has just been built, with its lock held. */
 void saving_begin(oclk_context *context, program *built);
-/* Saves all the programs that wait and have run. */
-void saving_finish(oclk_context *context);
+/* Saves all the programs that wait and have run, or with `even_unused` all that wait. */
+void saving_finish(oclk_context *context, bool even_unused);
 /* Saves a few, the smallest first, and puts off the rest. */
 void saving_finish_promptly(oclk_context *context);
 /* Leaves a program to the process's exit, or unsaved. These two need its lock, unless it has no other user. */

@@ -44,5 +44,5 @@ oclk_status oclk_cache_check(oclk_context *context, oclk_error *error)
 void oclk_cache_save_programs(oclk_context *context)
 {
     if (context)
-        saving_finish(context);
+        saving_finish(context, false);
 }

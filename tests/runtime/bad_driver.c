@@ -1,7 +1,8 @@
 /* Preloaded into the command, to make one thing go wrong as OCLK_TEST_FAULT says.
  *
- * crash, hang, wrong  the launches of the second program that a process builds; only once, since a file named "fired"
+ * crash, hang, wrong  the launches of the second program that a process runs; only once, since a file named "fired"
  *                     is then made in the current folder
+ * build-crash, build-error  likewise the second build of a process
  * no-devices          every platform is empty
  * kill-N              SIGKILL at the Nth step of writing files, half-way through the bytes if that is a write
  * full                writes of JSON fail for lack of space
@@ -37,12 +38,26 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room
     return CL_DEVICE_NOT_FOUND;
 }
 
+static bool fires(void)
+{
+    return close(open("fired", O_CREAT | O_EXCL | O_WRONLY, 0666)) == 0;
+}
+
+static void crash(void)
+{
+    signal(SIGSEGV, SIG_DFL);
+    raise(SIGSEGV);
+}
+
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
                       void (*notify)(cl_program, void *), void *data)
 {
-    static int builds;
-    if (++builds == 2 && close(open("fired", O_CREAT | O_EXCL | O_WRONLY, 0666)) == 0)
-        doomed = program;
+    static _Atomic int builds;
+    if (fault("build-") && ++builds == 2 && fires()) {
+        if (fault("build-crash"))
+            crash();
+        return CL_BUILD_PROGRAM_FAILURE;
+    }
     return REAL(clBuildProgram)(program, count, devices, options, notify, data);
 }
 
@@ -52,10 +67,13 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
 {
     cl_program program = NULL;
     clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program), &program, NULL);
-    if (program == doomed && fault("crash")) {
-        signal(SIGSEGV, SIG_DFL);
-        raise(SIGSEGV);
-    }
+    static cl_program first;
+    if (rank == 1 && !first)
+        first = program;
+    if (rank == 1 && program != first && !doomed && !fault("build-") && fires())
+        doomed = program;
+    if (program == doomed && fault("crash"))
+        crash();
     while (program == doomed && fault("hang"))
         pause();
     /* Doing nothing is the fastest way to be wrong, and leaves the last candidate's right answer in place. */

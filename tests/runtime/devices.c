@@ -32,7 +32,7 @@ static void two_devices_of_one_context_work_in_turn(void **state)
 int main(void)
 {
     /* So that PoCL has two. */
-    os_default_variable("POCL_DEVICES", "pthread basic");
+    os_set_variable("POCL_DEVICES", "pthread basic", false);
     const struct CMUnitTest tests[] = {device_test(two_devices_of_one_context_work_in_turn)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

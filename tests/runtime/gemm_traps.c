@@ -51,8 +51,8 @@ static void multiply(fixture *f, product p)
     args[2] = place(f, p.b, p.k, p.n, 13, &b, &count);
     args[4] = place(f, p.c, p.m, p.n, p.has_nan_c ? 0 : 17, &c, &count);
     oclk_plan *plan;
-    oclk_plan_options options = {sizeof options,
-                                 arena_format(&f->pool, "layout=%s%s", layout, p.overrides ? p.overrides : "")};
+    oclk_plan_options options = {
+        sizeof options, .setting = arena_format(&f->pool, "layout=%s%s", layout, p.overrides ? p.overrides : "")};
     assert_ok(f, oclk_plan_create(fixture_kernel(f, "gemm"), args, 5, &options, &plan, &f->error));
     cl_event done;
     assert_ok(f, oclk_plan_enqueue(plan, f->queue, args, 5, NULL, 0, NULL, &done, &f->error));

@@ -90,7 +90,7 @@ static int open_world(void **state)
     oclk_arg square = oclk_matrix(NULL, OCLK_F32, 1000, 1000);
     oclk_arg args[] = {oclk_f32(1), square, square, oclk_f32(0), square};
     w->request = (search_request){.settings = {&w->pool, job_create(&w->pool, w->module, definition, args, 5), &target},
-                                  .referee = {admit, race, w},
+                                  .referee = {admit, race, w, .builders = 2},
                                   .budget = 1e6,
                                   .progress = count_down,
                                   .progress_data = w};

@@ -85,6 +85,13 @@ def test_a_bad_candidate_is_skipped_and_reported(oclk, name, words):
     assert result["setting"] != failed[0]["setting"]
 
 
+@pytest.mark.parametrize("name", ["build-crash", "build-error"])
+def test_a_candidate_that_does_not_build_spares_its_batch(oclk, name):
+    result, _ = tune_until(oclk, 7, oclk.kernel(TWICE), "N=100000", env=fault(name))
+    assert (oclk.folder / "fired").exists()
+    assert sum(not candidate["failure"] for candidate in result["candidates"]) >= 6
+
+
 def test_a_terminal_gets_a_bar(oclk):
     ours, theirs = pty.openpty()
     words = ("tune", oclk.kernel(TWICE), "N=1000", *BRIEF)

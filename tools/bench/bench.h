@@ -94,7 +94,7 @@ race bench_start_race(bench *b, session *s, const reference *expected, double fl
 bool bench_race_rival(bench *b, const problem *p, double flops);
 
 extern const suite gemm_suite, deepbench_suite, epilogue_suite, clblast_suite, cublas_suite, scratch_suite;
-extern const suite startup_suite, compiler_suite;
+extern const suite startup_suite, stalls_suite, compiler_suite;
 extern const suite overhead_suite, tuner_suite, planted_suite;
 extern const suite memory_suite, growth_suite, histogram_suite, recurrence_suite, libraries_suite;
 extern const suite types_suite, relatives_suite, convolution_suite, onednn_suite, einsum_suite;

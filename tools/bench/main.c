@@ -8,12 +8,12 @@
 #include <string.h>
 
 static const suite *const suites[] = {
-    &gemm_suite,      &deepbench_suite,  &epilogue_suite,    &clblast_suite,   &cublas_suite,  &scratch_suite,
-    &types_suite,     &relatives_suite,  &convolution_suite, &onednn_suite,    &einsum_suite,  &memory_suite,
-    &histogram_suite, &recurrence_suite, &libraries_suite,   &growth_suite,    &startup_suite, &compiler_suite,
-    &overhead_suite,  &tuner_suite,      &planted_suite,     &science_suite,   &loops_suite,   &solvers_suite,
-    &spellings_suite, &functions_suite,  &indexed_suite,     &quantised_suite, &blas3_suite,   &blas12_suite,
-    &lapack_suite,    &sort_suite,
+    &gemm_suite,      &deepbench_suite,  &epilogue_suite,    &clblast_suite, &cublas_suite,    &scratch_suite,
+    &types_suite,     &relatives_suite,  &convolution_suite, &onednn_suite,  &einsum_suite,    &memory_suite,
+    &histogram_suite, &recurrence_suite, &libraries_suite,   &growth_suite,  &startup_suite,   &stalls_suite,
+    &compiler_suite,  &overhead_suite,   &tuner_suite,       &planted_suite, &science_suite,   &loops_suite,
+    &solvers_suite,   &spellings_suite,  &functions_suite,   &indexed_suite, &quantised_suite, &blas3_suite,
+    &blas12_suite,    &lapack_suite,     &sort_suite,
 };
 
 static const suite *find_suite(invocation *call, const char *name)
@@ -107,7 +107,7 @@ static const option options[] = {
     OPTION_DEVICE,
     OPTION_SETTING,
     {"budget", "SECONDS",
-     "of each search in the suites of the tuner (default: 60); with --tuned, tune each case first"},
+     "of each search in the suites of the tuner (default: 20); with --tuned, tune each case first"},
     {"tuned", NULL, "use tuned settings where there are any, and show the untuned ratio too"},
     {"against", "LIBRARY", "make another build's liboclk.so the only peer of every case"},
     {"json", NULL, "print one JSON object, and send the table to standard error"},
@@ -128,5 +128,7 @@ int main(int argc, char **argv)
 {
     if (argc > 1 && strcmp(argv[1], STARTUP_PROBE) == 0)
         return command_main(&startup_probe, "oclk-bench " STARTUP_PROBE, argv[0], argv + 2, argc - 2);
+    if (argc > 1 && strcmp(argv[1], STALLS_PROBE) == 0)
+        return command_main(&stalls_probe, "oclk-bench " STALLS_PROBE, argv[0], argv + 2, argc - 2);
     return command_main(&benchmark, "oclk-bench", argv[0], argv + 1, argc - 1);
 }

@@ -24,6 +24,8 @@ bench_sources = files(
   'rival.c',
   'science.c',
   'sort.c',
+  'stalls.c',
+  'stalls_model.c',
   'startup.c',
   'tuner.c',
 )

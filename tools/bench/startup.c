@@ -65,7 +65,7 @@ static void remove_folder(void *path)
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-static const char *empty_folder(invocation *call)
+const char *empty_folder(invocation *call)
 {
     const char *parent = getenv("TMPDIR");
     char *path = arena_format(call->pool, "%s/oclk-bench-XXXXXX", parent && *parent ? parent : "/tmp");
@@ -75,8 +75,7 @@ static const char *empty_folder(invocation *call)
     return path;
 }
 
-/* Runs the program, and reads one number from it. */
-static double spawn_for_number(invocation *call, char *const *words)
+void spawn_for_numbers(invocation *call, char *const *words, double *numbers, int count)
 {
     int ends[2], status = -1;
     if (pipe(ends) != 0)
@@ -89,12 +88,13 @@ static double spawn_for_number(invocation *call, char *const *words)
         waitpid(child, &status, 0);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
-    char line[64] = "";
+    char line[256] = "", *at = line;
     ssize_t length = read(ends[0], line, sizeof line - 1);
     close(ends[0]);
     if (status != 0 || length <= 0)
         arena_fail(call->pool, OCLK_ERROR_INTERNAL, "%s %s failed", words[0], words[1]);
-    return strtod(line, NULL);
+    for (int k = 0; k < count; k++)
+        numbers[k] = strtod(at, &at);
 }
 
 typedef struct starter {
@@ -120,7 +120,9 @@ static double start_process(void *self)
         how->is_rival ? arena_format(call->pool, "--against=%s", command_option(call, "against")) : NULL,
         NULL,
     };
-    return spawn_for_number(call, words);
+    double seconds;
+    spawn_for_numbers(call, words, &seconds, 1);
+    return seconds;
 }
 
 static contender process_contender(const char *name, starter how)

@@ -1,4 +1,4 @@
-/* The suites that judge the tuner against a random search five times as long. They store nothing. */
+/* The suites that judge the tuner against a random search fifteen times as long. They store nothing. */
 #include "autotune/harness.h"
 #include "autotune/search.h"
 #include "tools/bench/bench.h"
@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { RANDOM_BUDGETS = 5, WALK_LENGTH = 24, PLANTING_TRIES = 10 };
+enum { BUDGET_SECONDS = 20, RANDOM_BUDGETS = 15, WALK_LENGTH = 24, PLANTING_TRIES = 10 };
 
 typedef struct tuner_case {
     const char *name, *kernel, *assignments;
@@ -19,6 +19,22 @@ static tuner_case cases[] = {
     {"reduction", "kernel k(x: f32[M, N], out y: f32[N]) { y[j] = sum(x[i, j] * x[i, j] for i in M); }",
      "M=8000 N=1000", ""},
     {"scan", "kernel k(x: i32[N], out y: i32[N]) { y[i] = sum(x[k] for k in i + 1); }", "N=8000000", ""},
+    {"attention",
+     "kernel k(q: f32[H, S, E], k: f32[H, S, E], v: f32[H, S, E], out o: f32[H, S, E]) {"
+     "let s[h in H, i in S, j in S] = sum(q[h, i, e] * k[h, j, e] for e in E) * rsqrt(E);"
+     "let top[h in H, i in S] = max(s[h, i, j] for j in i + 1);"
+     "let total[h in H, i in S] = sum(exp(s[h, i, j] - top[h, i]) for j in i + 1);"
+     "o[h, i, e] = sum(exp(s[h, i, j] - top[h, i]) * v[h, j, e] for j in i + 1) / total[h, i]; }",
+     "H=4 S=512 E=64", ""},
+    {"two layers",
+     "kernel k(x: f32[B, D], w1: f32[D, F], w2: f32[F, D], out y: f32[B, D]) {"
+     "let h[b in B, f in F] = max(sum(x[b, d] * w1[d, f] for d in D), 0);"
+     "y[b, d] = sum(h[b, f] * w2[f, d] for f in F); }",
+     "B=2000 D=64 F=512", ""},
+    {"time steps",
+     "kernel k(inout u: f32[M, N]) { repeat t in 16 {"
+     "u[i, j] = 0.2 * (u[i, j] + u[i - 1, j] + u[i + 1, j] + u[i, j - 1] + u[i, j + 1]); } }",
+     "M=500 N=1000", ""},
 };
 
 static void close_rig(void *device)
@@ -29,7 +45,8 @@ static void close_rig(void *device)
 static search_request begin_search(bench *b, const problem *p)
 {
     invocation *call = b->call;
-    search_request request = {.start = seconds_now(), .budget = bench_budget(b)};
+    search_request request = {.start = seconds_now(),
+                              .budget = command_option(call, "budget") ? bench_budget(b) : BUDGET_SECONDS};
     const tune_job *job = job_create(call->pool, p->module, p->definition, p->args, (size_t)p->count);
     harness *device = arena_new(call->pool, harness);
     command_defer(call, close_rig, device);
@@ -123,6 +140,8 @@ static void race_tuner(bench *b, const void *data)
     search_request request = begin_search(b, p);
     search_result result = search_run(&request);
     double elapsed = seconds_now() - request.start;
+    bench_note(b, "%s: %d settings tried, and %d dropped by the cost model", b->case_name, result.trials.count,
+               result.hopeless);
     contender tuned = planned(b, p, "oclk", result.setting);
     check_reported_time(b, tuned, result.seconds);
     contender peers[] = {planned(b, p, "random", random_best(b, p, chosen)),
@@ -141,7 +160,7 @@ static void race_planted(bench *b, const void *data)
     request.keeps_to_moves = true;
     const char *found = search_run(&request).setting;
     contender random = planned(b, p, "random", random_best(b, p, chosen));
-    bench_race(b, &(race){planned(b, p, "oclk", found), {random}, .setting = found});
+    bench_race(b, &(race){planned(b, p, "oclk", found), {random}, .target = 0.9, .setting = found});
 }
 
 static void run_tuner(bench *b)
@@ -156,7 +175,7 @@ static void run_planted(bench *b)
         bench_case(b, cases[k].name, race_planted, &cases[k]);
 }
 
-const suite tuner_suite = {"tuner", "a minute of tuning against five of random search; takes 25 minutes", run_tuner,
-                           0.95, .is_paired = false};
-const suite planted_suite = {"planted", "the same from a poor default; 5 minutes more after 'tuner'", run_planted, 0.9,
+const suite tuner_suite = {"tuner", "20 s of tuning against five minutes of random search; takes 40 minutes", run_tuner,
+                           0.97, .is_paired = false};
+const suite planted_suite = {"planted", "the same from a poor default; 3 minutes more after 'tuner'", run_planted, 0.9,
                              .is_paired = false};

@@ -7,8 +7,8 @@
 #include <string.h>
 
 static const command *const subcommands[] = {
-    &devices_command, &check_command, &emit_command,  &explain_command, &run_command,
-    &bench_command,   &tune_command,  &cache_command, &worker_command,
+    &devices_command, &check_command, &emit_command,    &explain_command, &run_command,
+    &bench_command,   &tune_command,  &compile_command, &cache_command,   &worker_command,
 };
 
 static void print_overview(FILE *out)

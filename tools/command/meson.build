@@ -21,6 +21,7 @@ command_sources = files(
   'bench.c',
   'cache.c',
   'check.c',
+  'compile.c',
   'devices.c',
   'drawing.c',
   'emit.c',

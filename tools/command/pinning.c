@@ -9,5 +9,5 @@ void command_pin_driver_threads(void)
 {
     /* PoCL puts its n-th thread on the n-th core, which suits only a process that has them all. */
     if (os_has_all_cores() && !getenv("POCL_MAX_PTHREAD_COUNT") && !getenv("POCL_CPU_MAX_CU_COUNT"))
-        os_default_variable("POCL_AFFINITY", "1");
+        os_set_variable("POCL_AFFINITY", "1", false);
 }

@@ -11,6 +11,7 @@ extern const command explain_command;
 extern const command run_command;
 extern const command bench_command;
 extern const command tune_command;
+extern const command compile_command;
 extern const command cache_command;
 extern const command worker_command;
 

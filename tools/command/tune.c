@@ -13,6 +13,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_WORKERS = 16 };
+/* In less, further workers would hardly have started. */
+static const double shortest_shared_budget = 3;
+
 static volatile sig_atomic_t is_cancelled;
 
 typedef struct tuner {
@@ -44,11 +48,13 @@ static search_result search_job(invocation *call, const tuner *t, const tune_job
     *meter = meter_begin(title, t->job_start, t->job_budget);
     worker *helper = arena_new(call->pool, worker);
     *helper = (worker){call, job, REFERENCE_SHARE * t->job_budget, &is_cancelled, meter_redraw, meter, .child = {0}};
+    bool needs_builders = context_facts(t->context)->compiles_at_launch && t->job_budget >= shortest_shared_budget;
+    const char *standard = worker_begin(helper, needs_builders ? (int)fmin(os_core_count(), MOST_WORKERS) - 1 : 0);
     search_request request = {.settings = {call->pool, job, context_target(t->context)},
                               .referee = worker_judge(helper),
                               .start = t->job_start,
                               .budget = t->job_budget,
-                              .default_setting = worker_begin(helper),
+                              .default_setting = standard,
                               .progress = note_progress,
                               .progress_data = meter};
     store_recall(t->context, &request);
@@ -216,7 +222,7 @@ static void tune_many(invocation *call, tuner *t)
     int count;
     parse_shard(call, &first, &count);
     open_device(call, t);
-    workload items = workload_open(call, t->context, command_option(call, "workload"));
+    workload items = workload_open(call, t->context, command_option(call, "workload"), WORKLOAD_CLASSES);
     workload_shard(&items, first, count);
     items = untuned_first(call->pool, &items);
     if (!items.count)

@@ -63,29 +63,51 @@ static oclk_status set_up(invocation *call, harness *device, oclk_error *error)
     receive(call, &greeting, sizeof greeting);
     const char *choice = receive_text(call, NULL);
     const tune_job *job = receive_job(call, greeting.parameter_count);
+    /* PoCL compiles on its own threads, and those of several workers must not be pinned to one core. */
+    if (greeting.only_builds)
+        os_set_variable("POCL_AFFINITY", "0", true);
     oclk_context *context;
     cl_command_queue queue;
     oclk_status status = oclk_context_open(choice, NULL, &context, &queue, error);
     if (status)
         return status;
     command_defer(call, close_rig, device);
-    status = harness_open(device, oclk_context_opencl(context), oclk_context_device(context), job,
-                          greeting.reference_seconds, error);
+    cl_context opencl = oclk_context_opencl(context);
+    status = greeting.only_builds
+                 ? harness_open_to_build(device, opencl, oclk_context_device(context), job, error)
+                 : harness_open(device, opencl, oclk_context_device(context), job, greeting.reference_seconds, error);
+    /* A driver's first build is slow, and the first worker is still busy with its own. */
+    const char *unused;
+    if (!status && greeting.only_builds)
+        harness_default(device, &unused, error);
     clReleaseCommandQueue(queue);
     oclk_context_release(context);
     return status;
 }
 
+/* Gives the outcome of the first. */
+static trial_outcome build(invocation *call, const judge *referee, const char *const *settings, int count,
+                           oclk_error *why)
+{
+    trial_outcome outcomes[LARGEST_BATCH] = {TRIAL_FINE};
+    oclk_error *whys = arena_array(call->pool, oclk_error, count);
+    referee->build(referee->data, settings, count, 0, outcomes, whys);
+    *why = whys[0];
+    return outcomes[0];
+}
+
 static void answer(invocation *call, harness *device, const worker_request *request)
 {
-    const char *settings[MAX_RACERS] = {0};
-    for (int k = 0; k < request->setting_count && k < MAX_RACERS; k++)
+    const char *settings[LARGEST_BATCH] = {0};
+    for (int k = 0; k < request->setting_count && k < LARGEST_BATCH; k++)
         settings[k] = receive_text(call, NULL);
     judge referee = harness_judge(device);
     worker_reply reply = {0};
     const char *default_setting = "";
     if (request->task == WORKER_DEFAULT)
         reply.outcome = harness_default(device, &default_setting, &reply.why) ? TRIAL_REFUSED : TRIAL_FINE;
+    else if (request->task == WORKER_BUILD)
+        reply.outcome = build(call, &referee, settings, request->setting_count, &reply.why);
     else if (request->task == WORKER_ADMIT)
         reply.outcome = referee.admit(device, settings[0], 0, &reply.why);
     else

@@ -166,9 +166,48 @@ tune_job *workload_job(invocation *call, const workload_item *item)
     return open_job(call, item->call, PROBLEM_MEASURE);
 }
 
+tune_job *workload_outline(invocation *call, const workload_item *item)
+{
+    return open_job(call, item->call, PROBLEM_OUTLINE);
+}
+
+oclk_plan_options workload_plan_options(invocation *call, const workload_item *item)
+{
+    json_t *setting = json_object_get(item->call, "setting"), *given = json_object_get(item->call, "ranges");
+    if (setting && !json_is_string(setting))
+        refuse(call, "setting", "a string");
+    if (given && !json_is_object(given))
+        refuse(call, "ranges", "an object, such as {\"N\": [1, 4096]}");
+    LIST(oclk_range) ranges = {0};
+    for (void *at = json_object_iter(given); at; at = json_object_iter_next(given, at)) {
+        const json_t *ends = json_object_iter_value(at), *least = json_array_get(ends, 0),
+                     *greatest = json_array_get(ends, 1);
+        if (json_array_size(ends) != 2 || !json_is_whole(least) || !json_is_whole(greatest))
+            refuse(call, json_object_iter_key(at), "two whole numbers in \"ranges\", such as [1, 4096]");
+        list_push(call->pool, &ranges,
+                  (oclk_range){json_object_iter_key(at), json_whole_value(least), json_whole_value(greatest)});
+    }
+    return (oclk_plan_options){sizeof(oclk_plan_options), json_string_value(setting), ranges.items,
+                               (size_t)ranges.count};
+}
+
+/* Floats that are scalars never change a program. */
+static uint64_t mix_call(uint64_t key, const tune_job *job, oclk_plan_options options)
+{
+    for (int k = 0; k < job->count; k++)
+        if (job->args[k].kind == OCLK_ARG_ARRAY || ir_type_is_integer((ir_type)job->args[k].type))
+            key = XXH3_64bits_withSeed(&job->args[k], sizeof job->args[k], key);
+    for (const oclk_range *range = options.ranges; options.range_count--; range++)
+        key = XXH3_64bits_withSeed(
+            range->name, strlen(range->name),
+            XXH3_64bits_withSeed((int64_t[]){range->least, range->greatest}, 2 * sizeof(int64_t), key));
+    return options.setting ? XXH3_64bits_withSeed(options.setting, strlen(options.setting), key) : key;
+}
+
 typedef struct reader {
     invocation *call;
     oclk_context *context;
+    workload_merging merging;
     json_t *calls; /* owns them all */
     workload items;
     workload_item item; /* in hand */
@@ -194,6 +233,9 @@ static void size_up(invocation *inner, void *data)
     r->item.key = XXH3_64bits_withSeed(job->shape.strides, strlen(job->shape.strides), job->hash);
     for (int k = 0; k < job->shape.size_count; k++)
         r->item.key = size_classes_add(r->item.key, job->shape.sizes[k]);
+    oclk_plan_options planned = workload_plan_options(inner, &r->item);
+    if (r->merging == WORKLOAD_CALLS)
+        r->item.key = mix_call(r->item.key, job, planned);
     r->item.call_cost = r->item.cost = rough_seconds(inner->pool, job) * (calls ? json_number_value(calls) : 1);
     r->item.is_tuned = store_has_finished(r->context, job);
 }
@@ -274,9 +316,9 @@ static int costliest_first(const void *left, const void *right)
     return (a->key > b->key) - (a->key < b->key);
 }
 
-workload workload_open(invocation *call, oclk_context *context, const char *path)
+workload workload_open(invocation *call, oclk_context *context, const char *path, workload_merging merging)
 {
-    reader r = {call, context, .calls = command_keep_json(call, json_array())};
+    reader r = {call, context, merging, .calls = command_keep_json(call, json_array())};
     if (path) {
         size_t length;
         const char *chars = files_read(call->pool, path, LARGEST_FILE, &length);

@@ -1,4 +1,4 @@
-/* Lists of calls to tune: from a file, whose format is in docs/tuning.md, or the standard set. */
+/* Lists of calls to tune or compile: from a file, whose format is in docs/tuning.md, or the standard set. */
 #ifndef OCLK_TOOLS_WORKLOAD_H
 #define OCLK_TOOLS_WORKLOAD_H
 
@@ -18,12 +18,19 @@ typedef struct workload_item {
 } workload_item;
 typedef LIST(workload_item) workload;
 
+/* What calls are merged by: their class, or being the same in all but their count. */
+typedef enum workload_merging { WORKLOAD_CLASSES, WORKLOAD_CALLS } workload_merging;
+
 /* The costliest first. `path` is NULL for the standard set. The context tells which have been tuned. */
-workload workload_open(invocation *call, oclk_context *context, const char *path);
+workload workload_open(invocation *call, oclk_context *context, const char *path, workload_merging merging);
 /* Keeps every `count`th item, from the one at `first`. */
 void workload_shard(workload *items, int first, int count);
 
 tune_job *workload_job(invocation *call, const workload_item *item);
+/* The same with no data. */
+tune_job *workload_outline(invocation *call, const workload_item *item);
+/* The setting and the ranges of the plan that the call was made through, if it has any. */
+oclk_plan_options workload_plan_options(invocation *call, const workload_item *item);
 tune_job *problem_job(invocation *call, const problem *p);
 
 #endif
