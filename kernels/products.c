@@ -125,6 +125,7 @@ oclk_status oclk_syr2k(oclk_context *context, cl_command_queue queue, oclk_arg a
     if (op.status)
         return op_end(&op);
     normalise(&p);
-    return OP_RUN(&op, "syr2k", op_flag(&p.c, OCLK_HERMITIAN), op_flag(&p.a, OCLK_CONJUGATE),
+    enum { DEEP = 256 };
+    return OP_RUN(&op, p.a.extents[p.a.rank - 1] >= DEEP ? "deep_syr2k" : "syr2k", op_flag(&p.c, OCLK_HERMITIAN), op_flag(&p.a, OCLK_CONJUGATE),
                   op_flag(&p.b, OCLK_CONJUGATE), p.alpha, p.a, p.b, p.beta, p.c);
 }
