@@ -14,6 +14,7 @@ LAYERS = [
     ["liboclk/lower"],
     ["liboclk/transform"],
     ["liboclk/passes", "liboclk/emit", "liboclk/front", "liboclk/interpret"],
+    ["liboclk/ir/tile"],
     ["liboclk/ir/step", "liboclk/ir/group"],
     ["liboclk/target"],
     ["liboclk/ir/array", "liboclk/ir/launch"],

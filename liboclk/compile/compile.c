@@ -4,6 +4,7 @@
 #include "compile/scratch.h"
 #include "emit/emit.h"
 #include "ir/group/group.h"
+#include "schedule/chain/chain.h"
 #include "schedule/family.h"
 #include "schedule/outline.h"
 #include "schedule/parts.h"
@@ -72,7 +73,8 @@ static steps flatten_block(compilation *job, const steps *block)
         } else if (!does_nothing(work)) {
             int first = flat.count;
             step_flatten(c, work, &job->repeats);
-            step_unroll_short_axis(c, work);
+            if (!work->is_chain)
+                step_unroll_short_axis(c, work);
             step_outline_folds(c, work, &flat);
             int saved = work->copies_saved;
             work->copies_saved = 0;
@@ -115,8 +117,9 @@ static void schedule_step(compilation *job, step *work)
                      work->lines.index ? work->lines.index->name : "");
     else if (c->request->explanation)
         explain_step(c, work);
-    /* The only step needs no name, unless that is what keeps its repeat on the host. */
-    bool is_named = job->all.count > 1 || c->steps != &c->list->steps;
+    /* The only step needs no name, unless that is what keeps its repeat on the host, or its position would be in doubt.
+     */
+    bool is_named = job->all.count > 1 || work->is_recut || c->steps != &c->list->steps;
     if (is_named)
         call_explain(c, "  step %s", own->name);
     int first = c->steps->count;
@@ -233,6 +236,7 @@ static const struct rewrite {
     {"fusing lets", steps_fuse},
     {"fusing maps", steps_fuse_maps},
     {"joining compactions", steps_join_compactions},
+    {"fusing chains", steps_fuse_chains},
     {"halving symmetric folds", steps_halve_symmetric},
     {"exposing scans", steps_expose_scans},
     {"guarding loops", steps_guard_loops},
@@ -321,6 +325,7 @@ const launch_list *compile_kernel(arena *pool, const compile_request *request)
     check_setting(pool, request->kernel, &setting);
 
     c->style = family_style(c, &setting.overrides);
+    c->setting = &setting;
     if (!request->is_borrowed)
         parts_note_statements(c, &setting);
     steps block = transform(&job);

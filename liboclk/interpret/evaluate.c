@@ -107,6 +107,8 @@ static estimate compute_operation(tape *t, instruction *in)
     for (int k = 1; k < node->arg_count; k++)
         args[k] = tape_value(t, in->args[k]);
     estimate result = estimate_apply(node, args, in->is_regrouped);
+    if (in->in_softmax)
+        result = softmax_allow(in->in_softmax, node, args, result);
     return embedded_apply(t->host->device, node, args, in->is_regrouped, result);
 }
 

@@ -8,6 +8,7 @@ library_sources += files(
   'reference.c',
   'runner.c',
   'sample.c',
+  'softmax.c',
   'statement.c',
   'storage.c',
   'table.c',

@@ -13,7 +13,10 @@ tape *tape_create(machine *host)
 static instruction *new_instruction(tape *t, ir_node *node)
 {
     instruction *in = arena_new(t->host->pool, instruction);
-    *in = (instruction){.node = node, .clock = &never_ticks, .is_regrouped = t->in_operator};
+    *in = (instruction){.node = node,
+                        .clock = &never_ticks,
+                        .is_regrouped = t->in_operator,
+                        .in_softmax = softmax_role_of(t->host->kernel, node)};
     ir_map_put(&t->instructions, node, in);
     return in;
 }

@@ -4,6 +4,7 @@
 #define OCLK_INTERPRET_TAPE_H
 
 #include "interpret/embedded.h"
+#include "interpret/softmax.h"
 #include "interpret/storage.h"
 #include "interpret/table.h"
 #include "interpret/tally.h"
@@ -36,6 +37,7 @@ typedef struct instruction {
     struct instruction **args;
     binders depends_on; /* in order */
     bool reads, loops, is_regrouped;
+    softmax_role in_softmax;
     int64_t strays, strays_before_replay; /* of a read */
     struct fold *fold;
     struct loop *loop;

@@ -3,15 +3,8 @@
 #ifndef OCLK_LOWER_ALIGNMENT_H
 #define OCLK_LOWER_ALIGNMENT_H
 
+#include "ir/tile/tile.h"
 #include "lower/lower.h"
-
-typedef struct multiple {
-    ir_node *node;
-    int of;
-} multiple;
-
-/* What has been granted. All zeros is nothing. */
-typedef LIST(multiple) multiples;
 
 /* Whether an index that no run of a plan can change is a multiple of `of`. */
 bool alignment_divides(call *c, ir_node *index, int of);

@@ -8,14 +8,10 @@
 typedef struct kept_value {
     const ir_node *fold;  /* NULL if there is no such value */
     ir_node *term, *twin; /* the value at the fold's index, and at the map's */
-    int64_t capacity;
     const group_buffer *row;
     int lanes; /* of the vectors in which the fold has stored it; 0 until it has */
 } kept_value;
 
-/* `along` is the map's one range. */
-kept_value kept_find(call *c, step *work, const ir_range *along);
-void kept_begin(launch *l, kept_value *kept);
 /* Called for each vector of every fold. */
 void kept_store(scope *s, const ir_node *fold, ir_node *points);
 /* As a row_loop's `prepare`, whose vectors must be as wide as the fold's. */

@@ -56,6 +56,12 @@ group_buffer *launch_buffer_of(launch *l, const step_array *array)
     return buffer;
 }
 
+void launch_stream_targets(launch *l, const step *work)
+{
+    list_each (store, work->stores)
+        launch_buffer_of(l, store->array)->streamed = true;
+}
+
 ir_node *launch_uniform(launch *l, const char *name, ir_node *index)
 {
     return index->op == IR_CONST || index->op == IR_VAR ? index : launch_hidden(l, name, index);
@@ -89,14 +95,6 @@ ir_node *launch_take_digit(launch *l, ir_node **flat, ir_node *extent)
     ir_node *digit = ir_mod(l->g, *flat, extent);
     *flat = ir_floordiv(l->g, *flat, extent);
     return digit;
-}
-
-ir_node *ranges_points(ir_graph *g, const ir_range *ranges, int count)
-{
-    ir_node *points = ir_index(g, 1);
-    for (int k = 0; k < count; k++)
-        points = ir_mul(g, points, ir_max(g, ranges[k].hi, ir_index(g, 0)));
-    return points;
 }
 
 ir_node *index_round_up(ir_graph *g, ir_node *index, int64_t unit)

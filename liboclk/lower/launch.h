@@ -35,6 +35,8 @@ launch *launch_begin_tasks(call *c, const char *name, ir_node *tasks);
 void launch_end(launch *l);
 
 group_buffer *launch_buffer_of(launch *l, const step_array *array);
+/* Has the step's targets written past the cache. */
+void launch_stream_targets(launch *l, const step *work);
 /* A uniform value as a kernel parameter, so that the host computes it once and the source does not depend on how. */
 ir_node *launch_uniform(launch *l, const char *name, ir_node *index);
 /* The same even for a constant, whose value the driver then cannot see. */
@@ -55,8 +57,6 @@ traffic_options launch_traffic_options(launch *l, int samples);
 /* Says what the model makes of each buffer once the passes have run. `before` are the buffers as they were. */
 void launch_explain_traffic(launch *l, const group_buffer *const *before, int count);
 
-/* The product of some plain ranges' extents. */
-ir_node *ranges_points(ir_graph *g, const ir_range *ranges, int count);
 /* The least multiple of `unit` that is not below `index`. */
 ir_node *index_round_up(ir_graph *g, ir_node *index, int64_t unit);
 

@@ -36,11 +36,10 @@ static bool has_remainder(ir_graph *g, const ir_operator *op, int part)
     return true;
 }
 
-ir_node **sum_remainder(launch *l, const ir_operator *op, ir_node *const *before, ir_node *const *partial,
+ir_node **sum_remainder(ir_graph *g, const ir_operator *op, ir_node *const *before, ir_node *const *partial,
                         ir_node *const *after)
 {
-    ir_graph *g = l->g;
-    ir_node **rest = lower_neutral(l, op, 1);
+    ir_node **rest = arena_copy(g->pool, op->neutral, (size_t)op->count, sizeof *rest);
     for (int k = 0; k < op->count; k++) {
         if (has_remainder(g, op, k)) {
             ir_node *dropped = ir_sub(g, partial[k], ir_sub(g, after[k], before[k]));
@@ -57,7 +56,7 @@ void sum_close_block(launch *l, const ir_operator *op, int count, ir_node **tota
     size_t bytes = (size_t)op->count * sizeof *totals;
     for (int at = 0; at < count * op->count; at += op->count) {
         ir_node **after = lower_join(l, op, totals + at, partials + at);
-        memcpy(partials + at, sum_remainder(l, op, totals + at, partials + at, after), bytes);
+        memcpy(partials + at, sum_remainder(l->g, op, totals + at, partials + at, after), bytes);
         memcpy(totals + at, after, bytes);
     }
 }

@@ -18,7 +18,7 @@ enum { SUM_BLOCK = 256 };
 /* Whether any part of the operator may add floats. */
 bool sum_needs_blocks(const ir_operator *op);
 /* What the next block starts from, once `before` joined with `partial` has given `after`. */
-ir_node **sum_remainder(launch *l, const ir_operator *op, ir_node *const *before, ir_node *const *partial,
+ir_node **sum_remainder(ir_graph *g, const ir_operator *op, ir_node *const *before, ir_node *const *partial,
                         ir_node *const *after);
 /* Joins `count` tuples of `partials` on the right of as many `totals`, and leaves the remainders in their place. */
 void sum_close_block(launch *l, const ir_operator *op, int count, ir_node **totals, ir_node **partials);

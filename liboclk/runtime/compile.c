@@ -18,7 +18,7 @@ static const launch_list *compile_checked(oclk_context *context, arena *pool, co
     const launch_list *list = compile_kernel(pool, &request);
     if (!strstr(list->source, EMIT_MMA) || matrix_check_has_passed(context))
         return list;
-    text *texts[] = {request.group_ir, request.explanation};
+    text *texts[] = {request.tile_ir, request.group_ir, request.explanation};
     for (int k = 0; k < COUNT_OF(texts); k++)
         if (texts[k])
             *texts[k] = (text){.pool = texts[k]->pool};

@@ -71,6 +71,7 @@ const char *describe_call(arena *pool, oclk_context *context, compile_request re
     text out = {.pool = pool}, details = {.pool = pool}, slow_paths = {.pool = pool};
     request.slow_paths = &slow_paths;
     request.steps = kind == OCLK_TEXT_STEPS ? &out : NULL;
+    request.tile_ir = kind == OCLK_TEXT_TILE_IR ? &out : NULL;
     request.group_ir = kind == OCLK_TEXT_GROUP_IR ? &out : NULL;
     request.explanation = kind == OCLK_TEXT_EXPLANATION || request.stages ? &details : NULL;
     compilation c = {pool, context, request, NULL};

@@ -2,11 +2,14 @@
 #include "schedule/family.h"
 
 #include "ir/value/index.h"
+#include "lower/tiles.h"
+#include "schedule/chain/chain.h"
+#include "schedule/gpu/stage_choice.h"
 
 #include <string.h>
 
 static const char *const style_names[] = {"cpu", "gpu", NULL};
-static const char *const shared_keys[] = {"style", "coalesce", "layout", NULL};
+static const char *const shared_keys[] = {"style", "coalesce", "layout", "fuse", NULL};
 enum { COALESCE_ON, COALESCE_ALIGNED, COALESCE_OFF };
 static const char *const coalesce_names[] = {"on", "aligned", "off", NULL};
 
@@ -64,6 +67,7 @@ static void check_part(arena *pool, const given_part *part)
 
     knobs scratch = {.pool = pool, .given = part};
     knob_choice(&scratch, "style", style_names, 0, 0);
+    knob_switch(&scratch, "fuse", false, false);
     knob_choice(&scratch, "coalesce", coalesce_names, 0, 0);
     list_each (pair, part->pairs) {
         size_t length = strcspn(pair->key, ".");
@@ -92,6 +96,8 @@ static verdict judge(call *c, const family *candidate, step *work)
         return VERDICT_REFUSES("the kernel is written in group IR");
     if (work->is_one_launch && candidate != &repeat_family)
         return VERDICT_REFUSES("it is a repeat in one launch");
+    if (work->is_chain && candidate != &contract_family && chain_pays(c, work))
+        return VERDICT_REFUSES("it is a fused chain");
     if (!candidate->styles[c->style].judge)
         return VERDICT_REFUSES("it has no schedule in this style");
     return candidate->styles[c->style].judge(c, work);
@@ -167,6 +173,9 @@ setting_part family_schedule(call *c, step *work, const given_part *given, bool 
     else if (c->target->is_gpu) /* groups of one item would run for long enough to hang a display */
         knob_offer(&k, "style", NULL);
 
+    if (work->is_chain || work->may_fuse) /* fusion has read it already, but this offers it to the tuner */
+        knob_switch(&k, "fuse", work->is_chain, work->is_chain);
+
     const family *chosen = first_taker(c, work, &k.used);
     if (given->family) {
         const family *named = family_named(c->pool, given->family);
@@ -193,6 +202,20 @@ void family_schedule_helper(call *c, step *work)
     list_push(c->pool, &given.pairs, (setting_pair){"coalesce", coalesce_names[coalesce]});
     call_explain(c, "  with a step of its own:");
     family_schedule(c, work, &given, false);
+}
+
+void family_launch_tiles(const tile_program *p, knobs *k)
+{
+    call *c = p->c;
+    if (c->request->tile_ir)
+        tile_print(c->request->tile_ir, p);
+    if (c->request->validate)
+        tile_validate(p);
+    group_buffer **stages = arena_array(c->pool, group_buffer *, p->all.count);
+    launch *l = c->style == STYLE_CPU ? cpu_lower_tiles(p) : gpu_lower_tiles(p, stages);
+    if (c->style == STYLE_GPU)
+        stages_choose_layouts(l, k, p, stages);
+    launch_end(l);
 }
 
 bool family_can_vectorize(call *c, step *work, const ir_node *index)
@@ -234,10 +257,9 @@ int64_t family_step_task_points(call *c, step *work)
     return family_task_points(c, call_estimate_points(c, work->ranges.items, work->ranges.count), step_cost(c, work));
 }
 
-bool family_stream_targets(launch *l, step *work, const ir_range *along, bool whole_lines, bool pieces, knobs *k)
+bool family_streams(call *c, step *work, const ir_range *along, bool whole_lines, bool pieces, knobs *k)
 {
     enum { LARGER_THAN_CACHES = 32 << 20, SHORTEST_RUN = 64 };
-    call *c = l->c;
     ir_nodes fetches = step_nodes_of(c, work, IR_FETCH);
     double bytes = 0;
     list_each (store, work->stores) {
@@ -252,12 +274,8 @@ bool family_stream_targets(launch *l, step *work, const ir_range *along, bool wh
         bytes += ir_type_bytes(store->array->type) * call_estimate_points(c, work->ranges.items, work->ranges.count);
     }
     bytes *= pieces ? 2 : 1; /* short pieces of rows are not prefetched, so each store would wait for its line */
-    if (!knob_switch(k, "stream", false,
-                     whole_lines && bytes >= LARGER_THAN_CACHES && call_estimate_points(c, along, 1) >= SHORTEST_RUN))
-        return false;
-    list_each (store, work->stores)
-        launch_buffer_of(l, store->array)->streamed = true;
-    return true;
+    return knob_switch(k, "stream", false,
+                       whole_lines && bytes >= LARGER_THAN_CACHES && call_estimate_points(c, along, 1) >= SHORTEST_RUN);
 }
 
 bool family_writes_whole_lines(call *c, const step *work, int lanes, bool pieces)

@@ -3,7 +3,7 @@
 #ifndef OCLK_SCHEDULE_FAMILY_H
 #define OCLK_SCHEDULE_FAMILY_H
 
-#include "ir/step/step.h"
+#include "ir/tile/tile.h"
 #include "lower/launch.h"
 #include "schedule/setting.h"
 
@@ -40,16 +40,18 @@ const given_part *family_borrow(call *c, step *work, const given_part *part);
 setting_part family_schedule(call *c, step *work, const given_part *given, bool lenient);
 /* Schedules, with the defaults of the current style, a flat step that a family has split off from its own. */
 void family_schedule_helper(call *c, step *work);
+/* Lowers a tile program in the current style, and adds its launch to the list. */
+void family_launch_tiles(const tile_program *p, knobs *k);
 
 /* Whether the lanes of a vector can take different values of `index`: no inner loop's bounds may depend on it. */
 bool family_can_vectorize(call *c, step *work, const ir_node *index);
 /* Lanes of the target's vector register for the widest type that the step computes in. A subscript does not count. */
 int family_natural_width(call *c, step *work);
-/* Reads the key `stream`, and marks the step's targets as streamed if it is on. By default that is where they are too
+/* Reads the key `stream`, which has the step's targets written past the cache. By default that is where they are too
  * large to be in cache when next read, and are written in long runs along `index` without being read. A line that is
  * streamed in part is very slow, so the caller says whether it writes nearly all of them whole, and whether it
  * writes rows in short `pieces`. */
-bool family_stream_targets(launch *l, step *work, const ir_range *along, bool whole_lines, bool pieces, knobs *k);
+bool family_streams(call *c, step *work, const ir_range *along, bool whole_lines, bool pieces, knobs *k);
 /* Whether every row of the target starts on a whole vector, or, unless they are written in `pieces`, is long. */
 bool family_writes_whole_lines(call *c, const step *work, int lanes, bool pieces);
 /* In CPU style, the points for each task: enough to pay for it, and few enough to keep every compute unit busy. */

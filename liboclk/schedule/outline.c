@@ -4,7 +4,7 @@
 #include "lower/fill.h"
 #include "lower/fold.h"
 #include "lower/launch.h"
-#include "schedule/contract/form.h"
+#include "schedule/chain/chain.h"
 
 #include <math.h>
 
@@ -41,9 +41,7 @@ static step *step_of_ranges(call *c, const step *from, const ir_ranges *ranges)
     return work;
 }
 
-/* Adds a store of `value` to new scratch, which has one axis since a step may have more ranges than an array has axes.
- * Returns the read of it. */
-static ir_node *add_scratch_store(call *c, step *work, const char *name, ir_node *value)
+ir_node *step_add_scratch_store(call *c, step *work, const char *name, ir_node *value)
 {
     ir_graph *g = c->graph;
     ir_node *position = ir_index(g, 0);
@@ -60,7 +58,7 @@ stored_fold step_store_fold(call *c, const step *from, ir_node *fold, const ir_r
     const ir_operator *op = fold->ref;
     stored_fold stored = {step_of_ranges(c, from, ranges), arena_array(c->pool, ir_node *, op->count)};
     for (int k = 0; k < op->count; k++)
-        stored.parts[k] = add_scratch_store(c, stored.work, "folded", ir_part(c->graph, fold, k));
+        stored.parts[k] = step_add_scratch_store(c, stored.work, "folded", ir_part(c->graph, fold, k));
     return stored;
 }
 
@@ -68,7 +66,7 @@ step *step_store_value(call *c, step *work, ir_node *value, const char *name, co
 {
     step *earlier = step_of_ranges(c, work, ranges);
     ir_map replaced = {.pool = c->pool};
-    ir_map_put(&replaced, value, add_scratch_store(c, earlier, name, value));
+    ir_map_put(&replaced, value, step_add_scratch_store(c, earlier, name, value));
     step_substitute(c, work, &replaced);
     return earlier;
 }
@@ -136,12 +134,15 @@ step *step_of_fold(call *c, const step *work, ir_node *fold, const ir_ranges *ra
     return alone;
 }
 
-/* Whether a step of this fold alone would run as a fold over the results of a contraction. */
-static bool holds_product(call *c, const step *work, ir_node *fold, const ir_ranges *ranges)
+/* Whether a step of this fold alone would be a chain. */
+static bool holds_product(call *c, step *work, ir_node *fold, const ir_ranges *ranges)
 {
-    contraction form;
-    return !c->target->is_gpu && contraction_analyse_nested(c, step_of_fold(c, work, fold, ranges), &form) &&
-           contraction_nested_pays(c, &form);
+    if (!chain_pays(c, step_of_fold(c, work, fold, ranges)))
+        return false;
+    /* Version 1.0 fused only the simplest, and only on a CPU. */
+    work->is_recut |= c->target->is_gpu || nodes_of(c, fold, IR_FOLD).count > 2 ||
+                      !step_range_is_plain(c, ir_fold_of(c->pool, fold).ranges.items);
+    return true;
 }
 
 /* Whether a step of this fold alone would be a contraction that reuses its reads. */
@@ -209,7 +210,7 @@ static const char *reason_to_outline(call *c, step *work, const ir_nodes *folds,
     return NULL;
 }
 
-static double operand_bytes(call *c)
+double step_operand_bytes(call *c)
 {
     const compile_request *request = c->request;
     double bytes = 0;
@@ -293,12 +294,13 @@ static step *outline_inner_fold(call *c, step *work, const step_nesting *nesting
     double bytes = call_estimate_points(c, own.items, own.count) * op->count * ir_type_bytes(op->left[0]->type);
     bool is_simple = depth == 1 && step_ranges_are_plain(c, &own) && nodes_of(c, node, IR_FOLD).count == 1;
     if (is_simple && !step_scan_index(c, work, node))
-        is_simple =
-            fold_points(c, node) > CHEAP_FOLD / 4.0 && bytes * 2 <= operand_bytes(c) && is_product(c, work, node, &own);
+        is_simple = fold_points(c, node) > CHEAP_FOLD / 4.0 && bytes * 2 <= step_operand_bytes(c) &&
+                    is_product(c, work, node, &own);
     ir_map placed = {.pool = c->pool}, back = {.pool = c->pool};
     if (!is_simple) {
         bool is_scan = step_scan_index(c, &(step){.ranges = own}, node) && fold_points(c, node) > CHEAP_FOLD / 4.0;
-        if (!(is_scan || is_repeated(c, node, &around, &own)) || bytes > fmax(4 * operand_bytes(c), AFFORDABLE_BYTES) ||
+        if (!(is_scan || is_repeated(c, node, &around, &own)) ||
+            bytes > fmax(4 * step_operand_bytes(c), AFFORDABLE_BYTES) ||
             !square_ranges(c, &around, &own, &placed, &back))
             return NULL;
         work->is_recut = true;
@@ -359,6 +361,11 @@ static step *outline_one_range(call *c, step *work, ir_node *node)
 static bool outline_something(call *c, step *work, steps *block)
 {
     ir_nodes folds = step_outer_folds(c, work);
+    if (chain_pays(c, work)) {
+        work->is_recut |= folds.count > 1 || !holds_product(c, work, folds.items[0], &work->ranges);
+        return false;
+    }
+    work->is_chain = false;
     step_nesting nesting = folds.count ? step_find_nesting(c, work) : (step_nesting){0};
     for (int k = 0; k < folds.count; k++) {
         ir_node *fold = folds.items[k];

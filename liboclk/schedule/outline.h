@@ -17,6 +17,12 @@ step *step_split_fold(call *c, step *work, ir_node *fold, int64_t splits);
 /* The range that it cuts; NULL if there is none. */
 const ir_range *step_split_range(call *c, const ir_fold *fold);
 
+/* Adds a store of `value` to new scratch, which has one axis since a step may have more ranges than an array has axes.
+ * Returns the read of it. */
+ir_node *step_add_scratch_store(call *c, step *work, const char *name, ir_node *value);
+/* The typical bytes of all the call's arrays. */
+double step_operand_bytes(call *c);
+
 /* A step that stores each part of `fold` at every point of some plain ranges, and the reads of those results. */
 typedef struct stored_fold {
     step *work;

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void name_steps(call *c, const steps *all, step_part *parts)
 {
@@ -89,6 +90,32 @@ void parts_note_statements(call *c, const given_setting *setting)
     list_each (part, setting->parts)
         if (part->step)
             list_push(c->pool, &c->named_statements, statement_of(part));
+}
+
+static bool reads_fuse(call *c, const given_part *part, bool *fuses)
+{
+    list_each (pair, part->pairs) {
+        if (strcmp(pair->key, "fuse") == 0) {
+            *fuses = knob_switch(&(knobs){.pool = c->pool, .given = part}, "fuse", false, false);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool parts_decide_fusion(call *c, int statement, const char *role, bool *fuses)
+{
+    const char *name = arena_format(c->pool, "%d-%s", statement, role);
+    bool has_part = false;
+    list_each (part, c->setting->parts) {
+        if (!part->step || statement_of(part) != statement || c->request->is_borrowed)
+            continue;
+        if (reads_fuse(c, part, fuses))
+            return true;
+        has_part |= strcmp(part->step, name) == 0;
+    }
+    *fuses = has_part;
+    return has_part || reads_fuse(c, &c->setting->overrides, fuses);
 }
 
 step_part *parts_match(call *c, const steps *all, const given_setting *setting, bool lenient)

@@ -19,6 +19,9 @@ typedef struct step_part {
 
 /* Sets the call's `named_statements`. */
 void parts_note_statements(call *c, const given_setting *setting);
+/* Whether the call's setting says if the step of a statement is to be fused into one with this role: by the key `fuse`,
+ * or by a part for that step. */
+bool parts_decide_fusion(call *c, int statement, const char *role, bool *fuses);
 /* One for each step, in the order of their launches. Fails if the setting is for other steps, unless `lenient`. */
 step_part *parts_match(call *c, const steps *all, const given_setting *setting, bool lenient);
 

@@ -229,7 +229,7 @@ void steps_split_divided(call *c, steps *block)
     list_each (work, *block) {
         if (!(*work)->is_one_launch)
             steps_split_divided(c, &(*work)->body);
-        if ((*work)->kind == IR_ASSIGN)
+        if ((*work)->kind == IR_ASSIGN && !(*work)->is_chain)
             split_step(c, *work, 1, &split);
         else
             list_push(c->pool, &split, *work);

@@ -55,6 +55,13 @@ static bool try_merge(call *c, step *work, ir_node *first_node, ir_node *second_
 
     for (int k = 0; k < second.op->count; k++)
         second.values[k] = ir_substitute(g, second.values[k], &renamed);
+    if (step_operators_alike(first.op, second.op) &&
+        !memcmp(first.values, second.values, (size_t)first.op->count * sizeof *first.values)) {
+        ir_map twin = {.pool = c->pool};
+        ir_map_put(&twin, second_node, first_node);
+        step_substitute(c, work, &twin);
+        return true;
+    }
     ir_fold both = first;
     both.op = pair_operators(c, first.op, second.op);
     both.values = concatenate(c, first.values, first.op->count, second.values, second.op->count);

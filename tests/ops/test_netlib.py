@@ -20,9 +20,7 @@ DENSE = "GEMV|SYMV|HEMV|TRMV|TRSV|GER[CU]?|SYR2?|HER2?|GEMM|SYMM|HEMM|TRMM|TRSM|
 def run_tester(folder, name, given=""):
     env = {name: value for name, value in os.environ.items() if name != "OCLK_SPECIALIZE"}
     env["LD_PRELOAD"] = str(BUILD / "tests/ops/libblas_shim.so")
-    done = subprocess.run(
-        [TESTERS / name], input=given, cwd=folder, env=env, capture_output=True, text=True
-    )
+    done = subprocess.run([TESTERS / name], input=given, cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0 and re.search("oclk made [1-9]", done.stdout), done.stdout + done.stderr
     return done.stdout
 

@@ -4,6 +4,7 @@ Most are a statement of one shape from kernels.py, after up to two others that m
 that each go after one promise of the language.
 """
 
+from chains import make_chain
 from guarded import make_guarded
 from in_place import make_in_place, make_maps
 from linear import make_linear
@@ -30,6 +31,7 @@ def ending_with(make):
 
 
 FAMILIES = {name: (ending_with(make), weight) for name, (make, weight) in SHAPES.items()} | {
+    "chain": (make_chain, 4),
     "shared": (make_shared, 3),
     "guarded": (make_guarded, 3),
     "linear": (make_linear, 2),

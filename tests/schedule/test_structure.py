@@ -104,7 +104,7 @@ def test_sibling_folds_read_their_input_in_one_launch(oclk, target):
 
 def test_a_fold_over_a_product_stores_no_product(oclk):
     said = show(oclk, "explain --full", "neighbour N=100000 K=256 D=32", "cpu-avx2")
-    assert launches(said) == ["contract"] and "scratch   0 bytes" in said
+    assert launches(said) == ["chain"] and "scratch   0 bytes" in said
 
 
 @pytest.mark.parametrize("target", TARGETS)

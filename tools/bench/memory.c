@@ -125,9 +125,17 @@ static const char bell[] = "kernel bell(x: f32[N], mean: f32, width: f32, height
 static const char permute[] =
     "kernel permute(x: f32[A, B, C, D], out y: f32[D, B, A, C]) { y[d, b, a, c] = x[a, b, c, d]; }";
 
+/* The second moment is kept positive, since every input here has both signs. */
+static const char adam[] = "kernel adam(t: f32, g: f32[N], inout p: f32[N], inout m: f32[N], inout v: f32[N]) {\n"
+                           "    m[i] = 0.9 * m[i] + 0.1 * g[i];\n"
+                           "    v[i] = 0.999 * abs(v[i]) + 0.001 * g[i] * g[i];\n"
+                           "    p[i] -= 1e-3 * m[i] / (1 - pow(0.9, t)) / (sqrt(v[i] / (1 - pow(0.999, t))) + 1e-8);\n"
+                           "}\n";
+
 static const memory_case cases[] = {
     {"axpy", "axpy", VECTOR " alpha=0.5", 0.8, NULL},
     {"map with exp", bell, VECTOR " mean=0.25 width=-2 height=3", 0.8, NULL},
+    {"adam", adam, "N=8388608 t=10", 0.8, NULL},
     {"sum", "sum", VECTOR, 0.8, exact_sum},
     {"dot", "dot", VECTOR, 0.8, exact_dot},
     {"row sums", "row_sums", SQUARE, 0.8, NULL},

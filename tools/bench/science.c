@@ -196,6 +196,60 @@ static void run_indexed(bench *b)
     run_names(b, names, COUNT_OF(names), 0.6);
 }
 
+static void run_attention(bench *b)
+{
+    static const char *const names[] = {"causal_512",   "causal_2048",  "causal_8192", "divided_512",
+                                        "divided_2048", "divided_8192", "grouped_512", "grouped_2048",
+                                        "grouped_8192", "window",       "decoding",    "paged"};
+    run_names(b, names, COUNT_OF(names), 0.8);
+}
+
+typedef struct chain_case {
+    const char *name;
+    double target, flops; /* of the work that no mask leaves out */
+} chain_case;
+
+static void against_gemm(bench *b, const void *data)
+{
+    enum { SIDE = 2048 };
+    const chain_case *chosen = data;
+    server *peer = start(b, chosen->name);
+    if (!peer)
+        return;
+    peer->judged = bench_problem(b, peer->spellings.items[0].kernel, peer->assignments);
+    session *s = bench_session(b, peer->judged);
+    bench_judge_session(b, s, judge, peer);
+    const problem *product =
+        bench_problem(b, "gemm", arena_format(b->call->pool, "M=%d N=%d K=%d alpha=1 beta=0", SIDE, SIDE, SIDE));
+    session *gemm = bench_session(b, product);
+    bench_check_session(b, bench_reference(b, product), gemm);
+    race rates = {bench_contender(s, chosen->flops),
+                  {bench_contender(gemm, 2.0 * SIDE * SIDE * SIDE)},
+                  "GFLOP/s",
+                  chosen->target,
+                  oclk_plan_setting(s->plan)};
+    rates.peers[0].name = "oclk's gemm";
+    bench_race(b, &rates);
+}
+
+static void run_chains(bench *b)
+{
+#define KEYS(count) (4.0 * 8 * 64 * (count)) /* two products, in 8 heads of 64 */
+#define CAUSAL(length) KEYS((length) * ((length) + 1.0) / 2)
+    static const chain_case cases[] = {
+        {"causal_2048", 0.75, CAUSAL(2048)},
+        {"causal_8192", 0.75, CAUSAL(8192)},
+        {"divided_2048", 0.75, CAUSAL(2048)},
+        {"divided_8192", 0.75, CAUSAL(8192)},
+        {"grouped_2048", 0.75, CAUSAL(2048)},
+        {"grouped_8192", 0.75, CAUSAL(8192)},
+        {"window", 0.6, CAUSAL(8192) - CAUSAL(8192 - 1024)},
+        {"two_layers", 0.8, 4.0 * 40000 * 64 * 512},
+    };
+    for (int k = 0; k < COUNT_OF(cases); k++)
+        bench_case(b, cases[k].name, against_gemm, &cases[k]);
+}
+
 static void run_quantised(bench *b)
 {
     static const char *const names[] = {"q8_0_1", "q8_0_128", "q4_0_1", "q4_0_128"};
@@ -253,3 +307,5 @@ const suite indexed_suite = {"indexed", "indexed and strided work of neural netw
                              0.9, false};
 const suite quantised_suite = {"quantised", "products with q8_0 and q4_0 weights, against ggml", run_quantised, 0.9,
                                false};
+const suite attention_suite = {"attention", "attention, against PyTorch", run_attention, 1, false};
+const suite chains_suite = {"chains", "attention and two dense layers, against oclk's own GEMM", run_chains, 0, false};

@@ -48,11 +48,11 @@ static const char *describe(invocation *call, const problem *p, oclk_text_kind k
 
 static oclk_text_kind named_stage(invocation *call, const char *stage)
 {
-    static const char *const stages[] = {"array", "steps", "group", "opencl"};
+    static const char *const stages[] = {"array", "steps", "tiles", "group", "opencl"};
     for (int k = 0; k < COUNT_OF(stages); k++)
         if (strcmp(stage, stages[k]) == 0)
             return (oclk_text_kind)(OCLK_TEXT_ARRAY_IR + k);
-    command_misuse(call, "unknown stage '%s': the stages are array, steps, group and opencl", stage);
+    command_misuse(call, "unknown stage '%s': the stages are array, steps, tiles, group and opencl", stage);
 }
 
 static void emit(invocation *call)
@@ -111,7 +111,7 @@ static const option explain_options[] = {
 };
 
 static const option options[] = {
-    {"stage", "STAGE", "array, steps, group or opencl (the default)"},
+    {"stage", "STAGE", "array, steps, tiles, group or opencl (the default)"},
     OPTION_SETTING,
     OPTION_TARGET,
     OPTION_DEVICE,
@@ -120,7 +120,8 @@ static const option options[] = {
 
 const command emit_command = {
     .name = "emit",
-    .summary = "Print a kernel as array IR, steps, group IR or OpenCL C. Sizes that are left out take typical values.",
+    .summary = "Print a kernel as array IR, steps, tile IR, group IR or OpenCL C. Sizes that are left out take typical "
+               "values.",
     .words = "KERNEL [NAME=VALUE ...]",
     .options = options,
     .takes_kernel = true,

@@ -45,10 +45,11 @@ OCLK_API oclk_status oclk_kernel_infer(oclk_kernel *kernel, oclk_arg *args, size
 typedef enum oclk_text_kind {
     OCLK_TEXT_SUMMARY = 1,     /* as `oclk explain` prints */
     OCLK_TEXT_EXPLANATION = 2, /* as `oclk explain --full` does */
-    OCLK_TEXT_ARRAY_IR = 3,    /* these four are the stages of `oclk emit` */
+    OCLK_TEXT_ARRAY_IR = 3,    /* these five are the stages of `oclk emit` */
     OCLK_TEXT_STEPS = 4,
-    OCLK_TEXT_GROUP_IR = 5,
-    OCLK_TEXT_OPENCL = 6
+    OCLK_TEXT_TILE_IR = 5,
+    OCLK_TEXT_GROUP_IR = 6,
+    OCLK_TEXT_OPENCL = 7
 } oclk_text_kind;
 
 typedef struct oclk_describe_options {

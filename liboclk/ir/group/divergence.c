@@ -9,11 +9,25 @@ struct group_divergence {
     ir_map marked;  /* variables and values that diverge */
     ir_map uniform; /* values that did not when this round met them */
     bool changed, inputs_diverge;
+    int warp; /* if set, only the items of one warp are compared */
 };
+
+static bool is_whole_warps(const group_divergence *found, const ir_node *node, ir_op op)
+{
+    return found->warp && node->op == op && node->args[1]->op == IR_CONST && node->args[1]->value.i % found->warp == 0;
+}
+
+static bool numbers_warps(const group_divergence *found, const ir_node *node)
+{
+    if (!is_whole_warps(found, node, IR_FLOORDIV))
+        return false;
+    const ir_node *item = node->args[0];
+    return (is_whole_warps(found, item, IR_MOD) ? item->args[0] : item) == found->kernel->local_id;
+}
 
 bool group_diverges(group_divergence *found, ir_node *node)
 {
-    if (!node || ir_map_get(&found->uniform, node))
+    if (!node || numbers_warps(found, node) || ir_map_get(&found->uniform, node))
         return false;
     if (ir_map_get(&found->marked, node))
         return true;
@@ -104,9 +118,14 @@ static void mark_block(group_divergence *found, const group_block *block)
 
 group_divergence *group_find_divergence(const group_kernel *kernel)
 {
+    return group_find_warp_divergence(kernel, 0);
+}
+
+group_divergence *group_find_warp_divergence(const group_kernel *kernel, int warp)
+{
     arena *pool = kernel->graph->pool;
     group_divergence *found = arena_new(pool, group_divergence);
-    *found = (group_divergence){.kernel = kernel, .marked = {.pool = pool}, .uniform = {.pool = pool}};
+    *found = (group_divergence){.kernel = kernel, .marked = {.pool = pool}, .uniform = {.pool = pool}, .warp = warp};
     if (kernel->group_size > 1)
         mark(&(ir_node *){kernel->local_id}, found);
     while (found->changed) {

@@ -21,11 +21,11 @@ typedef struct validator {
     const group_kernel *kernel;
     ir_graph *graph;
     oclk_status status;
-    group_divergence *divergence;
+    group_divergence *divergence, *warp_divergence;
     ir_map findings;
     scope *outermost, *scope;
     const group_statement *statement;
-    bool divergent; /* the control around the statement */
+    bool divergent, splits_warps; /* the control around the statement */
 } validator;
 
 #define REQUIRE(v, condition, ...)                                                                                     \
@@ -275,7 +275,8 @@ static void check_gen_reduce(validator *v, const group_collective *update)
 
 static void check_matrix(validator *v, const group_statement *matrix)
 {
-    require_all_items(v, "a matrix operation");
+    REQUIRE(v, !v->splits_warps,
+            "a matrix operation stands under control that differs between work-items of a warp, and all must reach it");
     for (int k = 0; matrix->collective && k < matrix->collective->arrays.count; k++)
         require_declared(v, matrix->collective->arrays.items[k]);
     const char *fault = matrix_fault(v->kernel, matrix);
@@ -325,9 +326,10 @@ static void check_statement(validator *v, group_statement *statement);
 static void check_block(validator *v, group_statement *owner, const group_block *block)
 {
     scope *outer = v->scope;
-    bool was_divergent = v->divergent;
+    bool was_divergent = v->divergent, split_warps = v->splits_warps;
     v->scope = arena_copy(v->graph->pool, &(scope){.depth = outer->depth + 1}, 1, sizeof(scope));
     v->divergent |= group_splits_items(v->divergence, owner);
+    v->splits_warps |= group_splits_items(v->warp_divergence, owner);
     group_visit_bound(owner, define, v);
     if (owner->condition)
         use(&owner->condition, v);
@@ -339,6 +341,7 @@ static void check_block(validator *v, group_statement *owner, const group_block 
     v->scope->closed = true;
     v->scope = outer;
     v->divergent = was_divergent;
+    v->splits_warps = split_warps;
 }
 
 static void check_statement(validator *v, group_statement *statement)
@@ -371,6 +374,7 @@ void group_validate(const group_kernel *kernel, oclk_status status)
                    .graph = kernel->graph,
                    .status = status,
                    .divergence = group_find_divergence(kernel),
+                   .warp_divergence = group_find_warp_divergence(kernel, MATRIX_WARP),
                    .findings = {.pool = kernel->graph->pool},
                    .outermost = &outermost,
                    .scope = &outermost};

@@ -25,6 +25,12 @@ static ir_node *bound_terms(call *c, ir_node *index, const ir_ranges *ranges, bo
     ir_node *exact = step_extreme(c, index, ranges, greatest);
     bool divides = index->op == IR_FLOORDIV && index->args[1]->op == IR_CONST && index->args[1]->value.i > 0;
     bool is_sum = index->op == IR_LINEAR;
+    if (!exact && nesting < DEEPEST_NESTING && index->op == IR_SELECT &&
+        !step_varies(c, index->args[0], ranges->items, ranges->count)) {
+        ir_node *first = bound_terms(c, index->args[1], ranges, greatest, nesting + 1);
+        ir_node *second = bound_terms(c, index->args[2], ranges, greatest, nesting + 1);
+        return first && second ? ir_select(g, index->args[0], first, second) : NULL;
+    }
     if (exact || nesting == DEEPEST_NESTING || ir_is_wild(index) ||
         !(is_sum || divides || index->op == IR_MIN || index->op == IR_MAX))
         return exact;

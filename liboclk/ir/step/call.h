@@ -27,6 +27,7 @@ typedef struct call {
     LIST(const struct group_kernel *) kernels;
     int array_count;
 
+    const struct given_setting *setting;
     LIST(int) named_statements; /* those that the setting has parts for */
 
     /* The keys that all families share, for the step at hand. Until there is one, the style is that of the overrides.

@@ -86,3 +86,12 @@ bool step_can_vectorize(call *c, ir_node *root, const ir_node *index)
     ir_collect(root, &seen, &nodes);
     return nodes_can_vectorize(c, &nodes, index);
 }
+
+bool step_operators_alike(const ir_operator *a, const ir_operator *b)
+{
+    for (int k = 0; k < a->count && a->count == b->count; k++)
+        if (step_simple_join(a, k) == IR_OP_COUNT || step_simple_join(a, k) != step_simple_join(b, k) ||
+            a->neutral[k] != b->neutral[k])
+            return false;
+    return a->count == b->count;
+}

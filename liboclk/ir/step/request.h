@@ -33,7 +33,7 @@ typedef struct compile_request {
     bool aligned;        /* every parameter's buffer starts on a 16-byte boundary */
     bool validate;       /* after every pass */
     /* Where to write for people; each may be NULL. */
-    text *steps, *group_ir, *explanation;
+    text *steps, *tile_ir, *group_ir, *explanation;
     text *slow_paths;             /* a line for each step that falls to one */
     struct stage_reports *stages; /* filled only along with the explanation */
     const call_set *calls;        /* NULL for the class of `slots` */

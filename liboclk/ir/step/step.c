@@ -125,6 +125,19 @@ int step_range_position(const ir_ranges *ranges, const ir_node *index)
     return -1;
 }
 
+ir_node *ranges_points(ir_graph *g, const ir_range *ranges, int count)
+{
+    ir_node *points = ir_index(g, 1);
+    for (int k = 0; k < count; k++)
+        points = ir_mul(g, points, ir_max(g, ranges[k].hi, ir_index(g, 0)));
+    return points;
+}
+
+ir_ranges ranges_of_one(call *c, ir_range range)
+{
+    return (ir_ranges){arena_copy(c->pool, &range, 1, sizeof range), 1, 1};
+}
+
 void ranges_sort_by_falling_keys(ir_ranges *ranges, int64_t *keys)
 {
     for (int k = 1; k < ranges->count; k++) {

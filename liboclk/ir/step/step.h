@@ -43,6 +43,8 @@ typedef struct step {
     int statement;    /* the number of the statement that it comes from, counted in the kernel's text from 1 */
     const char *role; /* where it was split off that statement, a word for what it does; else NULL */
     bool is_recut;    /* by a rule that settings with no step names do not know of: see schedule/parts.h */
+    bool is_chain;    /* several steps were fused into it: see schedule/chain/fuse.c */
+    bool may_fuse;    /* it could be the last member of such a step */
     bool has_lets;    /* transform/small_axes.c has put one in it */
     int copies_saved; /* steps before it that version 1.0 had, and those settings count */
     ir_ranges ranges;
@@ -88,13 +90,17 @@ bool step_ranges_are_plain(call *c, const ir_ranges *ranges);
 const char *step_needs_plain_nest(call *c, step *work);
 /* The position of `index` among the ranges, or -1. */
 int step_range_position(const ir_ranges *ranges, const ir_node *index);
+/* The product of some plain ranges' extents. */
+ir_node *ranges_points(ir_graph *g, const ir_range *ranges, int count);
+ir_ranges ranges_of_one(call *c, ir_range range);
 /* A stable sort of the ranges, and of a key for each. */
 void ranges_sort_by_falling_keys(ir_ranges *ranges, int64_t *keys);
 /* Whether `node` depends on an index of these ranges. */
 bool step_varies(call *c, const ir_node *node, const ir_range *ranges, int count);
 /* The greatest or least value of an index over these ranges; NULL unless it is linear in them, by constants. */
 ir_node *step_extreme(call *c, ir_node *index, const ir_ranges *ranges, bool greatest);
-/* The same, or a value beyond it where the index also has minima, maxima or quotients by constants. */
+/* The same, or a value beyond it where the index also has minima, maxima, quotients by constants, or choices that do
+ * not vary. */
 ir_node *step_bound(call *c, ir_node *index, const ir_ranges *ranges, bool greatest);
 /* A step over all of `array`, with one store that still needs its value. */
 step *step_over_array(call *c, const step_array *array, const step *from, const char *role);
@@ -151,6 +157,8 @@ bool step_operator_has_loop(call *c, const ir_operator *op);
 bool step_uses_loop_state(call *c, ir_node *node);
 /* The one operation that joins a part of two tuples, or IR_OP_COUNT if it takes more. */
 ir_op step_simple_join(const ir_operator *op, int part);
+/* Whether both join each part by one operation, and by the same. */
+bool step_operators_alike(const ir_operator *a, const ir_operator *b);
 /* Joins two tuples of a step's nodes. For values of group IR, see lower_join(). */
 ir_node **step_join(call *c, const ir_operator *op, ir_node *const *left, ir_node *const *right);
 

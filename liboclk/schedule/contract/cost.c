@@ -17,7 +17,7 @@ enum {
     GATHER_CYCLES_FOR_EACH_LANE = 2
 };
 
-static int operands_on(const contraction *form, contraction_side side)
+static int operands_on(const contraction *form, tile_side side)
 {
     int count = 0;
     list_each (operand, form->operands)
@@ -118,7 +118,7 @@ static double fill_cycles_per_element(call *c, const contraction *form, const co
     return 2 * GATHER_CYCLES_FOR_EACH_LANE;
 }
 
-bool cost_target_runs_along(call *c, const contraction *form, contraction_side side)
+bool cost_target_runs_along(call *c, const contraction *form, tile_side side)
 {
     ir_node *index = innermost(&form->sides[side]);
     return index && call_estimate_stride(c, form->work->stores.items[0].offset, index) <= 2;
@@ -129,7 +129,7 @@ static double total_cycles(call *c, const contraction *form, int lanes)
     double extents[SIDE_COUNT];
     double results = 1;
     for (int side = 0; side < SIDE_COUNT; side++) {
-        extents[side] = contraction_extent(c, form, (contraction_side)side);
+        extents[side] = contraction_extent(c, form, (tile_side)side);
         results *= extents[side];
     }
     double cycles = cost_best_register_tile(c, form, lanes, 0).cycles;
@@ -207,10 +207,6 @@ static bool folds_columns(call *c, step *work, int64_t choice)
 
 verdict contract_cpu_judge(call *c, step *work)
 {
-    contraction nested;
-    if (contraction_analyse_nested(c, work, &nested))
-        return contraction_nested_pays(c, &nested) ? VERDICT_TAKES
-                                                   : VERDICT_PREFERS_NOT("the product inside its fold is too small");
     bool has_reuse;
     const char *problem;
     int64_t choice = cost_best_choice(c, work, &has_reuse, &problem);

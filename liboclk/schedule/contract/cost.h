@@ -26,6 +26,6 @@ int cost_width(call *c, step *work, const contraction *form);
 bool cost_is_contiguous(call *c, ir_node *value, const ir_ranges *ranges);
 /* Whether it does so neither along its side nor along the fold. */
 bool cost_is_gathered(call *c, const contraction *form, const contraction_operand *operand);
-bool cost_target_runs_along(call *c, const contraction *form, contraction_side side);
+bool cost_target_runs_along(call *c, const contraction *form, tile_side side);
 
 #endif

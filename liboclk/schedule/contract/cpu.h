@@ -1,4 +1,4 @@
-/* The contraction family in CPU style: cpu_plan.c turns a setting into a plan, and cpu.c lowers that. */
+/* The contraction family in CPU style: cpu_plan.c turns a setting into a plan, and cpu.c writes its tiles. */
 #ifndef OCLK_SCHEDULE_CONTRACT_CPU_H
 #define OCLK_SCHEDULE_CONTRACT_CPU_H
 
@@ -29,5 +29,17 @@ typedef struct contract_plan {
 verdict contract_cpu_judge(call *c, step *work);
 contract_plan contract_cpu_plan(call *c, step *work, knobs *k);
 void contract_cpu_lower(call *c, step *work, knobs *k);
+
+/* What chains share with it. */
+/* A span of the grid that is cut as evenly as whole units allow. */
+tile_span *contract_cpu_add_grid(tile_program *p, ir_ranges ranges, int64_t size, int64_t unit);
+/* Has the host cut the columns, and the rows unless they are NULL, finer where cores would be idle. That is computed
+ * for each call, so one program balances every shape. `operations` are those of one result. */
+void contract_cpu_balance(const tile_program *p, tile_span *columns, tile_span *rows, double operations);
+/* Adds an operand's tile. The second also fills it, if it is a stage. */
+tile *contract_cpu_add_operand(tile_program *p, const contraction_operand *operand, const operand_plan *how,
+                               const tile_op *product);
+tile *contract_cpu_write_operand(tile_program *p, const contraction_operand *operand, const operand_plan *how,
+                                 const tile_op *product);
 
 #endif

@@ -20,8 +20,6 @@ enum {
 
 static void choose_form(call *c, step *work, knobs *k, contraction *form)
 {
-    if (contraction_analyse_nested(c, work, form))
-        return;
     bool has_reuse;
     const char *problem;
     int position = contraction_knob_along(c, work, k, cost_best_choice(c, work, &has_reuse, &problem), form);
@@ -91,8 +89,8 @@ static bool prefers_stage(call *c, const contract_plan *plan, const contraction_
                    (double)(is_plain_read(value) ? 2 : 1) * (double)plan->registers[SIDE_ROWS] ||
                form->sides[SIDE_COLUMNS].count != 1 ||
                fill_stride(c, operand->value, form->sides[SIDE_COLUMNS].items[0].index) != 1;
-    if (contraction_find_core(c, form, &form->sides[operand->side]).is_true[operand - form->operands.items])
-        return false; /* it is computed only at a triangle's edges */
+    if (contraction_is_limit(c, form, operand))
+        return false;
     if (!is_plain_read(value) || form->fold.ranges.count > 1)
         return true;
     if (contraction_extent(c, form, operand->side) <= 1)
@@ -105,8 +103,8 @@ static void choose_stages(call *c, contract_plan *plan, knobs *k)
 {
     const contraction *form = &plan->form;
     plan->operands = arena_array(c->pool, operand_plan, form->operands.count);
-    plan->finishes_along_rows = plan->lanes > 1 && !form->outer && !cost_target_runs_along(c, form, SIDE_COLUMNS) &&
-                                cost_target_runs_along(c, form, SIDE_ROWS);
+    plan->finishes_along_rows =
+        plan->lanes > 1 && !cost_target_runs_along(c, form, SIDE_COLUMNS) && cost_target_runs_along(c, form, SIDE_ROWS);
     bool whole_vectors = plan->finishes_along_rows;
     bool short_panel = false;
     for (int position = 0; position < form->operands.count; position++) {
@@ -135,7 +133,7 @@ static void choose_stages(call *c, contract_plan *plan, knobs *k)
     while (whole_vectors && unit % plan->lanes)
         unit += plan->registers[SIDE_ROWS];
     int64_t preferred = whole_vectors && contraction_extent(c, form, SIDE_ROWS) > 64 ? round_up(64, unit) : unit;
-    if (short_panel || form->outer)
+    if (short_panel)
         preferred = round_up(16, unit);
     plan->panel = round_up(knob_number(k, "panel", 1, preferred == plan->registers[SIDE_ROWS] ? 1 : preferred,
                                        (ir_interval){1, LARGEST_TILE}),
@@ -160,8 +158,6 @@ static int64_t shape_stages(contract_plan *plan, const int64_t *tile)
                       (plan->tile[SIDE_COLUMNS] + lanes) +
                   lanes * lanes) *
                  ir_type_bytes(form->fold.op->left[k]->type);
-    if (form->outer) /* two totals for each column, of at most 8 bytes a part */
-        bytes += (16 * plan->tile[SIDE_COLUMNS] + 128) * ((const ir_operator *)form->outer->ref)->count;
     for (int position = 0; position < form->operands.count; position++) {
         const contraction_operand *operand = &form->operands.items[position];
         operand_plan *own = &plan->operands[position];
@@ -204,8 +200,7 @@ static void choose_tile(call *c, contract_plan *plan, knobs *k)
     if (by_phase) {
         tile[1] /= 2;
         tile[2] *= 2;
-    } else if (rows <= 32 &&
-               !form->outer) { /* the columns' memory is the whole cost, so read it in long rows, a few at a time */
+    } else if (rows <= 32) { /* the columns' memory is the whole cost, so read it in long rows, a few at a time */
         bool along_depth = false;
         list_each (operand, form->operands)
             along_depth |= operand->side == SIDE_COLUMNS &&
@@ -239,7 +234,7 @@ static int64_t preferred_splits(call *c, const contract_plan *plan)
     double tiles = call_estimate_points(c, form->batch.items, form->batch.count);
     double longest = 0;
     for (int side = 0; side < SIDE_COUNT; side++) {
-        double extent = contraction_extent(c, form, (contraction_side)side);
+        double extent = contraction_extent(c, form, (tile_side)side);
         tiles *= ceil(extent / (double)plan->tile[side]);
         longest = fmax(longest, extent);
     }

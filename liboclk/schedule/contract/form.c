@@ -2,8 +2,8 @@
 
 #include "ir/value/index.h"
 #include "lower/fill.h"
-#include "lower/interior.h"
 #include "lower/launch.h"
+#include "lower/limits.h"
 #include "schedule/outline.h"
 
 enum { MOST_READS = 64, MOST_OPERANDS = 12, MOST_ACCUMULATORS = 8, SHORT_FOLD = 32 };
@@ -109,7 +109,7 @@ static void add_operand(analysis *a, ir_node *value, unsigned sides)
     contraction_operand operand = {value, SIDE_ROWS, value->type == IR_BOOL ? "test" : "computed"};
     for (int side = 0; side < SIDE_COUNT; side++)
         if (sides == 1U << side)
-            operand.side = (contraction_side)side;
+            operand.side = (tile_side)side;
     if (fetches.count)
         operand.name = ((const step_array *)fetches.items[0]->ref)->name;
     list_push(a->c->pool, &a->form->operands, operand);
@@ -169,6 +169,12 @@ static ir_node *test_bound(ir_graph *g, ir_node *index, ir_node *bound, bool is_
     return is_upper ? ir_lt(g, index, bound) : ir_le(g, bound, index);
 }
 
+ir_node *contraction_test_bounds(ir_graph *g, const ir_range *range, const ir_range *square)
+{
+    ir_node *lo = square->lo == range->lo ? ir_bool(g, true) : test_bound(g, range->index, range->lo, false);
+    return square->hi == range->hi ? lo : ir_and(g, lo, test_bound(g, range->index, range->hi, true));
+}
+
 /* Bounds that vary within a tile are widened to their extremes, and tested by the fold's condition instead. */
 static const char *square_ranges(analysis *a)
 {
@@ -185,37 +191,27 @@ static const char *square_ranges(analysis *a)
         ir_node *hi = step_bound(c, range->hi, &tiled, true);
         if (!lo || !hi || lo->range.min < -IR_MAX_EXTENT || hi->range.max > IR_MAX_EXTENT << 8)
             return "the bounds of the fold do not rise or fall steadily with the indices";
-        if (lo != range->lo)
-            form->fold.condition =
-                ir_and(c->graph, form->fold.condition, test_bound(c->graph, range->index, range->lo, false));
-        if (hi != range->hi)
-            form->fold.condition =
-                ir_and(c->graph, form->fold.condition, test_bound(c->graph, range->index, range->hi, true));
-        *range = (ir_range){range->index, lo, hi};
+        ir_range square = {range->index, lo, hi};
+        form->fold.condition =
+            ir_and(c->graph, form->fold.condition, contraction_test_bounds(c->graph, range, &square));
+        *range = square;
     }
     return NULL;
 }
 
-static void push_margins(call *c, ir_node *condition, ir_nodes *margins)
+static void find_limits(call *c, contraction *form)
 {
-    ir_nodes clauses = {0};
-    ir_clauses(c->graph, condition, &clauses);
-    list_each (clause, clauses) {
-        ir_node *margin = interior_margin(c, *clause);
-        if (margin && !nodes_of(c, margin, IR_FETCH).count && !nodes_of(c, margin, IR_PART).count)
-            list_push(c->pool, margins, margin);
-    }
+    const ir_fold *fold = &form->fold;
+    form->limits.index = fold->ranges.count == 1 ? fold->ranges.items[0].index : NULL;
+    limits_push_margins(c, fold->condition, &form->limits.margins);
+    if (fold->op->count == 1 && fold->values[0]->op == IR_SELECT && fold->values[0]->args[2] == fold->op->neutral[0])
+        limits_push_margins(c, fold->values[0]->args[0], &form->limits.margins);
 }
 
 /* A result is not needed where the step's condition fails, or where a lone store selects something else. */
-static void find_triangles(call *c, contraction *form)
+static void find_needed(call *c, contraction *form)
 {
-    const ir_fold *fold = &form->fold;
-    push_margins(c, fold->condition, &form->limits);
-    if (fold->op->count == 1 && fold->values[0]->op == IR_SELECT && fold->values[0]->args[2] == fold->op->neutral[0])
-        push_margins(c, fold->values[0]->args[0], &form->limits);
-
-    push_margins(c, form->work->condition, &form->needed);
+    limits_push_margins(c, form->work->condition, &form->limits.needed);
     ir_node *value = form->work->stores.items[0].value;
     while (value->op == IR_CAST)
         value = value->args[0];
@@ -225,12 +221,12 @@ static void find_triangles(call *c, contraction *form)
         step_uses_fold(c, form->work->condition, form->node))
         return;
     if (!step_uses_fold(c, value->args[2], form->node))
-        push_margins(c, value->args[0], &form->needed);
+        limits_push_margins(c, value->args[0], &form->limits.needed);
     else if (!step_uses_fold(c, value->args[1], form->node))
-        push_margins(c, ir_not(c->graph, value->args[0]), &form->needed);
+        limits_push_margins(c, ir_not(c->graph, value->args[0]), &form->limits.needed);
 }
 
-static int64_t side_stride(call *c, const contraction *form, contraction_side side, ir_node *index)
+static int64_t side_stride(call *c, const contraction *form, tile_side side, ir_node *index)
 {
     int64_t least = CALL_IRREGULAR;
     list_each (operand, form->operands) {
@@ -243,7 +239,7 @@ static int64_t side_stride(call *c, const contraction *form, contraction_side si
 
 /* Innermost go the indices that take the shortest steps through the target or the side's own arrays, so that a tile
  * uses whole cache lines of both. */
-static void order_side(call *c, contraction *form, contraction_side side, const ir_node *innermost)
+static void order_side(call *c, contraction *form, tile_side side, const ir_node *innermost)
 {
     ir_ranges *ranges = &form->sides[side];
     int64_t *keys = arena_array(c->pool, int64_t, ranges->count);
@@ -267,7 +263,7 @@ static void order_depth(call *c, contraction *form)
     bool transposable = false;
     list_each (range, *ranges)
         transposable = transposable || side_stride(c, form, SIDE_COLUMNS, range->index) <= 2;
-    contraction_side leader = !copied && transposable ? SIDE_COLUMNS : SIDE_ROWS;
+    tile_side leader = !copied && transposable ? SIDE_COLUMNS : SIDE_ROWS;
     int64_t *keys = arena_array(c->pool, int64_t, ranges->count);
     for (int k = 0; k < ranges->count; k++) {
         ir_node *index = ranges->items[k].index;
@@ -310,6 +306,22 @@ static const char *find_reads(analysis *a)
     return a->reads.count > MOST_READS ? "the fold has too many reads" : NULL;
 }
 
+const char *contraction_find_operands(call *c, contraction *form)
+{
+    analysis a = {c, form, .seen = {.pool = c->pool}};
+    const char *problem = square_ranges(&a);
+    if (problem)
+        return problem;
+    find_operands(&a, form->fold.condition);
+    for (int k = 0; k < form->fold.op->count; k++)
+        find_operands(&a, form->fold.values[k]);
+    if (a.problem || form->operands.count > MOST_OPERANDS)
+        return a.problem ? a.problem : "the fold's value has too many operands to stage";
+    count_joins(form);
+    find_limits(c, form);
+    return NULL;
+}
+
 const char *contraction_analyse(call *c, step *work, int position, bool planes, contraction *form)
 {
     const char *problem = step_needs_plain_nest(c, work);
@@ -321,32 +333,25 @@ const char *contraction_analyse(call *c, step *work, int position, bool planes, 
     if (step_scan_index(c, work, form->node))
         return "its fold is a scan";
     form->fold = ir_fold_of(c->pool, form->node);
-    analysis a = {c, form, .seen = {.pool = c->pool}};
+    analysis a = {.c = c, .form = form};
     problem = find_reads(&a);
     if (problem)
         return problem;
     sort_into_sides(&a, position);
     if (planes && !split_planes(&a))
         return contraction_lacks_planes(c, form);
-    problem = square_ranges(&a);
+    problem = contraction_find_operands(c, form);
     if (problem)
         return problem;
-
-    find_operands(&a, form->fold.condition);
-    for (int k = 0; k < form->fold.op->count; k++)
-        find_operands(&a, form->fold.values[k]);
-    if (a.problem || form->operands.count > MOST_OPERANDS)
-        return a.problem ? a.problem : "the fold's value has too many operands to stage";
-    count_joins(form);
-    find_triangles(c, form);
+    find_needed(c, form);
     for (int side = 0; side < SIDE_COUNT; side++)
-        order_side(c, form, (contraction_side)side, position < 0 ? NULL : work->ranges.items[position].index);
+        order_side(c, form, (tile_side)side, position < 0 ? NULL : work->ranges.items[position].index);
     order_depth(c, form);
     return NULL;
 }
 
 /* A float that is computed from the indices, such as a Fourier matrix, is as well worth reusing as one that is read. */
-static bool side_has_reads(call *c, const contraction *form, contraction_side side)
+static bool side_has_reads(call *c, const contraction *form, tile_side side)
 {
     const ir_ranges *ranges = &form->sides[side];
     list_each (operand, form->operands) {
@@ -391,7 +396,7 @@ const char *contraction_lacks_planes(call *c, const contraction *form)
     return "its streamed arrays do not fall into three groups";
 }
 
-double contraction_extent(call *c, const contraction *form, contraction_side side)
+double contraction_extent(call *c, const contraction *form, tile_side side)
 {
     return call_estimate_points(c, form->sides[side].items, form->sides[side].count);
 }
@@ -412,58 +417,9 @@ bool contraction_may_exceed(call *c, const contraction *form, int64_t most)
     return !is_short || !call_is_fixed(c, is_short) || !call_assume(c, is_short);
 }
 
-void contraction_narrow(call *c, const contraction *form, const ir_ranges *box, ir_node **lo, ir_node **hi)
+bool contraction_is_limit(call *c, const contraction *form, const contraction_operand *operand)
 {
-    ir_graph *g = c->graph;
-    for (int k = 0; k < form->limits.count && form->fold.ranges.count == 1; k++) {
-        ir_node *least = step_bound(c, form->limits.items[k], box, false);
-        bool is_upper = false;
-        ir_node *bound = least ? interior_solve(c, least, form->fold.ranges.items[0].index, &is_upper) : NULL;
-        if (bound && is_upper)
-            *hi = ir_min(g, *hi, bound);
-        else if (bound)
-            *lo = ir_max(g, *lo, bound);
-    }
-    list_each (margin, form->needed) {
-        ir_node *least = step_bound(c, *margin, box, false);
-        if (least)
-            *hi = ir_select(g, ir_lt(g, least, ir_index(g, 0)), *hi, *lo);
-    }
-}
-
-/* Whether `test` is made of limits alone. If so, narrows the core to where they hold. */
-static bool narrow_core(call *c, const contraction *form, const ir_ranges *box, ir_node *test, contraction_core *core)
-{
-    ir_graph *g = c->graph;
-    ir_nodes clauses = {0}, margins = {0};
-    ir_clauses(g, test, &clauses);
-    push_margins(c, test, &margins);
-    if (margins.count != clauses.count)
-        return false;
-    contraction_core narrowed = *core;
-    list_each (margin, margins) {
-        bool is_limit = false, is_upper = false;
-        list_each (limit, form->limits)
-            is_limit |= *limit == *margin;
-        ir_node *most = is_limit ? step_bound(c, *margin, box, true) : NULL;
-        ir_node *bound = most ? interior_solve(c, most, form->fold.ranges.items[0].index, &is_upper) : NULL;
-        if (!bound)
-            return false;
-        ir_node **end = is_upper ? &narrowed.hi : &narrowed.lo;
-        *end = *end ? (is_upper ? ir_min : ir_max)(g, *end, bound) : bound;
-    }
-    *core = narrowed;
-    return true;
-}
-
-contraction_core contraction_find_core(call *c, const contraction *form, const ir_ranges *box)
-{
-    contraction_core core = {.is_true = arena_array(c->pool, bool, form->operands.count)};
-    for (int k = 0; k < form->operands.count && form->fold.ranges.count == 1; k++) {
-        ir_node *value = form->operands.items[k].value;
-        core.is_true[k] = value->type == IR_BOOL && narrow_core(c, form, box, value, &core);
-    }
-    return core;
+    return limits_decide(c, &form->limits, &form->sides[operand->side], operand->value);
 }
 
 bool contraction_can_split(call *c, const contraction *form)
@@ -472,7 +428,7 @@ bool contraction_can_split(call *c, const contraction *form)
     list_each (range, form->work->ranges)
         if (!ir_depends(c->graph, form->node, range->index))
             return false;
-    return !form->outer && step_ranges_are_plain(c, &fold.ranges) && step_outer_folds(c, form->work).count == 1;
+    return step_ranges_are_plain(c, &fold.ranges) && step_outer_folds(c, form->work).count == 1;
 }
 
 void contraction_move_to(call *c, contraction *form, step *splits)

@@ -5,13 +5,10 @@
 
 #include "schedule/family.h"
 
-/* Columns hold the index that vectors run along. Only 3-D register tiling has planes. */
-typedef enum contraction_side { SIDE_COLUMNS, SIDE_ROWS, SIDE_PLANES, SIDE_COUNT } contraction_side;
-
 /* A largest part of the fold's value that varies with one side alone: what a stage holds. */
 typedef struct contraction_operand {
     ir_node *value;
-    contraction_side side;
+    tile_side side;
     const char *name; /* of the first array that it reads */
 } contraction_operand;
 
@@ -22,23 +19,21 @@ typedef struct contraction {
     ir_fold fold;
     ir_ranges batch, sides[SIDE_COUNT]; /* each outermost first; a side may be empty */
     LIST(contraction_operand) operands;
-    int operations;  /* for each result and each point of the fold, a fused multiply-add counting as one */
-    int shared;      /* those of them that are the same in every plane */
-    ir_nodes limits; /* margins, negative at every point that the fold takes: see interior_margin() */
-    ir_nodes needed; /* margins over the parallel indices, negative wherever the fold's result is used */
-    /* Where a fold over the rows takes the results: that fold, and its step. `work` then only stands for its terms. */
-    ir_node *outer;
-    step *whole;
+    int operations; /* for each result and each point of the fold, a fused multiply-add counting as one */
+    int shared;     /* those of them that are the same in every plane */
+    tile_limits limits;
     ir_range split; /* set where a fold of several ranges is split: they stay whole, and its flat points are cut */
 } contraction;
 
 /* Analyses a step with vectors along its range at `position`; -1 asks for no columns at all. With `planes`, two
  * independent groups of rows become planes and rows. Returns why that cannot be done, or NULL. */
 const char *contraction_analyse(call *c, step *work, int position, bool planes, contraction *form);
-/* Whether the step is a fold whose terms hold a contraction. Only CPU style schedules that form. */
-bool contraction_analyse_nested(call *c, step *work, contraction *form);
-/* Whether such a form fills a register tile. */
-bool contraction_nested_pays(call *c, const contraction *form);
+/* The rest of that, for a form whose step, fold, batch and sides are set. */
+const char *contraction_find_operands(call *c, contraction *form);
+/* The condition that a point of `square` is in `range`, which lies inside it. */
+ir_node *contraction_test_bounds(ir_graph *g, const ir_range *range, const ir_range *square);
+/* Whether an operand only tests the fold's limits, and so need be computed only at the edges of a triangle. */
+bool contraction_is_limit(call *c, const contraction *form, const contraction_operand *operand);
 /* Whether step_split_fold() can cut the form's fold, and contraction_move_to() then take the splits. */
 bool contraction_can_split(call *c, const contraction *form);
 /* Makes the form that of `splits`, the first launch of its split fold. */
@@ -50,7 +45,7 @@ bool contraction_has_reuse(call *c, const contraction *form);
 /* Why 3-D register tiling does not apply to a 2-D form, or NULL. */
 const char *contraction_lacks_planes(call *c, const contraction *form);
 /* The typical number of points of a side. */
-double contraction_extent(call *c, const contraction *form, contraction_side side);
+double contraction_extent(call *c, const contraction *form, tile_side side);
 /* And of the fold. */
 double contraction_depth(call *c, const contraction *form);
 /* Whether some call that the launch list serves may have a fold of more than `most` points. */
@@ -68,16 +63,5 @@ bool contraction_knob_pack(call *c, const contraction *form, knobs *k);
 bool contraction_with_planes(call *c, const contraction *form, int position, contraction *solid);
 /* For people: "; columns j; rows i". */
 const char *contraction_describe_sides(call *c, const contraction *form);
-
-/* Narrows [*lo, *hi), a span of the fold's flattened ranges, to what results in `box` can need. The box bounds every
- * index of the sides; the nodes that come back are over the batch, and still to be lowered. */
-void contraction_narrow(call *c, const contraction *form, const ir_ranges *box, ir_node **lo, ir_node **hi);
-
-/* Where in the fold the operands that only test its limits are true for every result in a box. */
-typedef struct contraction_core {
-    ir_node *lo, *hi; /* as above; NULL where no test sets that bound */
-    bool *is_true;    /* for each operand */
-} contraction_core;
-contraction_core contraction_find_core(call *c, const contraction *form, const ir_ranges *box);
 
 #endif

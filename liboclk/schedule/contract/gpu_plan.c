@@ -3,7 +3,7 @@
 
 #include "ir/group/matrix.h"
 #include "ir/value/interval.h"
-#include "lower/fold.h"
+#include "lower/gpu/totals.h"
 #include "lower/long_sum.h"
 #include "schedule/contract/cost.h"
 #include "schedule/outline.h"
@@ -86,9 +86,7 @@ static void choose_form(call *c, step *work, knobs *k, gpu_plan *plan)
     if (plan->registers[SIDE_PLANES] > 1)
         plan->form = solid;
     plan->tile[SIDE_PLANES] = plan->registers[SIDE_PLANES];
-    plan->stages = arena_array(c->pool, gpu_stage, plan->form.operands.count);
-    for (int at = 0; at < plan->form.operands.count; at++)
-        plan->stages[at] = (gpu_stage){&plan->form.operands.items[at], .value = plan->form.operands.items[at].value};
+    gpu_stages_create(c, plan);
 }
 
 /* The instruction is the default where the device has it and the product fills half of its tile. */
@@ -102,9 +100,9 @@ static void choose_matrix(call *c, gpu_plan *plan, knobs *k)
     bool pays = !fault && c->target->has_native_mma && c->target->max_group_size >= MATRIX_WARP &&
                 2 * contraction_extent(c, &plan->form, SIDE_ROWS) >= MATRIX_ROWS &&
                 2 * contraction_extent(c, &plan->form, SIDE_COLUMNS) >= MATRIX_COLUMNS &&
-                2 * contraction_depth(c, &plan->form) >= matrix_depth(trial.stages[0].value->type);
-    trial.matrix = (gpu_matrix)knob_choice(fault ? &unrecorded : k, "matrix", names, GPU_MATRIX_OFF,
-                                           pays ? GPU_MATRIX_ROWS : GPU_MATRIX_OFF);
+                2 * contraction_depth(c, &plan->form) >= matrix_depth(trial.element);
+    trial.matrix = (tile_matrix)knob_choice(fault ? &unrecorded : k, "matrix", names, MATRIX_OFF,
+                                            pays ? MATRIX_BY_ROWS : MATRIX_OFF);
     if (trial.matrix && fault && k->given->family)
         knob_fail(k, "matrix=%s does not apply: %s", names[trial.matrix], fault);
     if (trial.matrix && fault)
@@ -164,12 +162,14 @@ gpu_plan gpu_plan_create(call *c, step *work, knobs *k)
     gpu_size_tile(c, &plan, k);
     int64_t splits = clamp(gpu_size_splits(c, &plan), fewest_splits(c, &plan), GPU_MOST_SPLITS);
     plan.splits = can_split ? knob_share(k, "split", 1, splits, (ir_interval){1, GPU_MOST_SPLITS}) : 1;
-    plan.blocked = needs_blocks(c, &plan);
+    if (needs_blocks(c, &plan))
+        plan.block = plan.matrix ? int_ceildiv(GPU_LONGEST_MATRIX_SUM, plan.depth)
+                                 : clamp((int64_t)SUM_BLOCK * plan.slices / plan.depth, 1, SUM_BLOCK);
     gpu_size_check(c, &plan, k);
     plan.whole_k_tiles = has_whole_k_tiles(c, &plan);
-    int64_t trips = plan.depth / (plan.matrix ? matrix_depth(plan.stages[0].value->type) : plan.slices);
+    int64_t trips = plan.depth / (plan.matrix ? matrix_depth(plan.element) : plan.slices);
     int64_t usual = c->target->is_gpu ? int_gcd(trips, USUAL_UNROLL / (plan.form.operations > 2 ? 4 : 1)) : 1;
     plan.unroll = (int)clamp(knob_number(k, "unroll", 1, usual, (ir_interval){1, MOST_UNROLLED}), 1, trips);
-    gpu_stages_shape(c, &plan, k);
+    gpu_stages_shape(c, &plan, k, 0);
     return plan;
 }

@@ -54,9 +54,9 @@ static int64_t area(const int64_t *extents)
 }
 
 /* Halves the longer of rows and columns, and of equals the rows, which leaves the vectors whole. */
-static contraction_side halve(int64_t *extents)
+static tile_side halve(int64_t *extents)
 {
-    contraction_side side = extents[SIDE_ROWS] >= extents[SIDE_COLUMNS] ? SIDE_ROWS : SIDE_COLUMNS;
+    tile_side side = extents[SIDE_ROWS] >= extents[SIDE_COLUMNS] ? SIDE_ROWS : SIDE_COLUMNS;
     extents[side] = (extents[side] + 1) / 2;
     return side;
 }
@@ -74,24 +74,24 @@ static void halve_registers(const call *c, int64_t *own)
 static double group_count(call *c, const gpu_plan *plan)
 {
     double groups = call_estimate_points(c, plan->form.batch.items, plan->form.batch.count);
-    for (contraction_side side = 0; side < SIDE_COUNT; side++)
+    for (tile_side side = 0; side < SIDE_COUNT; side++)
         groups *= ceil(contraction_extent(c, &plan->form, side) / (double)plan->tile[side]);
     return groups;
 }
 
 /* The least tile that holds whole register tiles, and under the matrix operation whole warps. */
-static int64_t tile_unit(const gpu_plan *plan, contraction_side side)
+static int64_t tile_unit(const gpu_plan *plan, tile_side side)
 {
     return plan->registers[side] * (!plan->matrix ? 1 : side == SIDE_COLUMNS ? MATRIX_QUAD : MATRIX_WARP / MATRIX_QUAD);
 }
 
 static void round_tile(gpu_plan *plan)
 {
-    for (contraction_side side = 0; side < SIDE_PLANES; side++) {
+    for (tile_side side = 0; side < SIDE_PLANES; side++) {
         plan->registers[side] = round_up(plan->registers[side], plan->matrix ? 2 : 1);
         plan->tile[side] = round_up(plan->tile[side], tile_unit(plan, side));
     }
-    plan->depth = round_up(plan->depth, plan->matrix ? matrix_depth(plan->stages[0].value->type) : plan->slices);
+    plan->depth = round_up(plan->depth, plan->matrix ? matrix_depth(plan->element) : plan->slices);
 }
 
 static int64_t usual_items(const call *c)
@@ -151,7 +151,7 @@ static void prefer_registers(call *c, gpu_plan *plan, bool tile_is_given)
     int64_t fewest = clamp(items, 1, FEWEST_ITEMS);
     bool sliced =
         !plan->matrix && plan->form.fold.op->commutative && contraction_depth(c, &plan->form) >= GPU_LONG_FOLD;
-    for (contraction_side side = 0; side < SIDE_PLANES; side++)
+    for (tile_side side = 0; side < SIDE_PLANES; side++)
         while (own[side] > 1 && tile_unit(plan, side) > plan->tile[side])
             own[side] /= 2;
     while (area(own) > SMALL_REGISTER_TILE && area(plan->tile) < area(own) * (items / 2))
@@ -202,7 +202,7 @@ static bool shrink_group(gpu_plan *plan)
     int64_t units[] = {plan->tile[0] / tile_unit(plan, 0), plan->tile[1] / tile_unit(plan, 1)};
     if (area(units) == 1)
         return false;
-    contraction_side side = halve(units);
+    tile_side side = halve(units);
     plan->tile[side] = units[side] * tile_unit(plan, side);
     return true;
 }
@@ -244,7 +244,7 @@ static void choose_registers(call *c, gpu_plan *plan, knobs *k, bool tile_is_giv
     int64_t *own = plan->registers;
     int64_t shape[] = {own[SIDE_ROWS], own[SIDE_COLUMNS]};
     knob_shape(k, "reg", 2, (int64_t[]){4, 4}, shape, GPU_MOST_ACCUMULATORS);
-    for (contraction_side side = 0; side < SIDE_PLANES; side++) {
+    for (tile_side side = 0; side < SIDE_PLANES; side++) {
         int64_t wanted = shape[side == SIDE_COLUMNS];
         if (!tile_is_given) /* it keeps its items */
             plan->tile[side] = clamp(round_up(plan->tile[side], own[side]) / own[side] * wanted, 1, LARGEST_TILE);

@@ -20,24 +20,63 @@ static ir_node *narrow_factor(ir_node *value)
     return matrix_sum_type(value->type) == IR_NO_TYPE ? NULL : value;
 }
 
+void gpu_stages_create(call *c, gpu_plan *plan)
+{
+    const contraction *form = &plan->form;
+    plan->stages = arena_array(c->pool, gpu_stage, form->operands.count);
+    for (int k = 0; k < form->operands.count; k++) {
+        const contraction_operand *operand = &form->operands.items[k];
+        plan->stages[k] =
+            (gpu_stage){operand, operand->value,
+                        .is_test = form->sides[operand->side].count == 1 && contraction_is_limit(c, form, operand)};
+    }
+}
+
+static const gpu_stage *stage_of(const gpu_plan *plan, const ir_node *value)
+{
+    for (int k = 0; k < plan->form.operands.count; k++)
+        if (plan->stages[k].operand->value == value)
+            return &plan->stages[k];
+    return NULL;
+}
+
+static bool has_only_tests(const gpu_plan *plan, const ir_node *condition)
+{
+    const gpu_stage *stage = stage_of(plan, condition);
+    if (stage || condition->op != IR_AND)
+        return stage ? stage->is_test : ir_is_true(condition);
+    return has_only_tests(plan, condition->args[0]) && has_only_tests(plan, condition->args[1]);
+}
+
+static bool is_sum_of_products(const gpu_plan *plan, int part)
+{
+    const ir_node *term = plan->form.fold.values[part];
+    if (term->op == IR_CAST && term->type == IR_I64 && term->args[0]->type == IR_I32)
+        term = term->args[0];
+    if (step_simple_join(plan->form.fold.op, part) != IR_ADD || term->op != IR_MUL)
+        return false;
+    const gpu_stage *left = stage_of(plan, term->args[0]), *right = stage_of(plan, term->args[1]);
+    return left && right && left->operand->side + right->operand->side == SIDE_COLUMNS + SIDE_ROWS;
+}
+
 const char *gpu_stages_for_matrix(gpu_plan *plan)
 {
     const contraction *form = &plan->form;
-    const contraction_operand *operands = form->operands.items;
-    const ir_node *term = form->fold.values[0];
-    if (term->op == IR_CAST && term->type == IR_I64 && term->args[0]->type == IR_I32)
-        term = term->args[0];
-    if (form->fold.op->count != 1 || step_simple_join(form->fold.op, 0) != IR_ADD || term->op != IR_MUL ||
-        !ir_is_true(form->fold.condition) || form->operands.count != 2 || operands[0].value != term->args[0] ||
-        operands[1].value != term->args[1] || operands[0].side + operands[1].side != SIDE_COLUMNS + SIDE_ROWS)
-        return "the fold is not a plain sum of a row's value times a column's";
-    ir_node *factors[] = {narrow_factor(operands[0].value), narrow_factor(operands[1].value)};
-    if (!factors[0] || !factors[1] || factors[0]->type != factors[1]->type)
-        return "the factors are not both f16, both bf16 or both i8, and precision is never lowered";
-    if (term->type == IR_F64)
-        return "the sum is in f64, and precision is never lowered";
-    plan->stages[0].value = factors[0];
-    plan->stages[1].value = factors[1];
+    for (int part = 0; part < form->fold.op->count; part++) {
+        if (!is_sum_of_products(plan, part) || form->sides[SIDE_PLANES].count)
+            return "the fold is not a plain sum of a row's value times a column's";
+        if (form->fold.values[part]->type == IR_F64)
+            return "the sum is in f64, and precision is never lowered";
+    }
+    if (!has_only_tests(plan, form->fold.condition))
+        return "the fold's condition is more than a triangle or a band";
+    for (gpu_stage *stage = plan->stages; stage < plan->stages + form->operands.count; stage++) {
+        ir_node *factor = stage->is_test ? stage->value : narrow_factor(stage->value);
+        if (!stage->is_test && (!factor || (plan->element && factor->type != plan->element)))
+            return "the factors are not both f16, both bf16 or both i8, and precision is never lowered";
+        stage->value = factor;
+        plan->element = stage->is_test ? plan->element : factor->type;
+    }
     return NULL;
 }
 
@@ -50,18 +89,12 @@ int64_t gpu_stages_most_bytes(const gpu_plan *plan)
         int64_t own = extent * plan->depth * ir_type_bytes(stage->value->type);
         int64_t lines = extent > plan->depth ? extent : plan->depth;
         /* Padded blocks of the matrix operation's tile take half as much again. */
-        int64_t padding = plan->matrix == GPU_MATRIX_POINTER ? own / 2 : own / 8 + lines * GPU_VECTOR_BYTES;
-        bytes += plan->buffers * (own + padding) + LAYOUT_BANK_BYTES;
+        int64_t padding = plan->matrix == MATRIX_BY_POINTER ? own / 2 : own / 8 + lines * GPU_VECTOR_BYTES;
+        bytes += stage->is_test ? 0 : plan->buffers * (own + padding) + LAYOUT_BANK_BYTES;
     }
     for (int k = 0; plan->slices > 1 && k < plan->form.fold.op->count; k++)
         bytes += 2 * gpu_plan_items(plan) * plan->lanes * ir_type_bytes(plan->form.fold.op->left[k]->type);
     return bytes;
-}
-
-int64_t gpu_stage_fill_rounds(const gpu_plan *plan, const gpu_stage *stage)
-{
-    int64_t items = gpu_plan_items(plan);
-    return round_up(plan->tile[stage->operand->side] * plan->depth / stage->fill_lanes, items) / items;
 }
 
 static int64_t inner_stride(call *c, ir_node *value, const ir_ranges *ranges)
@@ -100,9 +133,8 @@ static int fill_lanes(call *c, gpu_plan *plan, const gpu_stage *stage, const ir_
     return lanes;
 }
 
-static void choose_chunk(gpu_plan *plan, knobs *k, int position)
+static void choose_chunk(const gpu_plan *plan, gpu_stage *stage, knobs *k, int position)
 {
-    gpu_stage *stage = &plan->stages[position];
     int element = stage->layout.element_bytes;
     int64_t reader = stage->operand->side == SIDE_COLUMNS && !plan->matrix ? (int64_t)plan->lanes * element : 0;
     int64_t usual = reader > GPU_VECTOR_BYTES ? reader : GPU_VECTOR_BYTES;
@@ -119,10 +151,10 @@ static void choose_chunk(gpu_plan *plan, knobs *k, int position)
 static void choose_blocks(call *c, const gpu_plan *plan, gpu_stage *stage)
 {
     stage_layout *layout = &stage->layout;
-    contraction_side side = stage->operand->side;
+    tile_side side = stage->operand->side;
     layout->rows = stage->depth_major ? plan->depth : plan->tile[side];
     layout->columns = stage->depth_major ? plan->tile[side] : plan->depth;
-    if (plan->matrix == GPU_MATRIX_POINTER) {
+    if (plan->matrix == MATRIX_BY_POINTER) {
         layout->tile_rows = side == SIDE_ROWS ? MATRIX_ROWS : MATRIX_COLUMNS;
         layout->tile_columns = matrix_depth(stage->value->type);
         return;
@@ -134,11 +166,10 @@ static void choose_blocks(call *c, const gpu_plan *plan, gpu_stage *stage)
 }
 
 /* Left as it is in memory, an operand is filled faster, and read along the fold into more registers. */
-static bool choose_depth_major(call *c, const gpu_plan *plan, knobs *k, int position)
+static bool choose_depth_major(call *c, const gpu_plan *plan, const gpu_stage *stage, knobs *k, int position)
 {
-    const gpu_stage *stage = &plan->stages[position];
     if (plan->matrix)
-        return !stage->fills_along_depth && plan->matrix == GPU_MATRIX_ROWS && ir_type_bytes(stage->value->type) == 2;
+        return !stage->fills_along_depth && plan->matrix == MATRIX_BY_ROWS && ir_type_bytes(stage->value->type) == 2;
     return !stage->fills_along_depth || stage->operand->side == SIDE_COLUMNS ||
            knob_stage_switch(k, "turn", position, stage->operand->name, true, c->target->is_gpu);
 }
@@ -160,22 +191,31 @@ static ir_ranges merge_innermost(call *c, const ir_ranges *ranges, ir_node **val
     return merged;
 }
 
-void gpu_stages_shape(call *c, gpu_plan *plan, knobs *k)
+static void choose_fill(call *c, gpu_plan *plan, gpu_stage *stage, knobs *k, int position)
 {
     const contraction *form = &plan->form;
-    for (int position = 0; position < form->operands.count; position++) {
-        gpu_stage *stage = &plan->stages[position];
-        contraction_side side = stage->operand->side;
-        stage->side = merge_innermost(c, &form->sides[side], &stage->value);
-        stage->depth = merge_innermost(c, &form->fold.ranges, &stage->value);
-        bool deep = stage->fills_along_depth =
-            inner_stride(c, stage->value, &stage->depth) < inner_stride(c, stage->value, &stage->side) ||
-            plan->tile[side] == 1;
-        stage->depth_major = choose_depth_major(c, plan, k, position);
-        stage->fill_lanes = deep ? fill_lanes(c, plan, stage, &stage->depth, plan->depth)
-                                 : fill_lanes(c, plan, stage, &stage->side, plan->tile[side]);
+    tile_side side = stage->operand->side;
+    stage->side = merge_innermost(c, &form->sides[side], &stage->value);
+    stage->depth = merge_innermost(c, &form->fold.ranges, &stage->value);
+    bool deep = stage->fills_along_depth =
+        inner_stride(c, stage->value, &stage->depth) < inner_stride(c, stage->value, &stage->side) ||
+        plan->tile[side] == 1;
+    stage->depth_major = choose_depth_major(c, plan, stage, k, position);
+    stage->fill_lanes = deep ? fill_lanes(c, plan, stage, &stage->depth, plan->depth)
+                             : fill_lanes(c, plan, stage, &stage->side, plan->tile[side]);
+}
+
+void gpu_stages_shape(call *c, gpu_plan *plan, knobs *k, int first_position)
+{
+    const contraction *form = &plan->form;
+    for (int at = 0, position = first_position; at < form->operands.count; at++, position++) {
+        gpu_stage *stage = &plan->stages[at];
+        if (stage->is_test)
+            continue;
+        if (!stage->is_mapped)
+            choose_fill(c, plan, stage, k, position);
         stage->layout.element_bytes = ir_type_bytes(stage->value->type);
-        choose_chunk(plan, k, position);
+        choose_chunk(plan, stage, k, position);
         choose_blocks(c, plan, stage);
     }
 }

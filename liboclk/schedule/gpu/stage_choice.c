@@ -63,16 +63,32 @@ static void explain_ranking(call *c, const group_buffer *stage, const score *ran
     call_explain(c, "  passes over the banks for each warp, %s:%s", stage->name, text_string(&line));
 }
 
-void stages_choose_layouts(launch *l, knobs *k, const operand_stages *stages, bool by_pointer)
+static bool reads_by_pointer(const tile_block *block)
+{
+    list_each (op, *block)
+        if ((*op)->matrix == MATRIX_BY_POINTER || reads_by_pointer(&(*op)->body))
+            return true;
+    return false;
+}
+
+void stages_choose_layouts(launch *l, knobs *k, const tile_program *p, group_buffer *const *stages)
 {
     call *c = l->c;
+    bool has_stages = false, by_pointer = reads_by_pointer(&p->body);
+    for (int number = 0; number < p->all.count; number++)
+        has_stages |= stages[number] != NULL;
+    if (!has_stages)
+        return;
     traffic_options options = launch_traffic_options(l, SAMPLES_FOR_A_CHOICE);
     score totals[LAYOUT_COUNT];
     for (layout_kind kind = 0; kind < LAYOUT_COUNT; kind++)
         totals[kind] = (score){.kind = kind, .usable = true};
-    for (int position = 0; position < stages->count; position++) {
-        group_buffer *stage = stages->items[position].buffer;
-        const char *name = stages->items[position].operand;
+    list_each (own, p->all) {
+        group_buffer *stage = stages[(*own)->number];
+        const char *name = (*own)->name;
+        int position = (*own)->operand;
+        if (!stage)
+            continue;
         stage_layout *layout = arena_copy(c->pool, stage->layout, 1, sizeof *layout);
         stage->layout = layout;
         score scores[LAYOUT_COUNT];
@@ -91,6 +107,5 @@ void stages_choose_layouts(launch *l, knobs *k, const operand_stages *stages, bo
         offer_in_order(k, knob_stage_key(k, "layout", position, name), scores);
     }
     rank(totals);
-    if (stages->count)
-        offer_in_order(k, "layout", totals);
+    offer_in_order(k, "layout", totals);
 }

@@ -3,24 +3,14 @@
 #include "schedule/map/map.h"
 #include "ir/value/index.h"
 #include "lower/fill.h"
-#include "lower/row.h"
 
 enum { STAGE_SIDE = 64, MOST_STAGES = 8, MOST_VECTORS = 16, LONG_ROW = 4096, LARGEST_TILE = 1 << 30 };
 
-typedef struct staged_read {
-    ir_node *fetch;
-    const group_buffer *stage;
-} staged_read;
-
 typedef struct map_plan {
     step *work;
-    ir_ranges outer;
-    axis rows, columns; /* of one index at most */
-    LIST(staged_read) stages;
+    ir_ranges outer, rows, columns; /* the last two have one index at most */
     int64_t tile[2];
-    row_loop row;
-    bool prefetches;
-    ir_node *row_position;
+    tile_spread spread;
 } map_plan;
 
 static verdict judge(call *c, step *work)
@@ -57,7 +47,7 @@ static void split_ranges(call *c, map_plan *plan, int rows)
 {
     const ir_ranges *ranges = &plan->work->ranges;
     for (int k = 0; k < ranges->count; k++) {
-        ir_ranges *to = k == ranges->count - 1 ? &plan->columns.ranges : k == rows ? &plan->rows.ranges : &plan->outer;
+        ir_ranges *to = k == ranges->count - 1 ? &plan->columns : k == rows ? &plan->rows : &plan->outer;
         list_push(c->pool, to, ranges->items[k]);
     }
 }
@@ -70,8 +60,7 @@ static int64_t estimate(call *c, const ir_ranges *ranges)
 
 static int64_t tile_points(call *c, const map_plan *plan)
 {
-    return clamp(estimate(c, &plan->rows.ranges), 1, plan->tile[0]) *
-           clamp(estimate(c, &plan->columns.ranges), 1, plan->tile[1]);
+    return clamp(estimate(c, &plan->rows), 1, plan->tile[0]) * clamp(estimate(c, &plan->columns), 1, plan->tile[1]);
 }
 
 /* A tile that was tuned for a larger call could leave cores idle in this one. */
@@ -91,13 +80,13 @@ static void read_tile(call *c, map_plan *plan, knobs *k, int64_t most)
 static void choose_tile(call *c, map_plan *plan, knobs *k, const ir_nodes *transposed, bool whole_lines)
 {
     int64_t points = family_step_task_points(c, plan->work);
-    int64_t trip = (int64_t)plan->row.lanes * plan->row.vectors;
-    int64_t columns = estimate(c, &plan->columns.ranges);
+    int64_t trip = (int64_t)plan->spread.lanes * plan->spread.vectors;
+    int64_t columns = estimate(c, &plan->columns);
     plan->tile[1] = points > trip ? points : trip;
     plan->tile[0] = points > columns ? points / columns : 1;
     if (transposed->count) {
         int64_t side = STAGE_SIDE;
-        while (side > plan->row.lanes && 2 * side * side * 8 * transposed->count > c->target->local_bytes)
+        while (side > plan->spread.lanes && 2 * side * side * 8 * transposed->count > c->target->local_bytes)
             side /= 2;
         plan->tile[0] = plan->tile[1] = side;
         /* Where rows start anywhere in a line of the cache, longer pieces of them waste less at their ends. Where they
@@ -109,19 +98,20 @@ static void choose_tile(call *c, map_plan *plan, knobs *k, const ir_nodes *trans
         }
     }
     read_tile(c, plan, k, transposed->count ? 1 << 12 : LARGEST_TILE);
-    plan->tile[1] = round_up(plan->tile[1], plan->row.lanes);
+    plan->tile[1] = round_up(plan->tile[1], plan->spread.lanes);
     if (transposed->count)
-        plan->tile[0] = round_up(plan->tile[0], plan->row.lanes);
+        plan->tile[0] = round_up(plan->tile[0], plan->spread.lanes);
 }
 
-static void add_stages(launch *l, map_plan *plan, knobs *k, const ir_nodes *transposed)
+static void write_fills(tile_program *p, const map_plan *plan, knobs *k, const ir_nodes *transposed, bool prefetches)
 {
-    int lanes = plan->row.lanes;
-    list_each (fetch, *transposed) {
-        const step_array *array = (*fetch)->ref;
+    int lanes = plan->spread.lanes;
+    for (int position = 0; position < transposed->count; position++) {
+        const step_array *array = transposed->items[position]->ref;
         int bytes = ir_type_bytes(array->type);
-        stage_layout layout = {
-            .kind = knob_layout(k, plan->stages.count, array->name, LAYOUT_STRIDED),
+        tile stage = {.name = array->name, .place = TILE_STAGE, .spans = {p->grid.items[0], p->grid.items[1]}};
+        stage.layout = (stage_layout){
+            .kind = knob_layout(k, position, array->name, LAYOUT_STRIDED),
             .rows = plan->tile[0],
             .columns = plan->tile[1],
             .tile_rows = lanes,
@@ -129,47 +119,9 @@ static void add_stages(launch *l, map_plan *plan, knobs *k, const ir_nodes *tran
             .element_bytes = bytes,
             .chunk_bytes = lanes * bytes,
         };
-        const char *name = arena_format(l->c->pool, "%s_stage", array->name);
-        list_push(l->c->pool, &plan->stages, (staged_read){*fetch, group_add_stage(l->b, name, array->type, &layout)});
+        tile_append(p, (tile_op){TILE_FILL, .spread.lanes = lanes,
+                                 .result = tile_add(p, stage, transposed->items[position]), .prefetches = prefetches});
     }
-}
-
-static void bind_staged_reads(scope *s, ir_node *at, void *data)
-{
-    const map_plan *plan = data;
-    launch *l = s->l;
-    ir_node *place[] = {plan->row_position,
-                        lower_lanes_from(l, ir_sub(l->g, at, plan->columns.origin), plan->row.lanes)};
-    list_each (read, plan->stages)
-        scope_bind(s, read->fetch, group_load(l->b, read->stage, place, NULL));
-}
-
-static void lower_tile(scope *s, map_plan *plan)
-{
-    launch *l = s->l;
-    ir_graph *g = l->g;
-    list_each (read, plan->stages)
-        fill_stage(s, read->stage, read->fetch, &plan->rows, &plan->columns, plan->row.lanes, plan->prefetches);
-    group_statement *loop = lower_loop(l, "row", ir_index(g, 0), plan->rows.size, 1);
-    scope *inner = scope_inside(s);
-    plan->row_position = loop->range.index;
-    axis_bind(inner, &plan->rows, loop->range.index);
-    row_lower(inner, &plan->row, plan->columns.origin, ir_add(g, plan->columns.origin, plan->columns.size));
-    lower_end_loop(l, loop);
-}
-
-static ir_node *extent_of(ir_graph *g, const axis *along)
-{
-    return ranges_points(g, along->ranges.items, along->ranges.count);
-}
-
-static void place_tile(launch *l, axis *along, int64_t tile, int64_t unit, ir_node **task)
-{
-    ir_graph *g = l->g;
-    ir_node *extent = extent_of(g, along);
-    ir_node *size = ir_times(g, launch_setting(l, "tile", tile / unit), unit);
-    ir_node *origin = ir_mul(g, launch_take_digit(l, task, ir_ceildiv(g, extent, ir_index(g, tile))), size);
-    axis_place(l, along, origin, ir_min(g, size, ir_sub(g, launch_uniform(l, "extent", extent), origin)));
 }
 
 static int preferred_vectors(call *c, step *work, const ir_range *range, int lanes)
@@ -232,14 +184,13 @@ static bool prefers_stages(call *c, const ir_nodes *transposed, ir_node *index)
 
 static void lower_cpu(call *c, step *work, knobs *k)
 {
-    ir_graph *g = c->graph;
     fix_short_folds(c, work);
     const ir_range *innermost = &work->ranges.items[work->ranges.count - 1];
     bool vectorizes = family_can_vectorize(c, work, innermost->index);
-    map_plan plan = {.work = work, .row = {work, innermost, .prepare = bind_staged_reads, .data = &plan}};
-    plan.row.lanes = vectorizes ? knob_width(k, family_natural_width(c, work)) : 1;
-    int vectors = preferred_vectors(c, work, innermost, plan.row.lanes);
-    plan.row.vectors = vectorizes ? (int)knob_number(k, "vectors", 1, vectors, (ir_interval){1, MOST_VECTORS}) : 1;
+    map_plan plan = {.work = work};
+    plan.spread.lanes = vectorizes ? knob_width(k, family_natural_width(c, work)) : 1;
+    int vectors = preferred_vectors(c, work, innermost, plan.spread.lanes);
+    plan.spread.vectors = vectorizes ? (int)knob_number(k, "vectors", 1, vectors, (ir_interval){1, MOST_VECTORS}) : 1;
 
     ir_nodes transposed = {0};
     int rows = map_choose_rows(c, work, &transposed);
@@ -248,38 +199,26 @@ static void lower_cpu(call *c, step *work, knobs *k)
         transposed.count = 0;
     if (vectorizes && !transposed.count)
         interior_expose_boundaries(c, work, innermost->index);
-    /* An interior may start anywhere, and a stage is read in whole chunks. */
-    plan.row.inside =
-        transposed.count ? (interior){.exists = ir_bool(g, true)} : interior_find(c, work, innermost->index);
-    plan.prefetches = transposed.count && knob_switch(k, "prefetch", false, true);
+    bool has_edges = !transposed.count && interior_find(c, work, innermost->index).tests.count;
+    bool prefetches = transposed.count && knob_switch(k, "prefetch", false, true);
     split_ranges(c, &plan, rows);
-    bool whole_lines = family_writes_whole_lines(c, work, plan.row.lanes, transposed.count > 0);
+    bool whole_lines = family_writes_whole_lines(c, work, plan.spread.lanes, transposed.count > 0);
     choose_tile(c, &plan, k, &transposed, whole_lines);
-    call_explain(c, "  vectors of %d along %s", plan.row.lanes, innermost->index->name);
+    call_explain(c, "  vectors of %d along %s", plan.spread.lanes, innermost->index->name);
 
-    /* A task takes several small tiles. */
-    int64_t batch = clamp(family_step_task_points(c, work) / tile_points(c, &plan), 1, LARGEST_TILE);
-    ir_node *tiles = ranges_points(g, plan.outer.items, plan.outer.count);
-    tiles = ir_mul(g, tiles, ir_ceildiv(g, extent_of(g, &plan.rows), ir_index(g, plan.tile[0])));
-    tiles = ir_mul(g, tiles, ir_ceildiv(g, extent_of(g, &plan.columns), ir_index(g, plan.tile[1])));
-    launch *l = launch_begin_tasks(c, "map", ir_ceildiv(g, tiles, ir_index(g, batch)));
-    add_stages(l, &plan, k, &transposed);
-
+    tile_program *p = tile_begin(c, "map", work, 1);
+    tile_span *columns = tile_add_grid(p, plan.columns, plan.tile[1]);
+    columns->unit = plan.spread.lanes;
+    tile_op store = {
+        TILE_STORE, {columns, tile_add_grid(p, plan.rows, plan.tile[0])}, .spread = plan.spread, .work = work};
+    p->batch = plan.outer;
+    p->pieces_each = clamp(family_step_task_points(c, work) / tile_points(c, &plan), 1, LARGEST_TILE);
+    write_fills(p, &plan, k, &transposed, prefetches);
     /* The edges of an interior are not streamed, and share their lines with vectors that are. */
-    whole_lines &= !plan.row.inside.tests.count || call_estimate_points(c, innermost, 1) >= LONG_ROW;
-    plan.row.aligns = plan.row.lanes > 1 &&
-                      family_stream_targets(l, work, innermost, whole_lines, transposed.count > 0, k) &&
-                      !transposed.count;
-
-    group_statement *loop = lower_task_loop(l, "tile", batch, tiles);
-    ir_node *position = loop->range.index;
-    place_tile(l, &plan.columns, plan.tile[1], plan.row.lanes, &position);
-    place_tile(l, &plan.rows, plan.tile[0], 1, &position);
-    scope *s = scope_root(l);
-    scope_bind_flat(s, plan.outer.items, plan.outer.count, position);
-    lower_tile(s, &plan);
-    lower_end_loop(l, loop);
-    launch_end(l);
+    whole_lines &= !has_edges || call_estimate_points(c, innermost, 1) >= LONG_ROW;
+    store.streams = plan.spread.lanes > 1 && family_streams(c, work, innermost, whole_lines, transposed.count > 0, k);
+    tile_append(p, store);
+    family_launch_tiles(p, k);
 }
 
 static const char *const keys[] = {"width", "vectors", "tile", "stage", "prefetch", "stream", "group", NULL};

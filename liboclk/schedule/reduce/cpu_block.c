@@ -67,57 +67,16 @@ void reduce_choose_block(call *c, step *work, knobs *k, int64_t *block)
     knob_shape(k, "reg", SIDES, (int64_t[]){1, 1}, block, LARGEST_SIDE);
 }
 
-/* The shorter side goes fastest, so the other's operand is read from memory once. */
-static ir_ranges block_ranges(call *c, const step *work, const int64_t *block, ir_range *counts)
+void reduce_write_blocks(call *c, step *work, const int64_t *block, int64_t rows_each, int lanes, int vectors, knobs *k)
 {
-    ir_graph *g = c->graph;
-    ir_ranges all = {0};
-    for (int k = 0; k < work->ranges.count - SIDES; k++)
-        list_push(c->pool, &all, work->ranges.items[k]);
-    for (int side = 0; side < SIDES; side++)
-        counts[side] =
-            step_range(c, "block", ir_index(g, 0), ir_ceildiv(g, sides_of(work)[side].hi, ir_index(g, block[side])));
-    int shorter = shorter_side(c, work);
-    list_push(c->pool, &all, counts[!shorter]);
-    list_push(c->pool, &all, counts[shorter]);
-    return all;
-}
-
-void reduce_lower_blocks(call *c, step *work, const int64_t *block, int64_t rows_each, int lanes, int vectors)
-{
-    ir_graph *g = c->graph;
-    const ir_range *sides = sides_of(work);
-    ir_range counts[SIDES];
-    ir_ranges all = block_ranges(c, work, block, counts);
-    int results = (int)(block[0] * block[1]);
-    int64_t each = (rows_each + results - 1) / results;
-    ir_node *blocks = ranges_points(g, all.items, all.count);
-    launch *l = launch_begin_tasks(c, "reduce", ir_ceildiv(g, blocks, ir_index(g, each)));
-    l->fold_lanes = lanes;
-    l->fold_vectors = vectors;
-    group_statement *loop = lower_task_loop(l, "block", each, blocks);
-    scope *s = scope_root(l);
-    scope_bind_flat(s, all.items, all.count, loop->range.index);
-
-    /* A spare result repeats the last real one, and is not stored. */
-    scope **scopes = arena_array(c->pool, scope *, results);
-    ir_node **is_real = arena_array(c->pool, ir_node *, results);
-    for (int k = 0; k < results; k++) {
-        scopes[k] = scope_inside(s);
-        is_real[k] = ir_bool(g, true);
-        for (int side = 0; side < SIDES; side++) {
-            ir_node *first = ir_times(g, lower(s, counts[side].index), block[side]);
-            ir_node *index = ir_plus(g, first, side ? k % block[1] : k / block[1]);
-            is_real[k] = ir_and(g, is_real[k], ir_lt(g, index, sides[side].hi));
-            scope_bind(scopes[k], sides[side].index, ir_min(g, index, ir_plus(g, sides[side].hi, -1)));
-        }
-    }
-    lower_fold_in_each(scopes, results, block_fold(c, work));
-    for (int k = 0; k < results; k++) {
-        group_statement *branch = group_if(l->b, is_real[k]);
-        lower_stores(scopes[k], work);
-        group_end_if(l->b, branch, NULL);
-    }
-    lower_end_loop(l, loop);
-    launch_end(l);
+    tile_program *p = tile_begin(c, "reduce", work, 1);
+    const tile_span *spans[SIDES];
+    /* The shorter side goes fastest, so the other's operand is read from memory once. */
+    for (int turn = 0, side = shorter_side(c, work); turn < SIDES; turn++, side = !side)
+        spans[side] = tile_add_grid(p, ranges_of_one(c, sides_of(work)[side]), block[side]);
+    p->batch = (ir_ranges){work->ranges.items, work->ranges.count - SIDES, 0};
+    p->pieces_each = (rows_each + block[0] * block[1] - 1) / (block[0] * block[1]);
+    reduce_write_folds(p, (tile){.spans = {spans[1], spans[0]}}, lanes, vectors);
+    tile_append(p, (tile_op){TILE_STORE, {spans[1], spans[0]}, .spread = {1, 1}, .work = work});
+    family_launch_tiles(p, k);
 }

@@ -3,12 +3,9 @@
  * them and their teams interleave. With too few rows for the device, a fold is split, and a second launch joins
  * the parts. */
 #include "lower/fill.h"
-#include "schedule/gpu/team.h"
-#include "schedule/map/map.h"
+#include "schedule/gpu/items.h"
 #include "schedule/outline.h"
 #include "schedule/reduce/reduce.h"
-
-#include "ir/value/index.h"
 
 #include <math.h>
 
@@ -101,49 +98,21 @@ verdict reduce_gpu_judge(call *c, step *work)
     return VERDICT_TAKES;
 }
 
-/* A row that the step's condition leaves out need not be folded. */
-static void skip_unwanted_rows(scope *s, reduction *r)
+static void write_tiles(call *c, const reduction *r, knobs *k)
 {
-    call *c = s->l->c;
-    const step *work = r->work;
-    if (nodes_of(c, work->condition, IR_PART).count || lower_lanes_of(s, work->condition) > 1 ||
-        step_varies(c, work->condition, work->ranges.items + r->rows, work->ranges.count - r->rows))
-        return;
-    s->mask = r->team.active = ir_and(c->graph, r->team.active, lower(s, work->condition));
-}
-
-static void lower_rest_of_row(const scope *s, const reduction *r)
-{
-    launch *l = s->l;
-    ir_graph *g = l->g;
-    const ir_ranges *ranges = &r->work->ranges;
-    map_shares shares = {r->work, ranges->items + r->rows, ranges->count - r->rows, r->rest_lanes, 1};
-    ir_node *count = shares.count ? map_count_shares(g, &shares) : ir_index(g, 1);
-    group_statement *branch = group_if(l->b, r->team.active);
-    group_statement *loop = lower_loop(l, "share", r->team.member, launch_uniform(l, "shares", count), r->team.size);
-    scope *inner = scope_inside(s);
-    inner->mask = NULL;
-    if (shares.count)
-        map_lower_share(inner, &shares, loop->range.index);
-    else
-        lower_stores(inner, r->work);
-    lower_end_loop(l, loop);
-    group_end_if(l->b, branch, NULL);
-}
-
-static void launch_rows(call *c, reduction r)
-{
-    const ir_range *rows = r.work->ranges.items;
-    launch *l = team_launch(c, "reduce", &r.team, items_count_vectors(c->graph, rows, r.rows, r.row_lanes));
-    scope *s = items_scope(l, r.work);
-    s->mask = r.team.active;
-    items_bind_vectors(s, rows, r.rows, r.row_lanes, r.team.number);
-    skip_unwanted_rows(s, &r);
-    ir_nodes folds = step_outer_folds(c, r.work);
-    list_each (fold, folds)
-        team_fold(s, &r.team, *fold);
-    lower_rest_of_row(s, &r);
-    launch_end(l);
+    step *work = r->work;
+    tile_program *p = tile_begin(c, "reduce", work, r->team.group);
+    tile_span *rows = tile_add_grid(p, (ir_ranges){work->ranges.items, r->rows, 0}, r->row_lanes);
+    rows->pieces = items_count_vectors(c->graph, work->ranges.items, r->rows, r->row_lanes);
+    rows->team = r->team.size;
+    rows->interleaves = r->team.interleaved;
+    reduce_write_folds(p, (tile){.spans[SIDE_ROWS] = rows}, r->team.lanes, r->team.vectors);
+    ir_ranges rest = {work->ranges.items + r->rows, work->ranges.count - r->rows, 0};
+    tile_append(p, (tile_op){TILE_STORE,
+                             {rest.count ? tile_add_span(p, SPAN_WHOLE, rest, 0) : NULL, rows},
+                             .spread = {r->rest_lanes, 1},
+                             .work = work});
+    family_launch_tiles(p, k);
 }
 
 static void choose_width_across(call *c, reduction *r, knobs *k)
@@ -245,7 +214,7 @@ void reduce_gpu_lower(call *c, step *work, knobs *k)
         r.work = step_split_fold(c, work, folds.items[0], splits);
         r.rows = r.work->ranges.count;
     }
-    launch_rows(c, r);
+    write_tiles(c, &r, k);
     if (splits > 1)
         family_schedule_helper(c, work);
 }

@@ -4,8 +4,6 @@
 #include "schedule/reduce/reduce.h"
 #include "lower/fill.h"
 #include "lower/fold.h"
-#include "lower/kept.h"
-#include "lower/row.h"
 #include "schedule/outline.h"
 
 #include <math.h>
@@ -40,53 +38,37 @@ static verdict judge(call *c, step *work)
     return VERDICT_PREFERS_NOT("its folds are short, or read across the target's rows");
 }
 
-typedef struct row_kernel {
-    step *work;
-    row_loop rest; /* the map along a row; it has no range if the folds vary with every index */
-} row_kernel;
-
-static void lower_rest_of_row(scope *s, void *data)
+void reduce_write_folds(tile_program *p, tile model, int lanes, int vectors)
 {
-    const row_kernel *kernel = data;
-    if (kernel->rest.range)
-        row_lower(s, &kernel->rest, kernel->rest.range->lo, kernel->rest.range->hi);
-    else
-        lower_stores(s, kernel->work);
+    ir_nodes folds = step_outer_folds(p->c, p->work);
+    model.place = TILE_REGISTERS;
+    list_each (fold, folds) {
+        model.name = arena_format(p->c->pool, "fold%d", p->all.count);
+        tile_append(p, (tile_op){TILE_REDUCE, .spread = {lanes, vectors}, .result = tile_add(p, model, *fold),
+                                 .fold = ir_fold_of(p->c->pool, *fold)});
+    }
 }
 
-static void lower_rows(call *c, step *work, int rows, int64_t each, int lanes, int vectors, knobs *k)
+static void write_tiles(call *c, step *work, int rows, int64_t each, int lanes, int vectors, knobs *k)
 {
-    ir_graph *g = c->graph;
-    const ir_range *rest = work->ranges.items + rows;
-    int rest_count = work->ranges.count - rows;
-    row_kernel kernel = {.work = work};
-    if (rest_count) {
-        const ir_range *innermost = &rest[rest_count - 1];
-        kernel.rest = (row_loop){
-            .work = work, .range = innermost, .vectors = 1, .inside = interior_find(c, work, innermost->index)};
-        kernel.rest.lanes = family_can_vectorize(c, work, innermost->index) ? lanes : 1;
+    tile_program *p = tile_begin(c, "reduce", work, 1);
+    p->batch = (ir_ranges){work->ranges.items, rows, 0};
+    p->pieces_each = each;
+    reduce_write_folds(p, (tile){0}, lanes, vectors);
+    tile_op store = {TILE_STORE, .spread = {1, 1}, .work = work};
+    ir_ranges rest = {work->ranges.items + rows, work->ranges.count - rows, 0};
+    if (rest.count) {
+        const ir_range *innermost = &rest.items[rest.count - 1];
+        tile_span *row = tile_add_span(p, SPAN_WHOLE, rest, 0);
+        store.sides[SIDE_COLUMNS] = row;
+        store.spread.lanes = family_can_vectorize(c, work, innermost->index) ? lanes : 1;
+        store.streams = store.spread.lanes > 1 &&
+                        family_streams(c, work, innermost, family_writes_whole_lines(c, work, lanes, false), false, k);
+        if (rest.count == 1 && store.spread.lanes > 1)
+            reduce_keep_term(p, row, lanes, k);
     }
-    ir_node *points = ranges_points(g, work->ranges.items, rows);
-    launch *l = launch_begin_tasks(c, "reduce", ir_ceildiv(g, points, ir_index(g, each)));
-    kernel.rest.aligns =
-        kernel.rest.lanes > 1 &&
-        family_stream_targets(l, work, kernel.rest.range, family_writes_whole_lines(c, work, lanes, false), false, k);
-    kept_value kept = rest_count == 1 && kernel.rest.lanes > 1 ? kept_find(c, work, rest) : (kept_value){0};
-    if (kept.fold && knob_switch(k, "stage", false, true)) {
-        kept_begin(l, &kept);
-        kernel.rest.prepare = kept_bind;
-        kernel.rest.data = &kept;
-    }
-    l->fold_lanes = lanes;
-    l->fold_vectors = vectors;
-    group_statement *loop = lower_task_loop(l, "row", each, points);
-    scope *s = scope_root(l);
-    scope_bind_flat(s, work->ranges.items, rows, loop->range.index);
-    if (rest_count)
-        lower_step_invariants(s, work, rest, rest_count);
-    lower_nest(s, rest, rest_count ? rest_count - 1 : 0, lower_rest_of_row, &kernel);
-    lower_end_loop(l, loop);
-    launch_end(l);
+    tile_append(p, store);
+    family_launch_tiles(p, k);
 }
 
 /* Enough accumulators to hide the latency of the longest fold, if it has that many vectors. */
@@ -141,7 +123,7 @@ static void lower_cpu(call *c, step *work, knobs *k)
     call_explain(c, "  vectors of %d along the folds", lanes);
     if (splits > 1) {
         step *first = step_split_fold(c, work, step_outer_folds(c, work).items[0], splits);
-        lower_rows(c, first, first->ranges.count, 1, lanes, vectors, k);
+        write_tiles(c, first, first->ranges.count, 1, lanes, vectors, k);
         family_schedule_helper(c, work);
         return;
     }
@@ -149,9 +131,9 @@ static void lower_cpu(call *c, step *work, knobs *k)
     int64_t preferred = family_task_points(c, row_count, step_cost(c, work) + 4 * rest + 32);
     int64_t each = knob_share(k, "points", 1, preferred, (ir_interval){1, 1 << 30});
     if (blocked)
-        reduce_lower_blocks(c, work, block, each, lanes, vectors);
+        reduce_write_blocks(c, work, block, each, lanes, vectors, k);
     else
-        lower_rows(c, work, rows, each, lanes, vectors, k);
+        write_tiles(c, work, rows, each, lanes, vectors, k);
 }
 
 static const char *const keys[] = {"width", "vectors", "split", "points", "stream",

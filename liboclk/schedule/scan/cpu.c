@@ -273,9 +273,9 @@ void scan_cpu_lower(call *c, step *work, knobs *k)
 
     ir_node *count = ir_times(g, ranges_points(g, tasks.items, tasks.count), partitions);
     sc.l = launch_begin_tasks(c, "scan", ir_ceildiv(g, count, ir_index(g, each)));
-    if (sc.lanes > 1)
-        family_stream_targets(sc.l, work, innermost,
-                              family_writes_whole_lines(c, work, sc.lanes, work->ranges.count > 1), false, k);
+    if (sc.lanes > 1 && family_streams(c, work, innermost,
+                                       family_writes_whole_lines(c, work, sc.lanes, work->ranges.count > 1), false, k))
+        launch_stream_targets(sc.l, work);
     group_statement *loop = lower_task_loop(sc.l, "line", each, count);
     ir_node *flat = loop->range.index;
     scope *s = scope_root(sc.l);

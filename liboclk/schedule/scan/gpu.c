@@ -6,7 +6,7 @@
 #include "ir/value/index.h"
 #include "lower/fold.h"
 #include "lower/long_sum.h"
-#include "schedule/gpu/team.h"
+#include "schedule/gpu/items.h"
 #include "schedule/outline.h"
 #include "schedule/scan/scan.h"
 
@@ -211,7 +211,7 @@ static void scan_partition(const scope *s, const scanner *sc, ir_node *length, i
 
     put_tuple(sc, states, RUNNING, running);
     ir_node **joined = blocked ? scan_join(l, sc->form, base, running) : NULL;
-    ir_node **rest = blocked ? sum_remainder(l, op, base, running, joined) : NULL;
+    ir_node **rest = blocked ? sum_remainder(l->g, op, base, running, joined) : NULL;
     ir_node *closes =
         ir_lt(g, ir_mod(g, window, ir_index(g, SUM_BLOCK / sc->vectors * window_points(sc))), ir_index(g, 1));
     for (int k = 0; blocked && k < sc->parts; k++) {

@@ -1,6 +1,18 @@
 """Scientific kernels after PolyBench, NPBench and Rodinia, written from the mathematics, each with its peer."""
 
-from . import functions, indexed, irregular, points, products, quantised, solvers, sweeps
+from . import attention, functions, indexed, irregular, points, products, quantised, solvers, sweeps
 from .case import CASES, Case
 
-__all__ = ["CASES", "Case", "functions", "indexed", "irregular", "points", "products", "quantised", "solvers", "sweeps"]
+__all__ = [
+    "CASES",
+    "Case",
+    "attention",
+    "functions",
+    "indexed",
+    "irregular",
+    "points",
+    "products",
+    "quantised",
+    "solvers",
+    "sweeps",
+]

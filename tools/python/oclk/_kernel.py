@@ -44,7 +44,7 @@ from ._types import check_conversion, scalar_arg, type_of
 SIGNATURES_KEPT = 1024
 # The values of oclk_text_kind.
 SUMMARY, EXPLANATION = 1, 2
-STAGES = {"array": 3, "steps": 4, "group": 5, "opencl": 6}
+STAGES = {"array": 3, "steps": 4, "tiles": 5, "group": 6, "opencl": 7}
 
 Bindings = tuple[tuple[str, int], ...]
 
@@ -312,7 +312,7 @@ class Kernel:
         self,
         /,
         *args: Any,
-        stage: Literal["array", "steps", "group", "opencl"] = "opencl",
+        stage: Literal["array", "steps", "tiles", "group", "opencl"] = "opencl",
         setting: str | None = None,
         target: str | None = None,
         **named: Any,

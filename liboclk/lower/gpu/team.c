@@ -1,5 +1,5 @@
 /* A member's part of a fold is itself a fold, over the trips that it takes, so it is lowered like any other. */
-#include "schedule/gpu/team.h"
+#include "lower/gpu/team.h"
 
 #include "ir/group/collective.h"
 #include "ir/value/index.h"
@@ -8,26 +8,9 @@
 #include "lower/fold.h"
 
 enum {
-    LARGEST_TEAM = 1 << 16,
     SHORTEST_LEAD = 4,
-    ORDERED_RUN = 16, /* consecutive terms for each member, where their order must be kept */
-    LOCAL_COPIES = 3  /* of each item's value, to allow for all that a group operation and an exchange need */
+    ORDERED_RUN = 16 /* consecutive terms for each member, where their order must be kept */
 };
-
-void team_choose_size(call *c, knobs *k, team *t, int preferred, const ir_nodes *folds, int lanes)
-{
-    int64_t bytes = 0;
-    bool joinable = true;
-    list_each (fold, *folds) {
-        const ir_operator *op = (*fold)->ref;
-        joinable = joinable && !step_operator_has_loop(c, op);
-        for (int part = 0; part < op->count; part++)
-            bytes += (int64_t)LOCAL_COPIES * lanes * ir_type_bytes(op->left[part]->type);
-    }
-    t->group = items_group_size(c, k, preferred > ITEMS_GROUP && joinable ? preferred : ITEMS_GROUP, bytes);
-    int64_t size = int_gcd(preferred, t->group);
-    t->size = joinable ? (int)int_gcd(knob_share(k, "team", 1, size, (ir_interval){1, LARGEST_TEAM}), t->group) : 1;
-}
 
 launch *team_launch(call *c, const char *name, team *t, ir_node *count)
 {
@@ -150,7 +133,7 @@ static ir_node **fold_strided(scope *s, const team *t, ir_node *node)
     ir_node *member = t->member;
     if (second >= 0) {
         double vectors = call_estimate_points(c, &fold.ranges.items[lead], 1) / t->lanes;
-        members = (int)int_gcd(power_of_two_from(vectors, LARGEST_TEAM), t->size);
+        members = (int)int_gcd(power_of_two_from(vectors, t->size * 2), t->size);
         ir_node *rest = t->member;
         member = launch_take_digit(s->l, &rest, ir_index(g, members));
         const ir_range *range = &fold.ranges.items[second];

@@ -1,9 +1,9 @@
 /* In GPU style a team is the work-items of a group that share one row: each folds a part of it, and a group operation
  * joins the parts. */
-#ifndef OCLK_SCHEDULE_GPU_TEAM_H
-#define OCLK_SCHEDULE_GPU_TEAM_H
+#ifndef OCLK_LOWER_GPU_TEAM_H
+#define OCLK_LOWER_GPU_TEAM_H
 
-#include "schedule/gpu/items.h"
+#include "lower/gpu/items.h"
 
 typedef struct team {
     int group, size;  /* work-items; the second divides the first */
@@ -15,10 +15,7 @@ typedef struct team {
     ir_node *active;          /* whether the team has work. One with none still joins in group operations */
 } team;
 
-/* Reads the keys `group` and `team`, and sets `group` and `size`. The team will join values of `lanes` lanes for each
- * of `folds`. */
-void team_choose_size(call *c, knobs *k, team *t, int preferred, const ir_nodes *folds, int lanes);
-/* Begins a launch of `count` teams, and sets the rest. */
+/* Begins a launch of `count` teams, whose `group`, `size` and `interleaved` are set. */
 launch *team_launch(call *c, const char *name, team *t, ir_node *count);
 
 /* The position of the range that neighbouring members should take neighbouring values of. */

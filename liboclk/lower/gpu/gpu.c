@@ -1,0 +1,142 @@
+/* The frame of a tile program in GPU style: its stages, its grid, and which file lowers each operation. A grid deals
+ * either tiles to groups, or rows and shares to teams of a group's items. */
+#include "lower/gpu/gpu.h"
+
+#include "lower/alignment.h"
+
+#include <string.h>
+
+static void add_stage(gpu_lowering *t, const tile *own)
+{
+    gpu_tile *state = &t->tiles[own->number];
+    state->stage =
+        group_add_stage(t->l->b, arena_format(t->g->pool, "%s_stage", own->name), own->held->type, &own->layout);
+    state->buffer = ir_index(t->g, 0);
+    if (own->is_banded)
+        return;
+    state->stage->rank = 3;
+    memcpy(state->stage->extents, (int64_t[]){1, own->layout.rows, own->layout.columns}, 3 * sizeof(int64_t));
+}
+
+static scope *deal_tiles(gpu_lowering *t)
+{
+    const tile_program *p = t->p;
+    ir_graph *g = t->g;
+    ir_node *groups = ranges_points(g, p->batch.items, p->batch.count);
+    list_each (span, p->grid)
+        groups = ir_mul(g, groups, (*span)->pieces);
+    t->l = launch_begin(p->c, p->name, p->items, groups);
+    bool is_banded = false;
+    list_each (own, p->all) {
+        is_banded |= (*own)->is_banded;
+        if ((*own)->place == TILE_STAGE)
+            add_stage(t, *own);
+    }
+    scope *s = is_banded ? items_scope(t->l, p->work) : scope_root(t->l);
+    alignment_bind(s, &p->aligned);
+    ir_node *group = t->l->b->kernel->group_id;
+    list_each (each, p->spans) {
+        const tile_span *span = *each;
+        gpu_span *own = &t->spans[span->number];
+        if (span->source == SPAN_LOOP)
+            continue;
+        own->end = launch_uniform(t->l, "extent", ranges_points(g, span->ranges.items, span->ranges.count));
+        own->count = ir_min(g, own->end, ir_index(g, span->size));
+        bool is_slowest = span == p->grid.items[p->grid.count - 1] && span->ranges.count && !p->batch.count;
+        ir_node *piece = span->source == SPAN_WHOLE ? ir_index(g, 0)
+                         : is_slowest && is_banded  ? group
+                                                    : launch_take_digit(t->l, &group, span->pieces);
+        if (span->is_reversed)
+            piece =
+                ir_max(g, ir_sub(g, launch_uniform(t->l, "last", ir_plus(g, span->pieces, -1)), piece), ir_index(g, 0));
+        own->origin = ir_times(g, piece, span->size);
+    }
+    scope_bind_flat(s, p->batch.items, p->batch.count, group);
+    tiles_lower_invariants(s, p);
+    return s;
+}
+
+/* A row that the step's condition leaves out need not be folded. */
+static void skip_unwanted_rows(scope *s, gpu_lowering *t, const tile_span *rows)
+{
+    call *c = t->p->c;
+    const step *work = t->p->work;
+    int count = rows->ranges.count;
+    if (nodes_of(c, work->condition, IR_PART).count || lower_lanes_of(s, work->condition) > 1 ||
+        step_varies(c, work->condition, work->ranges.items + count, work->ranges.count - count))
+        return;
+    s->mask = t->team.active = ir_and(t->g, t->team.active, lower(s, work->condition));
+}
+
+static scope *deal_to_teams(gpu_lowering *t, const tile_span *span)
+{
+    const tile_program *p = t->p;
+    t->team = (team){.group = p->items, .size = span->team, .interleaved = span->interleaves};
+    t->l = team_launch(p->c, p->name, &t->team, span->pieces);
+    scope *s = items_scope(t->l, p->work);
+    if (p->body.items[0]->kind != TILE_REDUCE)
+        return s;
+    s->mask = t->team.active;
+    items_bind_vectors(s, span->ranges.items, span->ranges.count, (int)span->size, t->team.number);
+    skip_unwanted_rows(s, t, span);
+    return s;
+}
+
+static void lower_whole_fold(scope *s, const gpu_lowering *t, const tile_op *op)
+{
+    team members = t->team;
+    members.lanes = op->spread.lanes;
+    members.vectors = op->spread.vectors;
+    team_fold(s, &members, op->result->parts.items[0]->args[0]);
+}
+
+void gpu_lower_operation(scope *s, gpu_lowering *t, const tile_op *op)
+{
+    if (op->kind == TILE_LOOP)
+        gpu_lower_loop(s, t, op);
+    else if (op->kind == TILE_CONTRACT)
+        gpu_lower_contract(s, t, op);
+    else if (op->kind == TILE_MAP || op->depth)
+        gpu_lower_sweep(s, t, op);
+    else if (op->kind == TILE_REDUCE)
+        lower_whole_fold(s, t, op);
+    else if (t->team.size)
+        gpu_store_shares(s, t, op);
+    else if (op->inputs.items[0]->is_banded)
+        gpu_store_squares(s, t, op);
+    else
+        gpu_lower_epilogue(s, t, op);
+}
+
+/* Fills that follow each other load together, and then store together. */
+static void lower_fills(scope *s, const gpu_lowering *t, tile_op *const *ops, int count)
+{
+    if (ops[0]->result->is_banded) {
+        gpu_fill_bands(s, t, ops, count);
+        return;
+    }
+    gpu_fills *fills = gpu_fills_begin(s, t, ops, count, NULL);
+    gpu_fills_load(fills, NULL);
+    gpu_fills_store(fills, ir_index(t->g, 0));
+}
+
+launch *gpu_lower_tiles(const tile_program *p, group_buffer **stages)
+{
+    call *c = p->c;
+    gpu_lowering t = {p, .g = c->graph, .spans = arena_array(c->pool, gpu_span, p->spans.count),
+                      .tiles = arena_array(c->pool, gpu_tile, p->all.count)};
+    scope *s = p->grid.items[0]->team ? deal_to_teams(&t, p->grid.items[0]) : deal_tiles(&t);
+    for (int k = 0; k < p->body.count;) {
+        int fills = 0;
+        while (k + fills < p->body.count && p->body.items[k + fills]->kind == TILE_FILL)
+            fills++;
+        if (fills)
+            lower_fills(s, &t, p->body.items + k, fills);
+        else
+            gpu_lower_operation(s, &t, p->body.items[k]);
+        k += fills ? fills : 1;
+    }
+    for (int k = 0; k < p->all.count; k++)
+        stages[k] = t.tiles[k].stage;
+    return t.l;
+}

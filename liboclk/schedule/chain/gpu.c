@@ -1,0 +1,195 @@
+/* The sizes of a chain in GPU style. An item has the same queries in both products, so what it knows of a row stays in
+ * its registers. Under the matrix instruction warps divide the queries and not the keys, as in FlashAttention-2 (Dao,
+ * 2023), and a row's fold ends among four lanes. The key `tile` is queries by keys by depth. */
+#include "schedule/contract/gpu.h"
+#include "ir/group/matrix.h"
+#include "ir/value/interval.h"
+#include "lower/long_sum.h"
+#include "schedule/chain/chain.h"
+
+enum {
+    USUAL_SIDE = 64,
+    FEWEST_KEYS = 32,
+    DEPTH_UNIT = 32,
+    DEEPEST_WHOLE = 256,
+    LARGEST_TILE = 1 << 10,
+    MOST_UNROLLED = 32
+};
+enum { QUERIES, KEYS, DEPTH };
+
+typedef struct sizes {
+    gpu_plan *plans; /* for each contraction */
+    bool as_fragments;
+    int64_t tile[3], registers[2], width;
+} sizes;
+
+typedef struct operands {
+    const gpu_plan *plan;
+    int first_position;
+} operands;
+
+static tile *add_operand(tile_program *p, const chain_contraction *own, int position, bool fills)
+{
+    const operands *all = own->operands;
+    return (fills ? gpu_write_operand : gpu_add_operand)(p, &all->plan->stages[position],
+                                                         all->first_position + position, &own->op);
+}
+
+static void choose_matrix(call *c, const chain_plan *plan, sizes *s, knobs *k)
+{
+    static const char *const names[] = {"off", "rows", "pointer", NULL};
+    gpu_plan *trials = arena_copy(c->pool, s->plans, (size_t)plan->contractions.count, sizeof *trials);
+    for (int number = 0; number < plan->contractions.count; number++) {
+        gpu_plan *trial = &trials[number];
+        gpu_stages_create(c, trial);
+        /* A sum in i64 could overflow the instruction's 32 bits, and a block of keys may be too short a step for i8. */
+        bool suits = !gpu_stages_for_matrix(trial) && trial->form.fold.op->left[0]->type != IR_I64 &&
+                     (number < plan->form.products.count || trial->element != IR_I8);
+        trial->matrix = suits ? MATRIX_BY_ROWS : MATRIX_OFF;
+        s->as_fragments |= suits && c->target->max_group_size >= MATRIX_WARP;
+    }
+    if (!s->as_fragments)
+        return;
+    s->as_fragments = knob_choice(k, "matrix", names, MATRIX_OFF, c->target->has_native_mma);
+    knob_offer(k, "matrix", NULL);
+    if (c->target->has_native_mma)
+        knob_offer(k, "matrix", names[!s->as_fragments]);
+    for (int number = 0; number < plan->contractions.count && s->as_fragments; number++)
+        if (trials[number].matrix)
+            s->plans[number] = trials[number];
+}
+
+/* Rounds the sizes to what the lanes allow, and gives them to each contraction. */
+static void share_sizes(call *c, chain_plan *plan, const sizes *s)
+{
+    int64_t rows = round_up(s->registers[QUERIES], s->as_fragments ? 2 : 1);
+    plan->queries = round_up(s->tile[QUERIES], rows * (s->as_fragments ? MATRIX_WARP / MATRIX_QUAD : 1));
+    plan->keys = round_up(s->tile[KEYS], s->as_fragments ? MATRIX_ROWS : s->registers[KEYS]);
+    int64_t across = s->as_fragments ? MATRIX_QUAD : plan->keys / s->registers[KEYS];
+    int most = (int)clamp((c->target->vector_bytes ? c->target->vector_bytes : GPU_VECTOR_BYTES) / GPU_WORD_BYTES, 1,
+                          IR_MAX_LANES);
+    int lanes = s->as_fragments ? 2 : (int)int_gcd(s->registers[KEYS], most);
+    plan->width = round_up(s->width, across * (s->as_fragments ? 2 : 1));
+    plan->items = (int)int_min(plan->queries / rows * across, INT32_MAX);
+    for (int number = 0; number < plan->contractions.count; number++) {
+        chain_contraction *own = &plan->contractions.items[number];
+        gpu_plan *each = &s->plans[number];
+        bool is_first = number < plan->form.products.count;
+        int64_t whole = is_first ? chain_capacity(c, &own->form->fold.ranges, DEPTH_UNIT, s->tile[DEPTH]) : 0;
+        own->is_whole = whole > 0;
+        own->depth = !is_first ? plan->keys
+                     : whole   ? whole
+                               : round_up(s->tile[DEPTH], each->matrix ? matrix_depth(each->element) : 1);
+        each->depth = own->depth;
+        each->tile[SIDE_ROWS] = plan->queries;
+        each->tile[SIDE_COLUMNS] = is_first ? plan->keys : plan->width;
+        each->registers[SIDE_ROWS] = rows;
+        each->registers[SIDE_COLUMNS] = each->tile[SIDE_COLUMNS] / across;
+        each->tile[SIDE_PLANES] = each->registers[SIDE_PLANES] = each->slices = each->buffers = 1;
+        each->lanes = (int)int_gcd(each->registers[SIDE_COLUMNS], lanes);
+    }
+}
+
+static bool fits(call *c, const chain_plan *plan, const sizes *s)
+{
+    enum { EXCHANGE_BYTES = 16 }; /* of a vector of rows */
+    int64_t local = 0, private = 0;
+    for (int number = 0; number < plan->contractions.count; number++) {
+        const gpu_plan *each = &s->plans[number];
+        local += gpu_stages_most_bytes(each) * (number < plan->form.products.count ? plan->form.passes : 1);
+        for (int part = 0; part < each->form.fold.op->count; part++)
+        private += 2 * plan->queries * each->tile[SIDE_COLUMNS] * ir_type_bytes(each->form.fold.op->left[part]->type);
+    }
+    list_each (own, plan->form.folds)
+        for (int part = 0; !(*own)->is_wide && !c->target->has_ampere_ptx && part < (*own)->elements.count; part++)
+            local += (int64_t)plan->items * EXCHANGE_BYTES * ir_type_bytes((*own)->elements.items[part]->type) /
+                     GPU_WORD_BYTES;
+    return local <= c->target->local_bytes && private <= c->target->private_bytes &&
+           plan->items <= c->target->max_group_size;
+}
+
+/* Items enough to hide each other's waits, and to keep the width in their registers beside a block's. */
+static void prefer_registers(call *c, sizes *s)
+{
+    enum { USUAL_REGISTERS = 4, FEWEST_ITEMS = 64 };
+    s->registers[QUERIES] = s->as_fragments ? 2 : clamp(s->tile[QUERIES] / MATRIX_ROWS, 1, USUAL_REGISTERS);
+    int64_t down = s->tile[QUERIES] / s->registers[QUERIES];
+    int64_t across = int_max(int_max(s->tile[KEYS] / USUAL_REGISTERS, FEWEST_ITEMS / int_max(down, 1)),
+                             s->width * s->registers[QUERIES] * 8 / int_max(c->target->registers, 128));
+    across = power_of_two_from((double)across, int_min(s->tile[KEYS], c->target->max_group_size / int_max(down, 1)));
+    s->registers[KEYS] = s->tile[KEYS] / across;
+}
+
+/* The keys go first, then the queries' stage stops holding the whole depth, and then everything shrinks in turn. */
+static bool shrink(sizes *s)
+{
+    int64_t least = s->as_fragments ? MATRIX_ROWS : 1;
+    int64_t *const order[] = {&s->tile[KEYS], &s->tile[DEPTH],   &s->tile[QUERIES], &s->tile[KEYS], &s->tile[DEPTH],
+                              &s->width,      &s->tile[QUERIES], &s->tile[KEYS],    &s->width};
+    const int64_t floors[] = {FEWEST_KEYS, DEPTH_UNIT, MATRIX_ROWS, MATRIX_ROWS, MATRIX_ROWS / 2, USUAL_SIDE, least,
+                              least,       1};
+    for (int k = 0; k < COUNT_OF(order); k++) {
+        if (*order[k] > floors[k]) {
+            *order[k] /= 2;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void choose_sizes(call *c, chain_plan *plan, sizes *s, knobs *k)
+{
+    const chain *form = &plan->form;
+    int64_t most = chain_most_width(c, form);
+    s->width = form->width.count ? chain_capacity(c, &form->width, int_min(MATRIX_ROWS, most), most) : 1;
+    s->width = s->width ? s->width : most;
+    int64_t queries = s->as_fragments || s->width * 2 <= most ? USUAL_SIDE : USUAL_SIDE / 2;
+    queries /= c->target->is_gpu && c->target->registers < 128 ? 2 : 1;
+    s->tile[QUERIES] = power_of_two_from(call_estimate_points(c, &form->query, 1), queries);
+    s->tile[KEYS] = power_of_two_from(call_estimate_points(c, &form->key, 1), USUAL_SIDE);
+    s->tile[DEPTH] = DEEPEST_WHOLE;
+    if (s->as_fragments && s->width > 2 * USUAL_SIDE)
+        s->width = 2 * USUAL_SIDE;
+    do {
+        prefer_registers(c, s);
+        share_sizes(c, plan, s);
+    } while (!fits(c, plan, s) && shrink(s));
+    knob_shape(k, "tile", 3, (int64_t[]){32, 32, 8}, s->tile, LARGEST_TILE);
+    prefer_registers(c, s);
+    knob_shape(k, "reg", 2, (int64_t[]){4, 4}, s->registers, GPU_MOST_ACCUMULATORS);
+    share_sizes(c, plan, s);
+    for (int number = 0; number < plan->contractions.count; number++)
+        gpu_size_check(c, &s->plans[number], k);
+}
+
+void chain_gpu_plan(call *c, chain_plan *plan, knobs *k)
+{
+    enum { USUAL_UNROLL = 4 };
+    const chain *form = &plan->form;
+    sizes s = {.plans = arena_array(c->pool, gpu_plan, plan->contractions.count)};
+    for (int number = 0; number < plan->contractions.count; number++) {
+        s.plans[number].form = *plan->contractions.items[number].form;
+        gpu_stages_create(c, &s.plans[number]);
+    }
+    choose_matrix(c, plan, &s, k);
+    choose_sizes(c, plan, &s, k);
+    int64_t unroll = knob_number(k, "unroll", 1, c->target->is_gpu ? USUAL_UNROLL : 1, (ir_interval){1, MOST_UNROLLED});
+    for (int number = 0, position = 0; number < plan->contractions.count; number++) {
+        chain_contraction *own = &plan->contractions.items[number];
+        gpu_plan *each = &s.plans[number];
+        for (int at = 0; number >= form->products.count && at < each->form.operands.count; at++)
+            each->stages[at].is_mapped = each->stages[at].operand->side == SIDE_ROWS;
+        each->unroll = (int)int_gcd(unroll, each->depth / (each->matrix ? matrix_depth(each->element) : 1));
+        each->aligned = plan->aligned;
+        gpu_stages_shape(c, each, k, position);
+        plan->aligned = each->aligned;
+        own->op = (tile_op){.spread = gpu_plan_spread(each), .matrix = each->matrix};
+        own->op.spread.as_fragments = s.as_fragments;
+        own->op.spread.runs[SIDE_ROWS] = s.as_fragments ? 1 : plan->contractions.items[0].op.spread.runs[SIDE_ROWS];
+        own->operands = arena_copy(c->pool, &(operands){each, position}, 1, sizeof(operands));
+        position += each->form.operands.count;
+    }
+    plan->spread = plan->contractions.items[0].op.spread;
+    plan->add_operand = add_operand;
+    plan->longest_sum = c->target->is_gpu ? GPU_LONGEST_SUM : plan->keys * int_max(SUM_BLOCK - plan->keys, 1);
+}
