@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_SLOW_PATHS = 8 };
+
 typedef struct compilation {
     arena *pool;
     oclk_context *context;
@@ -44,14 +46,28 @@ static bool take_tuned_setting(arena *pool, oclk_context *context, compile_reque
 }
 
 /* One line stands for all. */
-static const char *first_of(const text *slow_paths)
+static const char *first_of(arena *pool, const char *lines)
 {
-    const char *lines = text_string(slow_paths), *end = strchr(lines, '\n');
+    const char *end = strchr(lines, '\n');
     int others = 0;
     for (const char *at = end + 1; *at; at++)
         others += *at == '\n';
-    return arena_format(slow_paths->pool, "%.*s%s", (int)(end - lines), lines,
-                        others ? arena_format(slow_paths->pool, " (and %d more)", others) : "");
+    return arena_format(pool, "%.*s%s", (int)strcspn(lines, "\t\n"), lines,
+                        others ? arena_format(pool, " (and %d more)", others) : "");
+}
+
+/* Each line has a cause, and then a tab and a remedy. */
+static void write_slow_paths(text *out, const char *lines)
+{
+    for (int count = 0; *lines && count < MOST_SLOW_PATHS; count++) {
+        int cause = (int)strcspn(lines, "\t\n"), length = (int)strcspn(lines, "\n");
+        text_format(out, "slow      %.*s\n", cause, lines);
+        if (cause < length)
+            text_format(out, "instead   %.*s\n", length - cause - 1, lines + cause + 1);
+        lines += length + 1;
+    }
+    if (*lines)
+        text_format(out, "slow      %s\n", first_of(out->pool, lines));
 }
 
 const char *describe_slow_path(arena *pool, oclk_context *context, compile_request request)
@@ -59,7 +75,8 @@ const char *describe_slow_path(arena *pool, oclk_context *context, compile_reque
     text slow_paths = {.pool = pool};
     request.slow_paths = &slow_paths;
     compilation c = {pool, context, request, NULL};
-    return arena_run(pool, compile, &c, NULL) == OCLK_OK && slow_paths.length ? first_of(&slow_paths) : NULL;
+    return arena_run(pool, compile, &c, NULL) == OCLK_OK && slow_paths.length ? first_of(pool, text_string(&slow_paths))
+                                                                              : NULL;
 }
 
 const char *describe_call(arena *pool, oclk_context *context, compile_request request, const char *title,
@@ -83,8 +100,7 @@ const char *describe_call(arena *pool, oclk_context *context, compile_request re
     if (kind == OCLK_TEXT_SUMMARY || kind == OCLK_TEXT_EXPLANATION) {
         text_format(&out, "%s, for %s\n", title, request.target->profile);
         summary_write(&out, &request, c.list);
-        if (slow_paths.length)
-            text_format(&out, "slow      %s\n", first_of(&slow_paths));
+        write_slow_paths(&out, text_string(&slow_paths));
         if (kind == OCLK_TEXT_EXPLANATION)
             text_format(&out, "\n%s", text_string(&details));
         text_format(&out, "setting %s (%s)\n", c.list->setting, origin_name(origin));

@@ -53,11 +53,15 @@ static const char *slow_map(call *c, step *work)
 {
     const ir_node *innermost = work->ranges.items[work->ranges.count - 1].index;
     if (!family_can_vectorize(c, work, innermost))
-        return arena_format(c->pool, "runs without vectors, since the bounds of a loop in it vary with %s",
+        return arena_format(c->pool,
+                            "runs without vectors, since the bounds of a loop in it vary with %s\tgive that loop the "
+                            "same bounds everywhere, and test them with `if`",
                             innermost->name);
     const step_array *gathered = divided_read(c, work, innermost);
-    return gathered ? arena_format(c->pool, "gathers %s lane by lane, since its subscript divides %s", gathered->name,
-                                   innermost->name)
+    return gathered ? arena_format(c->pool,
+                                   "gathers %s lane by lane, since its subscript divides %s\tview that axis as two, "
+                                   "and give each its own index",
+                                   gathered->name, innermost->name)
                     : NULL;
 }
 
@@ -67,8 +71,10 @@ const char *slow_path_cause(call *c, step *work, const char *family)
         return NULL;
     if (strcmp(family, general_family.name) == 0) {
         const char *objection = objection_of(c, work->update ? &scatter_family : &map_family, work);
-        return arena_format(c->pool, "runs in scalars%s, since %s", work->update ? " on one work-item" : "",
-                            objection ? objection : "its setting says so");
+        return arena_format(c->pool, "runs in scalars%s, since %s\t%s", work->update ? " on one work-item" : "",
+                            objection ? objection : "its setting says so",
+                            objection ? "bound its ranges by sizes, and move the other limits into an `if`"
+                                      : "leave the family out of the setting");
     }
     bool is_map = strcmp(family, map_family.name) == 0;
     if (!is_map && strcmp(family, reduce_family.name) != 0)
@@ -77,7 +83,10 @@ const char *slow_path_cause(call *c, step *work, const char *family)
     list_each (fold, folds) {
         const char *objection = could_reuse_reads(c, work, *fold) ? objection_of(c, &contract_family, work) : NULL;
         if (objection)
-            return arena_format(c->pool, "is a product that is not tiled, since %s", objection);
+            return arena_format(c->pool,
+                                "is a product that is not tiled, since %s\twrite one fold over plain ranges, with each "
+                                "factor in a `let` and any other limit in an `if`",
+                                objection);
     }
     return is_map && c->style == STYLE_CPU ? slow_map(c, work) : NULL;
 }

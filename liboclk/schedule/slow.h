@@ -5,7 +5,7 @@
 #include "ir/step/step.h"
 
 /* Why a flat step, as it was before `family` lowered it, runs far below the device's speed: a phrase that follows
- * "line 3". NULL if it does not, or has too little work to matter. */
+ * "line 3", then a tab, then what to write instead. NULL if it does not, or has too little work to matter. */
 const char *slow_path_cause(call *c, step *work, const char *family);
 
 #endif

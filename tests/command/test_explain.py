@@ -57,3 +57,17 @@ def test_the_profile_gives_a_product_its_line_and_its_operations(oclk):
     assert [launch["line"] for launch in rated] == [3]
     assert rated[0]["gflops"] * rated[0]["seconds"] == pytest.approx(2 * 100**3 * 1e-9, rel=1e-3)
     assert re.search(r"^ +3 +1 +[\d.]+ +\d+% ", oclk("bench", "kernel.oclk", "N=100", "--profile").stdout, re.M)
+
+
+SLOW = """kernel slow(n: i32[M], x: f32[M, N], b: f32[N, N], out y: f32[M, N], out z: f32[M, N]) {
+    y[i, j] = exp(x[i, j]) for i in M, j in n[i] * n[i];
+    z[i, j] = sum(x[i, k] * b[k, j] for k in n[i]..N);
+}"""
+
+
+def test_each_slow_path_has_a_remedy_that_works(oclk):
+    words = ("M=100000", "N=256", "--target", "cpu-avx2")
+    said = oclk("explain", oclk.kernel(SLOW), *words).stdout
+    assert re.findall(r"^slow +line (\d) .*, since .*\ninstead .*`if`", said, re.M) == ["2", "3"]
+    mended = SLOW.replace("j in n[i] * n[i]", "j in N if j < n[i] * n[i]").replace("n[i]..N", "N if k >= n[i]")
+    assert "instead" not in oclk("explain", oclk.kernel(mended), *words).stdout

@@ -283,15 +283,17 @@ class Call:
         self._last = self._latest or self._last
         if not self._last:
             return
-        if self._foreign:
-            self._announce(self._last)
-        if self._borrowed and (failure or not self._reads):
-            self.wait()
-        if not failure:
-            for read in self._reads:
-                self._read(*read)
-            for original, copy in self._copies:
-                original[...] = copy
+        try:
+            if self._foreign:
+                self._announce(self._last)
+            if not failure:
+                for read in self._reads:
+                    self._read(*read)
+                for original, copy in self._copies:
+                    original[...] = copy
+        finally:
+            if self._borrowed:
+                self.wait()
 
     def _announce(self, last: Event) -> None:
         """Inputs get the event too, so that nothing overwrites one that the call has yet to read."""

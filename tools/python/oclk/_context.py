@@ -2,7 +2,6 @@
 
 import atexit
 import ctypes
-import functools
 import os
 import threading
 import weakref
@@ -102,12 +101,13 @@ class Context:
         check(c.oclk_cache_load, self._handle, c_string(path, "path"))
 
     def save_programs(self) -> None:
-        """Writes the programs that have run to the cache now. Otherwise that happens when the context dies."""
+        """Writes all the programs that have run to the cache now. On PoCL, a context that dies saves only a few."""
         self.finish()
         c.oclk_cache_save_programs(self._handle)
 
 
 _open_contexts: weakref.WeakSet[Context] = weakref.WeakSet()
+_borrowed: weakref.WeakValueDictionary[tuple[int, int], Context] = weakref.WeakValueDictionary()
 _default: Context | None = None
 _opening_default = threading.Lock()
 
@@ -122,21 +122,27 @@ def default_context() -> Context:
         return _default
 
 
-@functools.lru_cache(maxsize=8)
 def borrowed_context(opencl: int, device: int) -> Context:
     """A Context on another library's cl_context, with no queue. It retains that, so its address is not reused."""
+    if known := _borrowed.get((opencl, device)):
+        return known
     Process.has_used_opencl = True
     context = Context.__new__(Context)
     context._handle, context._queue = ContextHandle(), Queue()
     check(c.oclk_context_create, c_void_p(opencl), c_void_p(device), None, byref(context._handle))
     context._learn_device()
-    return context
+    return _borrowed.setdefault((opencl, device), context)
 
 
 @atexit.register
 def _settle() -> None:
-    """Runs while the driver is still whole. Nothing is released afterwards, since the process is about to end."""
+    """Ends the work in flight and releases the contexts, which saves programs, while the driver is still whole.
+
+    Nothing else is released from here on, since the process is about to end.
+    """
     if not Process.is_forked:
         Handle.may_release = False
         for context in list(_open_contexts):
-            context.save_programs()
+            context.finish()
+            handle, context._handle = context._handle, ContextHandle()
+            c.oclk_context_release(handle)
