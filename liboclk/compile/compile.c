@@ -21,39 +21,6 @@ typedef struct compilation {
     bool degenerate;   /* a size is 0 or 1, which takes structure away: a setting for the full kernel may not apply */
 } compilation;
 
-static bool does_nothing(const step *work)
-{
-    list_each (range, work->ranges)
-        if (range->hi->range.max <= range->lo->range.min)
-            return true;
-    list_each (store, work->stores)
-        if (store->array && !store->array->is_empty)
-            return false;
-    return true;
-}
-
-/* Flattens the steps of a repeat that is one launch. */
-static void flatten_rounds(compilation *job, step *repeat)
-{
-    int outer = job->repeats.count, kept = 0;
-    if (repeat->lines.index)
-        list_push(job->c->pool, &job->repeats, repeat->lines);
-    list_push(job->c->pool, &job->repeats, repeat->ranges.items[0]);
-    list_each (work, repeat->body) {
-        if ((*work)->kind == IR_REPEAT)
-            flatten_rounds(job, *work);
-        else if (does_nothing(*work))
-            continue;
-        else
-            step_flatten(job->c, *work, &job->repeats);
-        repeat->body.items[kept++] = *work;
-    }
-    repeat->body.count = kept;
-    if (repeat->test)
-        step_flatten(job->c, repeat->test, &job->repeats);
-    job->repeats.count = outer;
-}
-
 /* Flattens each step, and gives the folds that need it steps of their own. */
 static steps flatten_block(compilation *job, const steps *block)
 {
@@ -62,7 +29,8 @@ static steps flatten_block(compilation *job, const steps *block)
     list_each (each, *block) {
         step *work = *each;
         if (work->is_one_launch) {
-            flatten_rounds(job, work);
+            list_each (range, job->repeats) /* its family flattens it */
+                list_push(c->pool, &work->host_repeats, *range);
             list_push(c->pool, &flat, work);
             list_push(c->pool, &job->all, work);
         } else if (work->kind == IR_REPEAT) {
@@ -70,7 +38,7 @@ static steps flatten_block(compilation *job, const steps *block)
             work->body = flatten_block(job, &work->body);
             job->repeats.count--;
             list_push(c->pool, &flat, work);
-        } else if (!does_nothing(work)) {
+        } else if (!step_does_nothing(work)) {
             int first = flat.count;
             step_flatten(c, work, &job->repeats);
             if (!work->is_chain)
@@ -113,8 +81,8 @@ static void schedule_step(compilation *job, step *work)
         call_explain(c, "line %d is written in group IR", work->line);
     else if (work->is_one_launch)
         call_explain(c, "line %d repeats in one launch, %s%s", work->line,
-                     work->lines.index ? "in parallel for each " : "since its rounds are small",
-                     work->lines.index ? work->lines.index->name : "");
+                     work->lines.count ? "in parallel for each " : "since its rounds are small",
+                     work->lines.count ? work->lines.items->index->name : "");
     else if (c->request->explanation)
         explain_step(c, work);
     /* The only step needs no name, unless that is what keeps its repeat on the host, or its position would be in doubt.
@@ -242,6 +210,7 @@ static const struct rewrite {
     {"guarding loops", steps_guard_loops},
     {"cutting crowded steps", steps_cut_crowded},
     {"finding views in place", steps_find_in_place},
+    {"blocking repeats", steps_block_repeats},
     {"buffering targets", steps_buffer_targets},
     {"launching repeats", steps_launch_repeats},
     {"splitting divided indices", steps_split_divided},

@@ -50,9 +50,13 @@ void scratch_share_regions(call *c)
     lifetime *lives = arena_array(c->pool, lifetime, list->scratch.count);
     region *regions = arena_array(c->pool, region, list->scratch.count);
     find_lifetimes(&list->steps, lives, list->scratch.count, &(int){0});
+    /* The index of every repeat counts as 0. */
+    ir_value *slots = arena_array(c->pool, ir_value, list->slot_count);
+    for (int k = 0; k < c->request->kernel->slot_count; k++)
+        slots[k] = c->class_slots[k];
     list_each (array, list->scratch) {
         lifetime life = lives[array - list->scratch.items];
-        double bytes = bytes_of(array, c->class_slots);
+        double bytes = bytes_of(array, slots);
         region *best = NULL;
         for (region *each = regions; each < regions + list->scratch_regions; each++)
             if (each->busy_until < life.first && fits_better(each, best, bytes))

@@ -182,6 +182,55 @@ static void add_spread(lowering *l, const group_statement *statement, ir_node *b
         ir_map_put(&l->values, access->value, value);
 }
 
+/* The term of a subscript that is a whole vector's positions, XOR a scalar; or NULL. `*first` is the lowest of them. */
+static ir_node *find_exchange(ir_graph *g, ir_node *subscript, ir_node **first, ir_node **partner)
+{
+    bool is_sum = subscript->op == IR_LINEAR;
+    for (int k = 0; k < (is_sum ? subscript->arg_count : 1); k++) {
+        ir_node *term = is_sum ? subscript->args[k] : subscript, *xor = term->op == IR_CAST ? term->args[0] : term;
+        if (xor->op != IR_XOR || xor->lanes == 1 || ir_type_bytes(xor->type) != 8 ||
+            (is_sum && subscript->factors[k] != 1))
+            continue;
+        bool scalar_leads = xor->args[0]->lanes == 1;
+        ir_node *positions = xor->args[scalar_leads];
+        positions = positions->op == IR_CAST ? positions->args[0] : positions;
+        *partner = xor->args[!scalar_leads];
+        *first = positions->type == IR_INDEX ? ir_unsplat(ir_sub(g, positions, ir_step(g, IR_INDEX, xor->lanes)))
+                                             : positions;
+        if ((*partner)->lanes == 1 && (*first)->lanes == 1 && ir_is_multiple(*first, xor->lanes))
+            return term;
+    }
+    return NULL;
+}
+
+/* A butterfly's partners, x[i ^ d], are one contiguous vector with its lanes exchanged by the low bits of d. */
+static bool add_exchanged(lowering *l, const group_access *access)
+{
+    ir_graph *g = l->graph;
+    int lanes = access->value->lanes;
+    ir_node *first = NULL, *partner = NULL, *term = find_exchange(g, access->subscripts[0], &first, &partner);
+    ir_node *zero = ir_index(g, 0), *rest = term ? ir_unsplat(ir_replace(g, access->subscripts[0], term, zero)) : NULL;
+    if (!rest || rest->lanes > 1 || ir_unsplat(ir_replace(g, access->gate, term, ir_var_like(g, term, 1)))->lanes > 1)
+        return false;
+    partner = ir_cast(g, IR_I64, partner);
+    ir_node *start = ir_binary(g, IR_XOR, ir_cast(g, IR_I64, first), ir_and(g, partner, ir_int(g, IR_I64, -lanes)));
+    /* Positions that far out are in no array, and a bound keeps the sum exact. */
+    start = ir_min(g, ir_max(g, ir_cast(g, IR_INDEX, start), ir_index(g, -2 * IR_MAX_EXTENT)),
+                   ir_index(g, 2 * IR_MAX_EXTENT));
+    ir_node *gate = ir_replace(g, access->gate, term, ir_add(g, start, ir_step(g, IR_INDEX, lanes)));
+    ir_node *value =
+        add_load(l, access, ir_add(g, rest, start), ir_unsplat(lanes_narrow(g, gate, &l->narrowed)), lanes);
+    for (int bit = 1; bit < lanes; bit *= 2) {
+        int64_t picks[IR_MAX_LANES];
+        for (int lane = 0; lane < lanes; lane++)
+            picks[lane] = lane ^ bit;
+        ir_node *is_set = ir_cast(g, IR_BOOL, ir_and(g, partner, ir_int(g, IR_I64, bit)));
+        value = ir_select(g, is_set, ir_shuffle(g, value, NULL, picks, lanes), value);
+    }
+    ir_map_put(&l->values, access->value, value);
+    return true;
+}
+
 static void add_prefetches(lowering *l, const group_access *access, access_kind kind)
 {
     int count = kind == ACCESS_STRIDED || kind == ACCESS_GATHER ? access->subscripts[0]->lanes : 1;
@@ -210,7 +259,8 @@ static void add_access(lowering *l, group_statement *statement)
         add_shuffled(l, access, p.base, (int)p.stride->value.i);
     else if (movable && p.kind == ACCESS_STRIDED && may_spread(l, statement, p.stride))
         add_spread(l, statement, p.base, (int)p.stride->value.i);
-    else
+    else if (!movable || p.kind != ACCESS_GATHER || statement->kind != GROUP_LOAD || !l->target->vector_bytes ||
+             !add_exchanged(l, access))
         group_append(l->builder, statement);
 }
 

@@ -38,7 +38,7 @@ static const ir_range *only_range(const ir_ranges *ranges, const ir_node *index)
     return found;
 }
 
-static const ir_facts *assume_reader(const dependence_reader *reader, ir_node *const *subscripts, int rank)
+const ir_facts *dependence_facts(const dependence_reader *reader, ir_node *const *subscripts, int rank)
 {
     call *c = reader->c;
     const ir_facts *known = ir_no_facts(c->graph);
@@ -135,7 +135,7 @@ bool dependence_may_meet(const dependence_reader *reader, ir_node *const *subscr
     solve(&m);
     list_each (difference, m.differences)
         list_push(c->pool, &m.conditions, ir_eq(g, *difference, ir_index(g, 0)));
-    const ir_facts *known = assume_reader(reader, subscripts, store->array->rank);
+    const ir_facts *known = dependence_facts(reader, subscripts, store->array->rank);
     list_each (condition, m.conditions) {
         if (ir_proves(g, known, ir_not(g, *condition)))
             return false;

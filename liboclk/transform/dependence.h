@@ -22,6 +22,8 @@ typedef struct dependence_reader {
 } dependence_reader;
 
 dependence_reader dependence_reader_of(call *c, step *work, const ir_ranges *repeats);
+/* What is known of the indices in some nodes, at any of those points. */
+const ir_facts *dependence_facts(const dependence_reader *reader, ir_node *const *subscripts, int rank);
 /* Whether the store of `writer` may hit, at any of its points, an element that these subscripts name at any point of
  * the reader. The two steps may be one. */
 bool dependence_may_meet(const dependence_reader *reader, ir_node *const *subscripts, const step *writer,

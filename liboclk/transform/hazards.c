@@ -10,6 +10,7 @@
 typedef struct snapshot {
     const step_array *source, *copy;
     ir_node *at[IR_MAX_RANK];
+    ir_node *lo[IR_MAX_RANK], *hi[IR_MAX_RANK]; /* the span of a whole axis that is read; NULL if not known */
     double elements;
     bool is_needed; /* some read of it may meet a write, or gains from a copy */
 } snapshot;
@@ -33,6 +34,12 @@ static step *take_snapshot(call *c, snapshot *part, const step *work)
     for (int axis = 0, next = 0; axis < source->rank; axis++)
         subscripts[axis] = part->at[axis] ? part->at[axis] : copy->ranges.items[next++].index;
     copy->stores.items[0].value = step_read(c, source, subscripts);
+    for (int axis = 0, next = 0; axis < source->rank; axis++) {
+        ir_range *range = part->at[axis] ? NULL : &copy->ranges.items[next++];
+        if (range && part->lo[axis] && part->hi[axis])
+            *range = (ir_range){range->index, ir_max(c->graph, range->lo, part->lo[axis]),
+                                ir_min(c->graph, range->hi, part->hi[axis])};
+    }
     return copy;
 }
 
@@ -52,6 +59,23 @@ static int want_snapshot(call *c, const ir_node *read, snapshots *wanted)
             return (int)(known - wanted->items);
     list_push(c->pool, wanted, part);
     return wanted->count - 1;
+}
+
+/* A step that was cut down to some lines needs only those. Each read widens the span that is copied. */
+static void widen_snapshot(call *c, const step *work, const ir_node *read, snapshot *part)
+{
+    ir_graph *g = c->graph;
+    for (int axis = 0; axis < read->arg_count; axis++) {
+        int position = step_range_position(&work->ranges, read->args[axis]);
+        const ir_range *range = position < 0 ? NULL : &work->ranges.items[position];
+        if (!range || ir_is_int(range->lo, 0) || !call_is_uniform(c, range->lo) || !call_is_uniform(c, range->hi) ||
+            (part->is_needed && !part->lo[axis])) {
+            part->lo[axis] = NULL;
+            continue;
+        }
+        part->lo[axis] = part->is_needed ? ir_min(g, part->lo[axis], range->lo) : range->lo;
+        part->hi[axis] = part->is_needed ? ir_max(g, part->hi[axis], range->hi) : range->hi;
+    }
 }
 
 static ir_node *read_snapshot(call *c, const ir_node *read, const snapshot *part, ir_map *replaced)
@@ -149,6 +173,7 @@ static void buffer_target(call *c, step *work, const ir_ranges *repeats, steps *
             continue;
         list_push(c->pool, &hazards, *read);
         elements += wanted.items[position].is_needed ? 0 : wanted.items[position].elements;
+        widen_snapshot(c, work, *read, &wanted.items[position]);
         wanted.items[position].is_needed = true;
     }
     double results = call_estimate_points(c, work->ranges.items, work->ranges.count) * work->stores.count;

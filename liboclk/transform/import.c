@@ -86,6 +86,8 @@ static ir_node *exact_operation(importer *im, ir_node *node, bool may_guard)
         ir_node *b = a ? exact_index(im, node->args[node->arg_count - 1], may_guard) : NULL;
         if (!b || !is_bounded(a) || !is_bounded(b))
             return NULL;
+        if (node->op == IR_SUB && a->op == IR_MAX && (a->args[0] == b || a->args[1] == b)) /* a `let`'s extent */
+            return ir_max(im->g, ir_sub(im->g, a->args[a->args[0] == b], b), ir_index(im->g, 0));
         if (node->op == IR_SELECT)
             return ir_select(im->g, import_value(im, node->args[0]), a, b);
         return ir_binary(im->g, node->op, a, b);

@@ -28,6 +28,8 @@ void steps_cut_crowded(call *c, steps *block);
 void steps_fuse(call *c, steps *block);
 /* Makes one step of consecutive maps over the same points. */
 void steps_fuse_maps(call *c, steps *block);
+/* Cuts repeats into blocks of rounds where that exposes products or independent lines, or else swaps buffers. */
+void steps_block_repeats(call *c, steps *block);
 /* Goes through scratch wherever a point may read an element that another point of its step writes. */
 void steps_buffer_targets(call *c, steps *block);
 /* Marks the repeats that run as one launch, and takes their lines out of their steps. */

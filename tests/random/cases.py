@@ -13,6 +13,7 @@ CALLS = 6
 DEFAULT_WORK = 300_000  # with less, a long fold is cut short like any other
 LONG_EXTENTS = [2**20 + 2**17 + 1, 2**21, 3_000_017, 2**22 + 3, 2**23, 2**24 + 2**22]
 LONG_WORK = 2**24 + 2**22
+ROUND_EXTENTS = [1, 0, 3, 9, 21, 33, 40, 67, 100, 100, 129, 131, 131, 160, 160, 197, 197, 230]
 GROWTH = 8  # of one size, between the first two calls whose work is counted
 
 
@@ -129,6 +130,12 @@ def make_calls(dice, program, work):
     branches = [dice / "call" / k for k in range(CALLS)]
     if program.long_size and work >= DEFAULT_WORK:
         return [make_call(branches[0], dice / "overlap", program, choose_long_sizes(branches[0] / "sizes", program))]
+    if program.has_long_rounds:
+        extents = [extent for extent in ROUND_EXTENTS if extent**2 <= work]
+        chosen = [{size: (each / size).pick(extents) for size in program.sizes} for each in branches[:2]]
+        return [
+            make_call(each, dice / "overlap", program, sizes) for each, sizes in zip(branches, chosen, strict=False)
+        ]
     return [
         make_call(each, dice / "overlap", program, choose_sizes(each / "sizes", program, work)) for each in branches
     ]

@@ -9,6 +9,7 @@ from guarded import make_guarded
 from in_place import make_in_place, make_maps
 from linear import make_linear
 from long_folds import make_long
+from loops import make_loops
 from program import ARITHMETIC, Program
 from shared import make_shared
 from spellings import make_respelt
@@ -36,6 +37,7 @@ FAMILIES = {name: (ending_with(make), weight) for name, (make, weight) in SHAPES
     "guarded": (make_guarded, 3),
     "linear": (make_linear, 2),
     "in_place": (make_in_place, 3),
+    "loops": (make_loops, 3),
     "maps": (make_maps, 2),
     "respelt": (make_respelt, 2),
     "structured": (make_structured, 4),

@@ -82,6 +82,7 @@ class Program:
     witnesses: list[str] = field(default_factory=list)  # outputs that are zero on any correct device
     counts_work: bool = False  # its instructions are counted at two sizes, and compared with `nests`
     long_size: str | None = None  # runs to millions
+    has_long_rounds: bool = False  # its repeats are cut into blocks and tiles only at sizes of over a hundred
     name_counts: dict[str, int] = field(default_factory=dict)
 
     def name(self, prefix):

@@ -35,11 +35,11 @@ MEETING = {
 
 @pytest.mark.parametrize("case", APART)
 def test_accesses_that_are_apart_need_no_copy(steps, case):
-    assert steps("inout a: f32[N, N]", APART[case], "a.order=F").count(";") == 1
+    assert steps("inout a: f32[N, N]", APART[case], "a.order=F", "N=64").count(";") == 1
 
 
 def test_a_column_that_is_read_many_times_is_still_packed(steps):
-    assert "a_before[i0] = a[i0, k] for i0 in N;" in steps("inout a: f32[N, N]", APART["a condition"])
+    assert "a_before[i0] = a[i0, k] for i0 in N;" in steps("inout a: f32[N, N]", APART["a condition"], "N=64")
 
 
 @pytest.mark.parametrize("case", MEETING)
@@ -109,7 +109,7 @@ SWEEP = "repeat k in 1..N { let m[s in B] = 1 / x[s, k - 1]; x[s, k] = x[s, k] *
 
 def test_an_index_that_carries_no_dependence_goes_around_its_repeat(steps):
     assert steps("inout x: f32[B, N]", SWEEP).startswith("repeat k in 1..N for s in B {\n    x[s, k] = ")
-    across = "repeat k in 1..N { x[s, k] = x[s - 1, k - 1]; }"
+    across = "repeat k in 1..N { x[s, k] = x[B - 1 - s, k - 1]; }"
     assert steps("inout x: f32[B, N]", across).startswith("repeat k in 1..N {\n")
 
 
@@ -124,10 +124,11 @@ def test_a_sweep_over_many_lines_is_one_launch(oclk, target):
 
 
 def test_large_rounds_that_depend_across_lines_stay_on_the_host(oclk):
-    body = "repeat t in 50 { x[i, j] = x[i - 1, j] + x[i, j + 1]; }"
-    assert setting_for(oclk, body, "B=30", "N=30", "--target", "cpu-avx2").startswith("repeat:")
+    body = "repeat t in 3 * N { x[i, j] = x[B - 1 - i, j] + x[i, N - 1 - j]; }"
+    assert "repeat:" in setting_for(oclk, body, "B=30", "N=30", "--target", "cpu-avx2")
     assert "repeat:" not in setting_for(oclk, body, "B=3000", "N=3000", "--target", "cpu-avx2")
-    assert "repeat:" not in setting_for(oclk, body, "B=30", "N=30", "--target", "nvidia-sm90")
+    said = oclk("explain", "kernel.oclk", "B=3000", "N=3000", "--target", "cpu-avx2").stdout
+    assert "line 1 stays on the host: line 1 reads elements of x_turns that another i may write" in said
 
 
 def test_a_part_for_a_statement_keeps_its_repeat_on_the_host(oclk):

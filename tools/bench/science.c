@@ -263,6 +263,13 @@ static void run_loops(bench *b)
     run_names(b, names, COUNT_OF(names), 0.6);
 }
 
+static void run_more_loops(bench *b)
+{
+    static const char *const names[] = {"heat3d",         "fdtd2d",   "hotspot", "pathfinder", "lu",    "seidel2d",
+                                        "recursive_blur", "knapsack", "viterbi", "solve4x4",   "kepler"};
+    run_names(b, names, COUNT_OF(names), 0.6);
+}
+
 static void run_solvers(bench *b)
 {
     static const science_case cases[] = {
@@ -298,6 +305,7 @@ const suite science_suite = {"science", "scientific kernels with no repeat, agai
                              run_science, 1, false};
 const suite loops_suite = {"loops", "stencils, sweeps and dynamic programs, against C with OpenMP", run_loops, 1.1,
                            false};
+const suite more_loops_suite = {"more-loops", "other kernels of those kinds, against C", run_more_loops, 1.1, false};
 const suite solvers_suite = {
     "solvers", "factorisations, solves, a sort, an FFT and a stencil far larger than the cache", run_solvers, 0, false};
 const suite spellings_suite = {"spellings", "other spellings of the scientific kernels", run_spellings, 0, false};

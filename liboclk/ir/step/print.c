@@ -26,8 +26,8 @@ static ir_statement *as_statement(call *c, step *work, ir_map *reads)
     list_each (range, work->ranges)
         list_push(c->pool, &statement->ranges,
                   (ir_range){range->index, ir_substitute(g, range->lo, reads), ir_substitute(g, range->hi, reads)});
-    if (work->lines.index)
-        list_push(c->pool, &statement->ranges, work->lines);
+    list_each (line, work->lines)
+        list_push(c->pool, &statement->ranges, *line);
     list_each (store, work->stores) {
         ir_store copy = {.array = as_array(c, store->array), .value = ir_substitute(g, store->value, reads)};
         for (int axis = 0; store->array && axis < store->array->rank; axis++)

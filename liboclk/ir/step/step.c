@@ -270,6 +270,17 @@ void step_substitute(call *c, step *work, ir_map *map)
     work->reads = (ir_nodes){0};
 }
 
+bool step_does_nothing(const step *work)
+{
+    list_each (range, work->ranges)
+        if (range->hi->range.max <= range->lo->range.min)
+            return true;
+    list_each (store, work->stores)
+        if (store->array && !store->array->is_empty)
+            return false;
+    return true;
+}
+
 bool step_writes(const step *work, const step_array *array)
 {
     list_each (store, work->stores)

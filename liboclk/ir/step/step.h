@@ -55,12 +55,17 @@ typedef struct step {
     double points;      /* of an update: a generous estimate, where its bounds are loaded */
     bool has_long_sums; /* an element of an update's target may take so many terms that their rounding matters */
     steps body;
-    const step_array *flags;         /* of a repeat: it ends before the first round in which all of this is 0 */
-    struct step *test;               /* of such a repeat in one launch: its value at each point is a flag */
-    const step_array *gate;          /* of one on the host: its launches do nothing while this one element is 0 */
-    bool sets_gate;                  /* so the step runs even then */
-    bool is_one_launch;              /* a repeat whose rounds run on the device: see transform/repeats.c */
-    ir_range lines;                  /* of such a repeat: the index that its body's steps share, if there is one */
+    const step_array *flags; /* of a repeat: it ends before the first round in which all of this is 0 */
+    struct step *test;       /* of such a repeat in one launch: its value at each point is a flag */
+    const step_array *gate;  /* of one on the host: its launches do nothing while this one element is 0 */
+    bool sets_gate;          /* so the step runs even then */
+    bool is_panel;           /* a repeat over a block of pivots, which is too narrow to share */
+    bool is_one_launch;      /* a repeat whose rounds run on the device: see transform/repeat/launch.c */
+    ir_ranges lines; /* of such a repeat: the indices that run in parallel around it, with slots as a repeat's has */
+    ir_ranges host_repeats;          /* around it, once the steps are flat */
+    bool has_tiles;                  /* its lines are tiles, and not lines of its arrays */
+    bool takes_groups;               /* on a GPU, each line has work for a group */
+    LIST(const step_array *) locals; /* the arrays that no other launch needs */
     steps inlined;                   /* lets that fusion has still to put in the place of their reads */
     ir_nodes reads;                  /* see step_all_reads(); step_substitute() forgets them */
     const step_signature *signature; /* set where the step is such a body, and then has no stores */
@@ -115,6 +120,8 @@ ir_nodes step_nodes(call *c, step *work);
 ir_nodes step_nodes_of(call *c, step *work, ir_op op);
 ir_nodes nodes_of(call *c, ir_node *root, ir_op op);
 void step_substitute(call *c, step *work, ir_map *map);
+/* Whether an assignment has no points, or only empty targets. */
+bool step_does_nothing(const step *work);
 bool step_writes(const step *work, const step_array *array);
 /* The reads of a step that is not a repeat, operands first. They are kept, to save searching again. */
 ir_nodes step_all_reads(call *c, step *work);

@@ -5,7 +5,6 @@ typedef struct checker {
     call *c;
     const char *after; /* the rewrite that has just run */
     const step *work;
-    const ir_node *line; /* the index of the repeat around it, if that has lines */
 } checker;
 
 static void demand(const checker *s, bool holds, const char *rule)
@@ -20,7 +19,7 @@ static void check_scope(const checker *s, ir_node *node, int ranges)
     ir_nodes variables = step_free_variables(s->c, node);
     list_each (variable, variables) {
         int position = step_range_position(&s->work->ranges, *variable);
-        demand(s, *variable == s->line || (position >= 0 && position < ranges), "each index is used inside its range");
+        demand(s, position >= 0 && position < ranges, "each index is used inside its range");
     }
 }
 
@@ -56,8 +55,7 @@ static void check_block(checker s, const steps *block)
     list_each (work, *block) {
         s.work = *work;
         check_step(&s, *work);
-        check_block((checker){s.c, s.after, NULL, (*work)->lines.index ? (*work)->lines.index : s.line},
-                    &(*work)->body);
+        check_block(s, &(*work)->body);
     }
 }
 

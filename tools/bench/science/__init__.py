@@ -1,6 +1,6 @@
 """Scientific kernels after PolyBench, NPBench and Rodinia, written from the mathematics, each with its peer."""
 
-from . import attention, functions, indexed, irregular, points, products, quantised, solvers, sweeps
+from . import attention, functions, indexed, irregular, points, products, quantised, recurrences, solvers, sweeps
 from .case import CASES, Case
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "points",
     "products",
     "quantised",
+    "recurrences",
     "solvers",
     "sweeps",
 ]

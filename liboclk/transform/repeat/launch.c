@@ -1,0 +1,276 @@
+/* Moves repeats from the host into launches, which saves a launch for each statement of each round.
+ *
+ * Before targets are buffered, a repeat may be cut into blocks of rounds (blocking.c, pivots.c) or swap buffers
+ * (swap.c). Afterwards it is the first of these that fits:
+ *
+ *     one launch over its independent lines, with the statements around it that have the same lines (lines.c)
+ *     launches over tiles, if it is a stencil or a wavefront (tiles.c, wavefront.c)
+ *     one task or group, if its rounds are too small to share
+ *     left on the host
+ *
+ * A setting that has a part for a statement of the body keeps the repeat on the host. */
+#include "transform/repeat/region.h"
+
+#include <math.h>
+
+enum {
+    FEWEST_LAUNCHES_SAVED = 4,
+    /* What can be computed in the time of a launch. */
+    CORE_OPERATIONS = 1 << 19,
+    GROUP_OPERATIONS = 1 << 15,
+    ITEM_OPERATIONS = 1 << 8,
+    GROUP_ITEMS = 256,
+    GPU_MANY_LINES = 1 << 12,
+    BUSY_ITEM_OPERATIONS = 1 << 10, /* of a step, where there are that many lines */
+    /* To stay far from a display's watchdog: the operations of one item, and of all. */
+    GPU_LONGEST_ITEM = 1 << 22,
+    GPU_LARGEST_LAUNCH_LOG2 = 36
+};
+
+bool step_suits_a_group(call *c, step *work)
+{
+    return !work->update && !work->may_collide && step_cost(c, work) <= 2 * ITEM_OPERATIONS;
+}
+
+/* Whether one launch pays. On a GPU, it also decides between an item and a group for each line. */
+static bool pays(const region *r, double lines, bool is_panel, bool *takes_groups)
+{
+    call *c = r->c;
+    double each = r->operations / r->launches / lines;
+    *takes_groups = false;
+    if (c->style == STYLE_CPU)
+        return is_panel || lines >= 4 * c->target->compute_units || each * lines <= CORE_OPERATIONS;
+    if (each <= (lines >= GPU_MANY_LINES ? BUSY_ITEM_OPERATIONS : lines > 1 ? ITEM_OPERATIONS : 8))
+        return true;
+    list_each (leaf, r->leaves)
+        if (!step_suits_a_group(c, leaf->work))
+            return false;
+    *takes_groups = true;
+    return is_panel || each <= GROUP_OPERATIONS || lines >= c->target->compute_units;
+}
+
+/* The rounds that a GPU may run in one launch, or 0 if it may run all. A plan can be run with other scalars. */
+static int64_t rounds_for_watchdog(const region *r, double lines, bool takes_groups)
+{
+    call *c = r->c;
+    const step *repeat = r->members.items[0];
+    const ir_range *range = repeat->ranges.items;
+    double rounds = call_estimate_points(c, range, 1), typical = fmax(r->leaves.items->runs, 1);
+    list_each (leaf, r->leaves)
+        typical = fmin(typical, fmax(leaf->runs, 1));
+    double item = r->operations / lines / (takes_groups ? GROUP_ITEMS : 1) + r->launches * ITEM_OPERATIONS / 8;
+    double most = typical * fmin(GPU_LONGEST_ITEM / item, exp2(GPU_LARGEST_LAUNCH_LOG2) / r->operations);
+    bool is_bounded = call_is_fixed(c, range->hi) ||
+                      (double)ir_sub(c->graph, range->hi, range->lo)->range.max <= most || repeat->is_recut;
+    return c->style == STYLE_CPU || (is_bounded && rounds <= most) ? 0 : (int64_t)fmax(most, 1);
+}
+
+typedef struct launcher {
+    call *c;
+    const steps *kernel;
+    ir_ranges repeats; /* on the host, around the block at hand */
+    steps launches;
+} launcher;
+
+static bool shares_a_target(const region *r, step *work)
+{
+    list_each (leaf, r->leaves) {
+        region_accesses accesses = region_accesses_of(r->c, leaf->work);
+        list_each (access, accesses)
+            if (step_writes(work, access->array) || (!access->read && step_reads(r->c, work, access->array)))
+                return true;
+    }
+    return false;
+}
+
+static bool has_tiles_or_blocks(const step *work)
+{
+    bool found = work->is_one_launch || work->is_panel;
+    list_each (inner, work->body)
+        found = found || has_tiles_or_blocks(*inner);
+    return found;
+}
+
+/* Grows block[*first..*end) by the statements around it, for as long as they have the same lines. */
+static void take_in_neighbours(const launcher *job, const steps *block, int earliest, int *first, int *end,
+                               double lines)
+{
+    call *c = job->c;
+    for (int forwards = 1; forwards >= 0; forwards--) {
+        while (forwards ? *end < block->count : *first > earliest) {
+            int from = *first - !forwards, to = *end + forwards;
+            step *next = block->items[forwards ? *end : from];
+            region so_far = region_of(c, block->items + *first, *end - *first, &job->repeats);
+            region wider = region_of(c, block->items + from, to - from, &job->repeats);
+            double count = 0;
+            if (has_tiles_or_blocks(next) || !region_suits_one_launch(&wider, true) ||
+                !lines_find(&wider, &count).count || count < lines / 2 || count > lines * 2 ||
+                (!shares_a_target(&so_far, next) && next->kind != IR_FILL && forwards))
+                break;
+            if (next->kind == IR_REPEAT) {
+                region own = region_of(c, &next, 1, &job->repeats);
+                if (!own.leaves.count || rounds_for_watchdog(&own, lines, false))
+                    break;
+            }
+            *first = from;
+            *end = to;
+        }
+    }
+}
+
+/* Makes one launch of block[position], and of block[*first..*end) with it. NULL if that does not pay. */
+static step *launch_lines(launcher *job, const steps *block, int position, int *first, int *end, bool needs_lines)
+{
+    call *c = job->c;
+    step *repeat = block->items[position];
+    region r = region_of(c, &repeat, 1, &job->repeats);
+    double lines;
+    bool takes_groups;
+    dimensions found = lines_find(&r, &lines);
+    if (repeat->is_panel) {
+        found.count = 0;
+        lines = 1;
+    }
+    if ((needs_lines && lines < 4 * c->target->compute_units) || !pays(&r, lines, repeat->is_panel, &takes_groups))
+        return NULL;
+    int64_t cut = repeat->is_panel ? 0 : rounds_for_watchdog(&r, lines, takes_groups);
+    int earliest = *first;
+    step *launch = repeat, *result = repeat;
+    *first = position;
+    if (found.count && !cut)
+        take_in_neighbours(job, block, earliest, first, end, lines);
+    if (*end - *first > 1) {
+        r = region_of(c, block->items + *first, *end - *first, &job->repeats);
+        found = lines_find(&r, &lines);
+        result = launch = repeat_around(c, repeat, repeat->role,
+                                        repeat_range(c, "once", ir_index(c->graph, 0), ir_index(c->graph, 1)), NULL);
+        launch->body = r.members;
+    }
+    lines_take_out(&r, &found, launch);
+    if (cut) {
+        result = repeat_strip_mine(c, repeat, cut);
+        result->flags = repeat->flags;
+        list_push(c->pool, &result->body, repeat);
+    }
+    launch->is_one_launch = launch->is_recut = true;
+    launch->takes_groups = takes_groups;
+    list_push(c->pool, &job->launches, launch);
+    return result;
+}
+
+static step *try_launch(launcher *job, const steps *block, int position, int *first, int *end)
+{
+    step *repeat = block->items[position], *result = NULL;
+    region r = region_of(job->c, &repeat, 1, &job->repeats);
+    if (r.launches <= FEWEST_LAUNCHES_SAVED || !region_suits_one_launch(&r, true) ||
+        ir_is_wild(repeat->ranges.items->lo) || ir_is_wild(repeat->ranges.items->hi))
+        return NULL;
+    list_each (inner, repeat->body)
+        if (has_tiles_or_blocks(*inner))
+            return NULL;
+    if (!repeat->is_panel)
+        result = launch_lines(job, block, position, first, end, true);
+    if (!result && !repeat->is_panel && region_is_simple(&r) && region_suits_one_launch(&r, false)) {
+        result = repeat_tile_wavefront(&r);
+        result = result ? result : repeat_tile_stencil(&r);
+        *first = result ? position : *first;
+    }
+    list_each (inner, repeat->body) /* one that is worth several launches may be shared out, where this one cannot */
+        if (!result && region_of(job->c, inner, 1, &job->repeats).operations > 4 * CORE_OPERATIONS &&
+            (*inner)->kind == IR_REPEAT)
+            return NULL;
+    result = result ? result : launch_lines(job, block, position, first, end, false);
+    if (!result)
+        call_explain(job->c, "line %d stays on the host: %s", repeat->line, region_explain_dependence(&r));
+    return result;
+}
+
+static void launch_in_block(launcher *job, steps *block)
+{
+    steps rewritten = {0};
+    int earliest = 0; /* the first of the plain steps that come just before */
+    for (int position = 0, end = 1; position < block->count; position = end++) {
+        step *work = block->items[position];
+        int first = earliest;
+        step *launch = work->kind == IR_REPEAT ? try_launch(job, block, position, &first, &end) : NULL;
+        if (work->kind == IR_REPEAT && !launch) {
+            list_push(job->c->pool, &job->repeats, work->ranges.items[0]);
+            launch_in_block(job, &work->body);
+            job->repeats.count--;
+        }
+        rewritten.count -= launch ? position - first : 0;
+        list_push(job->c->pool, &rewritten, launch ? launch : work);
+        earliest = work->kind == IR_REPEAT ? end : earliest;
+    }
+    *block = rewritten;
+}
+
+static bool is_used_elsewhere(call *c, const steps *block, const step *launch, const step_array *array)
+{
+    list_each (work, *block) {
+        if (*work == launch)
+            continue;
+        if ((*work)->kind != IR_REPEAT ? step_writes(*work, array) || step_reads(c, *work, array)
+                                       : (*work)->flags == array || is_used_elsewhere(c, &(*work)->body, launch, array))
+            return true;
+    }
+    return false;
+}
+
+/* A `let` is needed by no other launch, even where pivots.c has given it to two. */
+static void find_locals(const launcher *job, step *launch)
+{
+    call *c = job->c;
+    region r = region_of(c, &launch, 1, &(ir_ranges){0});
+    list_each (leaf, r.leaves) {
+        list_each (store, leaf->work->stores) {
+            bool is_known = store->array->parameter >= 0;
+            list_each (known, launch->locals)
+                is_known |= *known == store->array;
+            bool lasts_a_round = store->array->is_let && launch->body.count &&
+                                 leaf->repeats.count > (launch->ranges.items->hi->range.max == 1);
+            if (!is_known && (lasts_a_round || !is_used_elsewhere(c, job->kernel, launch, store->array)))
+                list_push(c->pool, &launch->locals, store->array);
+        }
+    }
+}
+
+void steps_launch_repeats(call *c, steps *block)
+{
+    launcher job = {c, block, {0}, {0}};
+    launch_in_block(&job, block);
+    list_each (launch, job.launches)
+        find_locals(&job, *launch);
+}
+
+static void block_in(call *c, steps *block, ir_ranges *repeats)
+{
+    steps rewritten = {0};
+    list_each (each, *block) {
+        step *work = *each, *blocks = NULL;
+        if (work->kind != IR_REPEAT) {
+            list_push(c->pool, &rewritten, work);
+            continue;
+        }
+        list_push(c->pool, repeats, work->ranges.items[0]);
+        block_in(c, &work->body, repeats);
+        repeats->count--;
+        region r = region_of(c, &work, 1, repeats);
+        if (region_is_simple(&r)) {
+            repeat_make_tables(&r, &rewritten);
+            r = region_of(c, &work, 1, repeats);
+        }
+        if (region_is_simple(&r) && !(blocks = repeat_block_folds(&r)))
+            blocks = repeat_block_pivots(&r, 0);
+        if (blocks)
+            list_push(c->pool, &rewritten, blocks);
+        else
+            repeat_swap_buffers(c, work, repeats, &rewritten);
+    }
+    *block = rewritten;
+}
+
+void steps_block_repeats(call *c, steps *block)
+{
+    block_in(c, block, &(ir_ranges){0});
+}
