@@ -34,6 +34,7 @@ library_sources += files(
   'repeat/nest.c',
   'repeat/repeat.c',
   'repeat/stages.c',
+  'repeat/windows.c',
   'scan/cpu.c',
   'scan/gpu.c',
   'scan/scan.c',

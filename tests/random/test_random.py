@@ -56,6 +56,12 @@ def test_dependences_are_kept_under_oclgrind(family):
     assert_all_pass(True, range(24), family=family)
 
 
+@pytest.mark.parametrize("style", ["cpu", "gpu"])
+def test_loops_keep_their_dependences(style):
+    assert_all_pass(False, range(40, 48), family="loops", setting=f"style={style}")
+    assert_all_pass(True, range(8), family="loops", setting=f"style={style}", work=2000)
+
+
 def test_a_witness_that_is_not_zero_fails():
     case = make_case(Dice(0, {(): 0}), family="shared")
     with Tester(oclgrind=True) as tester:

@@ -254,10 +254,34 @@ static void threads_share_a_cold_context(void **state)
     assert_int_equal(context_count(f->context).lists_compiled, 1 + THREADS / 2);
 }
 
+/* The kernel is released while its rounds are still to be fed, and a later command must see all of them. */
+static void a_long_repeat_is_fed_behind_an_unsignalled_event(void **state)
+{
+    enum { ROUNDS = 40000 };
+    fixture *f = *state;
+    oclk_kernel *kernel;
+    assert_ok(f, oclk_kernel_parse(f->context, "kernel k(n: i32, inout x: f32[N]) { repeat t in n { x[i] += 1; } }",
+                                   NULL, &kernel, &f->error));
+    oclk_arg args[] = {oclk_i32(ROUNDS), floats(fixture_ramp(f, N, 0, 1), N, 0, 1)};
+    oclk_plan *plan = plan_for(f, kernel, args, 2, "map:width=4,step=2");
+    cl_event start = clCreateUserEvent(oclk_context_opencl(f->context), NULL), done;
+    assert_ok(f, oclk_plan_enqueue(plan, f->queue, args, 2, NULL, 1, &start, &done, &f->error));
+    oclk_plan_release(plan);
+    oclk_kernel_release(kernel);
+    cl_command_type type = 0;
+    clGetEventInfo(done, CL_EVENT_COMMAND_TYPE, sizeof type, &type, NULL);
+    assert_int_equal(type, CL_COMMAND_MARKER);
+    clSetUserEventStatus(start, CL_COMPLETE);
+    assert_ramp(f, args[1].buffer, N, ROUNDS, 1);
+    clReleaseEvent(start);
+    clReleaseEvent(done);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         device_test(a_new_size_in_a_class_compiles_nothing),
+        device_test(a_long_repeat_is_fed_behind_an_unsignalled_event),
         device_test(a_plan_takes_new_buffers_offsets_and_scalars),
         device_test(a_misaligned_plan_takes_aligned_calls_but_is_not_theirs),
         device_test(a_bad_setting_from_the_caller_is_an_error),

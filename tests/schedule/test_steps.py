@@ -39,7 +39,8 @@ def test_accesses_that_are_apart_need_no_copy(steps, case):
 
 
 def test_a_column_that_is_read_many_times_is_still_packed(steps):
-    assert "a_before[i0] = a[i0, k] for i0 in N;" in steps("inout a: f32[N, N]", APART["a condition"], "N=64")
+    body = APART["a condition"].replace("k in N", "k in 9")
+    assert "a_before[i0] = a[i0, k] for i0 in N;" in steps("inout a: f32[N, N]", body, "N=1000")
 
 
 @pytest.mark.parametrize("case", MEETING)
@@ -127,7 +128,7 @@ def test_large_rounds_that_depend_across_lines_stay_on_the_host(oclk):
     body = "repeat t in 3 * N { x[i, j] = x[B - 1 - i, j] + x[i, N - 1 - j]; }"
     assert "repeat:" in setting_for(oclk, body, "B=30", "N=30", "--target", "cpu-avx2")
     assert "repeat:" not in setting_for(oclk, body, "B=3000", "N=3000", "--target", "cpu-avx2")
-    said = oclk("explain", "kernel.oclk", "B=3000", "N=3000", "--target", "cpu-avx2").stdout
+    said = oclk("explain", "kernel.oclk", "B=3000", "N=3000", "--full", "--target", "cpu-avx2").stdout
     assert "line 1 stays on the host: line 1 reads elements of x_turns that another i may write" in said
 
 

@@ -64,7 +64,7 @@ typedef struct step {
     ir_ranges lines; /* of such a repeat: the indices that run in parallel around it, with slots as a repeat's has */
     ir_ranges host_repeats;          /* around it, once the steps are flat */
     bool has_tiles;                  /* its lines are tiles, and not lines of its arrays */
-    bool takes_groups;               /* on a GPU, each line has work for a group */
+    bool takes_groups;               /* on a GPU, the items of a group share its points */
     LIST(const step_array *) locals; /* the arrays that no other launch needs */
     steps inlined;                   /* lets that fusion has still to put in the place of their reads */
     ir_nodes reads;                  /* see step_all_reads(); step_substitute() forgets them */

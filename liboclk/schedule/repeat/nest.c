@@ -247,7 +247,8 @@ static void find_carried_reads(call *c, const step *repeat, int position, const 
 static carried_values find_carried(const repeat_plan *plan, const step *repeat)
 {
     carried_values found = {0};
-    for (int k = 0; k < repeat->body.count && plan->kind != BLOCK_AS_RANGE && plan->items == 1; k++) {
+    for (int k = 0; k < repeat->body.count && plan->kind != BLOCK_AS_RANGE && plan->items == 1 && !plan->is_active;
+         k++) {
         const step *work = repeat->body.items[k];
         list_each (store, work->stores)
             if (is_one_point(work) && ir_is_true(store->gate) && node_is_of_indices(plan->c, store->offset))
@@ -280,6 +281,32 @@ static double points_of_round(call *c, const step *repeat)
     return points;
 }
 
+static void lower_rounds(scope *s, const repeat_plan *plan, const step *repeat);
+
+static bool moves_windows(const step *work)
+{
+    bool found = work->kind != IR_REPEAT && work->takes_groups;
+    list_each (inner, work->body)
+        found = found || moves_windows(*inner);
+    return found;
+}
+
+/* Where there are windows, every item must come to their barriers, and only those with a line do the rest. */
+static void lower_member(scope *s, const repeat_plan *plan, const step *work)
+{
+    group_builder *b = s->l->b;
+    repeat_plan own = *plan;
+    bool is_shared = plan->is_active && moves_windows(work);
+    if (is_shared && work->kind != IR_REPEAT) {
+        own.items = b->kernel->group_size;
+        group_barrier(b);
+    }
+    group_statement *active = group_if(b, plan->is_active && !is_shared ? plan->is_active : ir_bool(s->l->g, true));
+    own.is_active = is_shared ? plan->is_active : NULL;
+    (work->kind == IR_REPEAT ? lower_rounds : lower_step)(scope_inside(s), &own, work);
+    group_end_if(b, active, NULL);
+}
+
 static void lower_rounds(scope *s, const repeat_plan *plan, const step *repeat)
 {
     const ir_range *range = repeat->ranges.items;
@@ -289,7 +316,7 @@ static void lower_rounds(scope *s, const repeat_plan *plan, const step *repeat)
         group_loop(s->l->b, range->index->name, lo, hi, 1, states, kept.count + (repeat->test != NULL));
     if (repeat->test)
         loop->condition = loop->states.items[kept.count];
-    else if (plan->items == 1 && !ir_is_int(hi, 1))
+    else if (plan->items == 1 && !plan->is_active && !ir_is_int(hi, 1))
         unroll_if_short(plan, loop, points_of_round(plan->c, repeat));
     scope *round = scope_inside(s);
     scope_bind(round, range->index, loop->range.index);
@@ -304,7 +331,7 @@ static void lower_rounds(scope *s, const repeat_plan *plan, const step *repeat)
             states[k] = lower(own, kept.items[k].value);
             kept.items[k].fetch = NULL;
         }
-        (((*work)->kind == IR_REPEAT) ? lower_rounds : lower_step)(own, plan, *work);
+        lower_member(own, plan, *work);
     }
     if (repeat->test)
         states[kept.count] = lower_test(round, plan, repeat->test);

@@ -18,7 +18,8 @@ enum {
     FOLD_VECTORS = 4,     /* accumulators that hide the latency of an addition */
     LONGEST_BLOCK = 1024, /* of contiguous lines */
     LARGEST_BLOCK = 1 << 24,
-    SHORTEST_ROW = 24, /* that fills its own vectors well enough */
+    SHORTEST_ROW = 24,          /* that fills its own vectors well enough */
+    LARGEST_COPIED_LINE = 1024, /* bytes, on a GPU */
     TASKS_FOR_EACH_UNIT = 8
 };
 
@@ -105,8 +106,7 @@ static ir_ranges block_ranges(const repeat_plan *plan)
     return ranges;
 }
 
-/* No stage is sized by what changes from launch to launch, so `owners` is the most over the host's repeats. */
-static void stage_and_flatten(repeat_plan *plan, ir_node *owners, bool copies)
+static void add_stages(repeat_plan *plan, ir_node *owners, bool copies)
 {
     call *c = plan->c;
     ir_node *zero = ir_index(c->graph, 0);
@@ -120,7 +120,6 @@ static void stage_and_flatten(repeat_plan *plan, ir_node *owners, bool copies)
     list_push(c->pool, &plan->launch->host_repeats, owner);
     if (!plan->launch->has_tiles)
         stages_add(plan, owners, copies);
-    nest_prepare(plan);
 }
 
 /* Binds the lines of block number `flat`, and returns how many it has. */
@@ -208,7 +207,8 @@ static void lower_cpu(call *c, step *work, knobs *k)
     ir_ranges blocks = block_ranges(&plan);
     ir_node *total = ranges_points(g, blocks.items, blocks.count);
     int64_t most = blocks.count ? TASKS_FOR_EACH_UNIT * c->target->compute_units : 1;
-    stage_and_flatten(&plan, ir_index(g, most), copies);
+    add_stages(&plan, ir_index(g, most), copies);
+    nest_prepare(&plan);
 
     launch *l = launch_begin_tasks(c, "repeat", ir_min(g, total, ir_index(g, most)));
     l->fold_lanes = plan.lanes;
@@ -224,7 +224,7 @@ static void lower_cpu(call *c, step *work, knobs *k)
     else
         nest_lower(s, &plan);
     lower_end_loop(l, loop);
-    stages_undeclare(&plan, l);
+    stages_undeclare(l);
     launch_end(l);
 }
 
@@ -241,18 +241,26 @@ static void lower_gpu(call *c, step *work, knobs *k)
     }
     ir_ranges blocks = block_ranges(&plan);
     ir_node *total = ranges_points(g, blocks.items, blocks.count), *owners = total;
-    stage_and_flatten(&plan, owners, plan.items == 1 && stages_line_bytes(&plan, true) <= 1024);
+    add_stages(&plan, owners, plan.items == 1 && stages_line_bytes(&plan, true) <= LARGEST_COPIED_LINE);
+    if (plan.items == 1)
+        windows_add(&plan, group);
+    nest_prepare(&plan);
 
     launch *l = launch_begin(c, "repeat", group, ir_ceildiv(g, total, ir_index(g, group / plan.items)));
     stages_declare(&plan, l);
     ir_node *owner = plan.items > 1 ? l->b->kernel->group_id : items_global_id(l);
-    group_statement *active =
-        group_if(l->b, plan.items > 1 ? ir_bool(g, true) : ir_lt(g, owner, launch_uniform(l, "lines", total)));
+    ir_node *has_line = plan.items > 1 ? ir_bool(g, true) : ir_lt(g, owner, launch_uniform(l, "lines", total));
+    group_statement *active = group_if(l->b, plan.windows.count ? ir_bool(g, true) : has_line);
     scope *s = scope_root(l);
     plan.lines_in_block = bind_block(s, &plan, &blocks, owner, owner);
+    if (plan.windows.count) {
+        plan.is_active = has_line;
+        scope_bind(s, plan.item, l->b->kernel->local_id);
+        scope_bind(s, plan.group_line, ir_sub(g, lower(s, plan.first_line), l->b->kernel->local_id));
+    }
     nest_lower(s, &plan);
     group_end_if(l->b, active, NULL);
-    stages_undeclare(&plan, l);
+    stages_undeclare(l);
     launch_end(l);
 }
 

@@ -24,7 +24,11 @@ typedef struct repeat_plan {
     ir_node *first_line, *lane, *owner;
     ir_node *lines_in_block; /* of the one at hand, where it is a range */
     LIST(const step_array *) private_stages;
-    ir_map constants; /* the small sizes that the launch is specialised for */
+    /* Where items have lines of their own, but move their rows together. */
+    LIST(const step_array *) windows;
+    ir_node *item, *group_line;
+    ir_node *is_active; /* the item has a line; NULL where no other item runs */
+    ir_map constants;   /* the small sizes that the launch is specialised for */
 } repeat_plan;
 
 /* ---- stages.c ---- */
@@ -33,9 +37,14 @@ typedef struct repeat_plan {
 double stages_line_bytes(const repeat_plan *plan, bool copies);
 /* Moves the launch's local arrays to stages, and with `copies` the others that it goes over many times. */
 void stages_add(repeat_plan *plan, ir_node *owners, bool copies);
-/* Gives the launch its private stages, and takes them off its arguments again. */
+/* Gives the launch its private stages and its windows, and takes them off its arguments again. */
 void stages_declare(const repeat_plan *plan, launch *l);
-void stages_undeclare(const repeat_plan *plan, launch *l);
+void stages_undeclare(launch *l);
+
+/* ---- windows.c ---- */
+
+/* Has the items of a group, which each have a line, move the rows that they sweep through local memory. */
+void windows_add(repeat_plan *plan, int group);
 
 /* ---- nest.c ---- */
 

@@ -271,20 +271,27 @@ void stages_add(repeat_plan *plan, ir_node *owners, bool copies)
     plan->launch->host_repeats = launch->host_repeats;
 }
 
-void stages_declare(const repeat_plan *plan, launch *l)
+static void declare(launch *l, const step_array *array, group_space space)
 {
-    list_each (each, plan->private_stages) {
-        int64_t elements = step_array_elements(l->g, *each)->value.i;
-        group_buffer *buffer = group_add_buffer(l->b, (*each)->name, GROUP_PRIVATE, (*each)->type, 1, &elements);
-        list_push(l->c->pool, &l->arrays, (launch_array){*each, buffer});
-    }
+    int64_t elements = step_array_elements(l->g, array)->value.i;
+    group_buffer *buffer = group_add_buffer(l->b, array->name, space, array->type, 1, &elements);
+    buffer->hand_synchronised = space == GROUP_LOCAL;
+    list_push(l->c->pool, &l->arrays, (launch_array){array, buffer});
 }
 
-void stages_undeclare(const repeat_plan *plan, launch *l)
+void stages_declare(const repeat_plan *plan, launch *l)
 {
-    if (!plan->private_stages.count)
-        return;
-    l->arrays.items += plan->private_stages.count;
-    l->arrays.count -= plan->private_stages.count;
-    l->arrays.capacity = 0;
+    list_each (each, plan->private_stages)
+        declare(l, *each, GROUP_PRIVATE);
+    list_each (each, plan->windows)
+        declare(l, *each, GROUP_LOCAL);
+}
+
+void stages_undeclare(launch *l)
+{
+    int kept = 0;
+    list_each (used, l->arrays)
+        if (used->buffer->space == GROUP_GLOBAL)
+            l->arrays.items[kept++] = *used;
+    l->arrays.count = kept;
 }

@@ -70,13 +70,12 @@ static bool is_known_beforehand(const region *r, step *let)
 static void tabulate_subscript(const region *r, step *work, ir_node *subscript, steps *block)
 {
     call *c = r->c;
-    ir_nodes divisions = nodes_of(c, subscript, IR_DIV), remainders = nodes_of(c, subscript, IR_REM);
-    ir_nodes indices = step_free_variables(c, subscript);
+    ir_nodes nodes = {0}, indices = step_free_variables(c, subscript);
+    ir_collect(subscript, &(ir_map){.pool = c->pool}, &nodes);
     bool is_costly = false;
-    list_each (remainder, remainders)
-        list_push(c->pool, &divisions, *remainder);
-    list_each (division, divisions)
-        is_costly |= (*division)->args[1]->op != IR_CONST && !call_is_uniform(c, *division);
+    list_each (node, nodes)
+        is_costly |= (*node)->op >= IR_DIV && (*node)->op <= IR_MOD && (*node)->args[1]->op != IR_CONST &&
+                     !call_is_uniform(c, *node);
     ir_ranges ranges = {0};
     ir_node *place[IR_MAX_RANK] = {this_round(r)};
     list_each (range, work->ranges)
