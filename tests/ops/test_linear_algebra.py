@@ -12,6 +12,7 @@ from library import (
     TRANSPOSE,
     UNIT_DIAGONAL,
     UPPER,
+    Library,
     Refused,
     nans,
     rare,
@@ -243,6 +244,29 @@ def test_a_bad_matrix_sets_its_own_status_and_no_other(op, normal, count, size, 
     assert_array_equal(op("lu", a, pivots, np.zeros(count, np.int32)), wanted)
     op("lu", whole, pivots, np.zeros(count, np.int32))
     assert np.isfinite(a).all() and np.array_equal(a[1:], whole[1:])
+
+
+@long
+@pytest.mark.parametrize("name", ["lu", "cholesky"])
+def test_several_panels_in_gpu_style(oclk, normal, name):
+    a = normal(2, 270, 270, dtype=f64)
+    a = a @ a.mT + np.eye(270) if name == "cholesky" else a
+    oclk("run", name, *oclk.save(a=a), "--out", "cpu")
+    oclk("run", name, "a=a.npy", "--setting", "style=gpu", "--out", "gpu")
+    for key, wanted in oclk.load("cpu").items():
+        assert_allclose(oclk.load("gpu")[key], wanted, atol=1e-8)
+
+
+@long
+def test_recorded_calls_with_constants_can_be_tuned(oclk, monkeypatch):
+    monkeypatch.setenv("OCLK_RECORD", str(oclk.folder / "calls.jsonl"))
+    op = Library()
+    op("trsm", f32(1), op.flagged(np.eye(8, dtype=f32), UPPER), np.ones((8, 3), f32))
+    op("sort", 1, 1, np.ones((2, 9, 3), f32), nans(2, 9, 3))
+    op.close()
+    monkeypatch.delenv("OCLK_RECORD")
+    assert (oclk.folder / "calls.jsonl").read_text().count('"source"') == 2
+    oclk("tune", "--workload", "calls.jsonl", "--budget", 0.01)
 
 
 @long

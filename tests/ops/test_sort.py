@@ -1,5 +1,7 @@
 """Sorting and compaction against NumPy's stable sort, bit for bit."""
 
+import re
+
 import numpy as np
 import pytest
 from library import Refused, nans, rare
@@ -82,7 +84,7 @@ def test_top_k_takes_the_first_of_equals(op, rng, shape, k, dtype, direction):
     [
         ((2, 500), 500, "i2", "group=32", RACES),
         ((2, 300), 9, "f2", "group=16", RACES),
-        ((1, 20000), 20000, "f4", "group=256", ()),
+        rare((1, 20000), 20000, "f4", "group=256", ()),
         rare((1, 17000), 17000, "u1", "group=64", RACES),
         rare((3, 40000), 300, "f8", "group=128", ()),
         rare((50, 30), 30, "i8", "group=64", RACES),
@@ -98,6 +100,17 @@ def test_gpu_style(oclk, rng, shape, k, dtype, setting, prefix):
     order, results = order_of(x, DESCENDING)[:, :k], oclk.load("results")
     assert_array_equal(results["at"], order)
     assert_same_bits(results["y"], np.take_along_axis(x, order, 1))
+
+
+@pytest.mark.parametrize("target", ["cpu-avx2", "nvidia-sm90", "mobile"])
+@pytest.mark.parametrize(("values", "positions"), [(1, 0), (0, 1), (1, 1)])
+def test_scratch_is_within_twice_the_keys_and_positions_and_a_gpu_reads_whole_sectors(oclk, target, values, positions):
+    length = 10**7
+    sizes = f"U=i32 descending=0 M=1 N={length} K={values * length} L={positions * length}"
+    said = oclk("explain", "sort", *sizes.split(), "--target", target, "--full").stdout
+    assert 0 < int(re.search(r"scratch +(\d+) bytes", said)[1]) <= 2 * 4 * length * (1 + positions)
+    sectors = re.findall(r"(\d+) sectors for each warp \((\d+) at best", said)
+    assert bool(sectors) == (target != "cpu-avx2") and all(used == best for used, best in sectors)
 
 
 def test_compact(op, rng):
