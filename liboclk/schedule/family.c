@@ -5,6 +5,7 @@
 #include "lower/tiles.h"
 #include "schedule/chain/chain.h"
 #include "schedule/gpu/stage_choice.h"
+#include "target/fitted.h"
 
 #include <string.h>
 
@@ -243,9 +244,10 @@ int family_natural_width(call *c, step *work)
 
 int64_t family_task_points(call *c, double points, double cost)
 {
-    enum { TASK_OPERATIONS = 1 << 20, TASKS_FOR_EACH_UNIT = 4, SMALLEST_SHARED_WORK = 1 << 17 };
-    double share = points * cost / (TASKS_FOR_EACH_UNIT * c->target->compute_units);
-    share = share > TASK_OPERATIONS ? TASK_OPERATIONS : share < SMALLEST_SHARED_WORK ? SMALLEST_SHARED_WORK : share;
+    double share = points * cost / (CPU_TASKS_FOR_EACH_UNIT * c->target->compute_units);
+    share = share > CPU_TASK_OPERATIONS        ? CPU_TASK_OPERATIONS
+            : share < CPU_SMALLEST_SHARED_WORK ? CPU_SMALLEST_SHARED_WORK
+                                               : share;
     int64_t each = 1;
     while ((double)each * (cost > 1 ? cost : 1) < share)
         each *= 2;
@@ -259,7 +261,7 @@ int64_t family_step_task_points(call *c, step *work)
 
 bool family_streams(call *c, step *work, const ir_range *along, bool whole_lines, bool pieces, knobs *k)
 {
-    enum { LARGER_THAN_CACHES = 32 << 20, SHORTEST_RUN = 64 };
+    enum { SHORTEST_RUN = 64 };
     ir_nodes fetches = step_nodes_of(c, work, IR_FETCH);
     double bytes = 0;
     list_each (store, work->stores) {
@@ -275,7 +277,8 @@ bool family_streams(call *c, step *work, const ir_range *along, bool whole_lines
     }
     bytes *= pieces ? 2 : 1; /* short pieces of rows are not prefetched, so each store would wait for its line */
     return knob_switch(k, "stream", false,
-                       whole_lines && bytes >= LARGER_THAN_CACHES && call_estimate_points(c, along, 1) >= SHORTEST_RUN);
+                       whole_lines && bytes >= CPU_UNCACHED_TARGET &&
+                           call_estimate_points(c, along, 1) >= SHORTEST_RUN);
 }
 
 bool family_writes_whole_lines(call *c, const step *work, int lanes, bool pieces)

@@ -6,16 +6,14 @@
 #include "lower/long_sum.h"
 #include "schedule/chain/chain.h"
 #include "schedule/contract/cost.h"
+#include "target/fitted.h"
 
 #include <math.h>
 
 enum {
-    USUAL_KEYS = 96,
     MOST_KEYS = 192,
-    USUAL_QUERIES = 64,
     SMALLEST_CAPACITY = 128,
     DEEPEST_WHOLE = 1024,
-    NEAR_BYTES = 1024, /* between the points of a fold, from which on their lines crowd a few sets of the cache */
     LARGEST_TILE = 1 << 14,
     MOST_ACCUMULATORS = 256
 };
@@ -32,9 +30,9 @@ static bool prefers_stage(call *c, const chain_contraction *own, const contracti
     const ir_ranges *depth = &own->form->fold.ranges;
     ir_node *value = operand->value;
     if (value->op != IR_FETCH || depth->count > 1 || ir_depends(c->graph, value->args[1], depth->items[0].index) ||
-        own->op.spread.registers[SIDE_ROWS] > MOST_DIRECT_ROWS)
+        own->op.spread.registers[SIDE_ROWS] > CPU_MOST_DIRECT_ROWS)
         return true;
-    return fill_stride(c, value, depth->items[0].index) > NEAR_BYTES / ir_type_bytes(value->type);
+    return fill_stride(c, value, depth->items[0].index) > CPU_NEAR_BYTES / ir_type_bytes(value->type);
 }
 
 /* Returns the bytes of its stages. */
@@ -115,7 +113,7 @@ static void choose_registers(call *c, chain_plan *plan, knobs *k)
                                                  queries <= lanes                                    ? 1
                                                  : c->target->registers > 16 && queries >= 4 * lanes ? 4
                                                                                                      : 2);
-    int64_t shape[] = {int_min(best.rows, MOST_DIRECT_ROWS), best.vectors * lanes};
+    int64_t shape[] = {int_min(best.rows, CPU_MOST_DIRECT_ROWS), best.vectors * lanes};
     knob_shape(k, "reg", 2, (int64_t[]){4, 4}, shape, MOST_ACCUMULATORS);
     while (shape[1] % lanes)
         lanes /= 2;
@@ -138,9 +136,9 @@ void chain_cpu_plan(call *c, chain_plan *plan, knobs *k)
     width = width ? width : most;
     /* With little work for each query, a task takes more of them. */
     double each = call_estimate_points(c, &form->key, 1) * (chain_depth(c, form) + chain_width(c, form));
-    int64_t queries =
-        power_of_two_from(call_estimate_points(c, &form->query, 1), each < 1 << 13 ? 4 * USUAL_QUERIES : USUAL_QUERIES);
-    int64_t tile[] = {USUAL_KEYS, queries, DEEPEST_WHOLE};
+    int64_t queries = power_of_two_from(call_estimate_points(c, &form->query, 1),
+                                        each < 1 << 13 ? 4 * CPU_CHAIN_QUERIES : CPU_CHAIN_QUERIES);
+    int64_t tile[] = {CPU_CHAIN_KEYS, queries, DEEPEST_WHOLE};
     knobs unrecorded = {.pool = c->pool, .given = k->given};
     while (shape_tiles(c, plan, tile, width, &unrecorded) > c->target->local_bytes &&
            tile[0] * tile[1] * tile[2] * width > 1) {

@@ -6,6 +6,7 @@
 #include "schedule/chain/chain.h"
 #include "schedule/outline.h"
 #include "schedule/parts.h"
+#include "target/fitted.h"
 #include "transform/normal.h"
 #include "transform/transform.h"
 
@@ -271,16 +272,16 @@ static step *merge_members(const region *r)
 /* Why the chain is better left unfused, or NULL. Costs are in multiply-adds for each element of the product. */
 static const char *reason_to_store(call *c, const chain *form, const step *product)
 {
-    enum { COST_OF_SCRATCH = 48, MOST_SLOWDOWN = 4, DEEP = 768, FEWEST_KEYS = 4 };
+    enum { MOST_SLOWDOWN = 4, FEWEST_KEYS = 4 };
     double depth = chain_depth(c, form), width = chain_width(c, form);
     double copies = form->passes * fmax(1, ceil(width / (double)chain_most_width(c, form)));
-    double fused = copies * depth + width, stored = depth + width + COST_OF_SCRATCH;
+    double fused = copies * depth + width, stored = depth + width + CHAIN_SCRATCH_COST;
     bool is_large =
         step_target_elements(c, product) * ir_type_bytes(product->stores.items[0].array->type) > step_operand_bytes(c);
     if (fused > (is_large ? MOST_SLOWDOWN : 1) * stored)
         return arena_format(c->pool, "it would compute the product %d times, since %s", (int)fmin(copies, 1e6),
                             form->passes > 1 ? "its folds take several passes" : "its rows do not fit a work-group");
-    if (!is_large && (depth + width > DEEP || call_estimate_points(c, &form->key, 1) < FEWEST_KEYS))
+    if (!is_large && (depth + width > CHAIN_DEEPEST || call_estimate_points(c, &form->key, 1) < FEWEST_KEYS))
         return "its products gain more from tiles of their own than the scratch costs";
     return NULL;
 }

@@ -6,15 +6,9 @@
 #include "ir/value/interval.h"
 #include "lower/long_sum.h"
 #include "schedule/chain/chain.h"
+#include "target/fitted.h"
 
-enum {
-    USUAL_SIDE = 64,
-    FEWEST_KEYS = 32,
-    DEPTH_UNIT = 32,
-    DEEPEST_WHOLE = 256,
-    LARGEST_TILE = 1 << 10,
-    MOST_UNROLLED = 32
-};
+enum { FEWEST_KEYS = 32, DEPTH_UNIT = 32, DEEPEST_WHOLE = 256, LARGEST_TILE = 1 << 10, MOST_UNROLLED = 32 };
 enum { QUERIES, KEYS, DEPTH };
 
 typedef struct sizes {
@@ -126,7 +120,7 @@ static bool shrink(sizes *s)
     int64_t least = s->as_fragments ? MATRIX_ROWS : 1;
     int64_t *const order[] = {&s->tile[KEYS], &s->tile[DEPTH],   &s->tile[QUERIES], &s->tile[KEYS], &s->tile[DEPTH],
                               &s->width,      &s->tile[QUERIES], &s->tile[KEYS],    &s->width};
-    const int64_t floors[] = {FEWEST_KEYS, DEPTH_UNIT, MATRIX_ROWS, MATRIX_ROWS, MATRIX_ROWS / 2, USUAL_SIDE, least,
+    const int64_t floors[] = {FEWEST_KEYS, DEPTH_UNIT, MATRIX_ROWS, MATRIX_ROWS, MATRIX_ROWS / 2, GPU_CHAIN_SIDE, least,
                               least,       1};
     for (int k = 0; k < COUNT_OF(order); k++) {
         if (*order[k] > floors[k]) {
@@ -143,13 +137,13 @@ static void choose_sizes(call *c, chain_plan *plan, sizes *s, knobs *k)
     int64_t most = chain_most_width(c, form);
     s->width = form->width.count ? chain_capacity(c, &form->width, int_min(MATRIX_ROWS, most), most) : 1;
     s->width = s->width ? s->width : most;
-    int64_t queries = s->as_fragments || s->width * 2 <= most ? USUAL_SIDE : USUAL_SIDE / 2;
+    int64_t queries = s->as_fragments || s->width * 2 <= most ? GPU_CHAIN_SIDE : GPU_CHAIN_SIDE / 2;
     queries /= c->target->is_gpu && c->target->registers < 128 ? 2 : 1;
     s->tile[QUERIES] = power_of_two_from(call_estimate_points(c, &form->query, 1), queries);
-    s->tile[KEYS] = power_of_two_from(call_estimate_points(c, &form->key, 1), USUAL_SIDE);
+    s->tile[KEYS] = power_of_two_from(call_estimate_points(c, &form->key, 1), GPU_CHAIN_SIDE);
     s->tile[DEPTH] = DEEPEST_WHOLE;
-    if (s->as_fragments && s->width > 2 * USUAL_SIDE)
-        s->width = 2 * USUAL_SIDE;
+    if (s->as_fragments && s->width > 2 * GPU_CHAIN_SIDE)
+        s->width = 2 * GPU_CHAIN_SIDE;
     do {
         prefer_registers(c, s);
         share_sizes(c, plan, s);

@@ -4,17 +4,14 @@
 #include "lower/fold.h"
 #include "schedule/contract/cpu.h"
 #include "schedule/reduce/reduce.h"
+#include "target/fitted.h"
 
 #include <math.h>
 
 enum {
-    FMA_LATENCY = 4,
     SPARE_REGISTERS = 1,
     MOST_REGISTER_ROWS = 12,
-    LONG_SIDE = 256, /* from here on, the waste at an edge is too small to steer by */
-    COPY_CYCLES = 3,
-    TRANSPOSE_CYCLES = 6,
-    GATHER_CYCLES_FOR_EACH_LANE = 2
+    LONG_SIDE = 256 /* from here on, the waste at an edge is too small to steer by */
 };
 
 static int operands_on(const contraction *form, tile_side side)
@@ -38,10 +35,10 @@ static double compute_cycles(call *c, const contraction *form, int lanes, const 
     double scalar =
         (double)tile->rows * operands_on(form, SIDE_ROWS) + (double)tile->planes * operands_on(form, SIDE_PLANES);
     /* Wide operands stream from the second-level cache, at about 24 bytes a cycle. */
-    double bound = fmax(fmax(operations / 2, (wide + scalar) / 2), fmax(FMA_LATENCY, wide * lanes / 6.0));
+    double bound = fmax(fmax(operations / 2, (wide + scalar) / 2), fmax(CPU_FMA_LATENCY, wide * lanes / 6.0));
     double cycles = (bound + 0.15 * wide + (tile->planes > 1 ? 0.2 : 0.06) * scalar) * (tile->vectors == 3 ? 1.02 : 1);
     /* Before AVX-512 a broadcast is an instruction of its own, and one for every multiply-add holds the core back. */
-    if (tile->vectors == 1 && tile->rows > MOST_DIRECT_ROWS && c->target->registers <= 16)
+    if (tile->vectors == 1 && tile->rows > CPU_MOST_DIRECT_ROWS && c->target->registers <= 16)
         cycles *= 1.3;
     return cycles / (results * lanes) * padded(contraction_extent(c, form, SIDE_PLANES), tile->planes) *
            padded(contraction_extent(c, form, SIDE_ROWS), tile->rows) *
@@ -64,9 +61,9 @@ static bool fits_registers(call *c, const contraction *form, const register_tile
 register_tile cost_best_register_tile(call *c, const contraction *form, int lanes, int64_t vectors)
 {
     register_tile best = {1, 1, vectors ? vectors : 1, INFINITY};
-    int64_t most_planes = form->sides[SIDE_PLANES].count ? MOST_DIRECT_ROWS : 1;
+    int64_t most_planes = form->sides[SIDE_PLANES].count ? CPU_MOST_DIRECT_ROWS : 1;
     for (int64_t wide = vectors ? vectors : 1; wide <= (vectors ? vectors : MOST_REGISTER_VECTORS); wide++) {
-        for (int64_t rows = 1; rows <= (wide > 2 ? MOST_DIRECT_ROWS : MOST_REGISTER_ROWS); rows++) {
+        for (int64_t rows = 1; rows <= (wide > 2 ? CPU_MOST_DIRECT_ROWS : MOST_REGISTER_ROWS); rows++) {
             for (int64_t planes = most_planes > 1 ? 2 : 1; planes <= most_planes; planes++) {
                 register_tile tile = {planes, rows, wide, 0};
                 if (!fits_registers(c, form, &tile))
@@ -111,11 +108,11 @@ static double fill_cycles_per_element(call *c, const contraction *form, const co
 {
     const ir_ranges *side = &form->sides[operand->side];
     if (cost_is_contiguous(c, operand->value, side))
-        return COPY_CYCLES * run_factor(c, operand->value, side, lanes) / lanes;
+        return CPU_COPY_CYCLES * run_factor(c, operand->value, side, lanes) / lanes;
     if (cost_is_contiguous(c, operand->value, &form->fold.ranges))
-        return (operand->side == SIDE_COLUMNS ? TRANSPOSE_CYCLES : COPY_CYCLES) *
+        return (operand->side == SIDE_COLUMNS ? CPU_TRANSPOSE_CYCLES : CPU_COPY_CYCLES) *
                run_factor(c, operand->value, &form->fold.ranges, lanes) / lanes;
-    return 2 * GATHER_CYCLES_FOR_EACH_LANE;
+    return 2 * CPU_GATHER_CYCLES;
 }
 
 bool cost_target_runs_along(call *c, const contraction *form, tile_side side)
@@ -135,13 +132,13 @@ static double total_cycles(call *c, const contraction *form, int lanes)
     double cycles = cost_best_register_tile(c, form, lanes, 0).cycles;
     list_each (operand, form->operands) {
         bool wide = operand->side == SIDE_COLUMNS;
-        double refills = ceil(wide ? extents[SIDE_ROWS] / DEFAULT_TILE_ROWS : extents[SIDE_COLUMNS] / LONG_SIDE);
+        double refills = ceil(wide ? extents[SIDE_ROWS] / CPU_TILE_ROWS : extents[SIDE_COLUMNS] / LONG_SIDE);
         cycles += fill_cycles_per_element(c, form, operand, lanes) * extents[operand->side] *
                   contraction_depth(c, form) * refills;
     }
-    double finish = cost_target_runs_along(c, form, SIDE_COLUMNS) ? (double)COPY_CYCLES / lanes
-                    : cost_target_runs_along(c, form, SIDE_ROWS)  ? 2.0 * TRANSPOSE_CYCLES / lanes
-                                                                  : 2 * GATHER_CYCLES_FOR_EACH_LANE;
+    double finish = cost_target_runs_along(c, form, SIDE_COLUMNS) ? (double)CPU_COPY_CYCLES / lanes
+                    : cost_target_runs_along(c, form, SIDE_ROWS)  ? 2.0 * CPU_TRANSPOSE_CYCLES / lanes
+                                                                  : 2 * CPU_GATHER_CYCLES;
     return (cycles + finish * results) * call_estimate_points(c, form->batch.items, form->batch.count);
 }
 

@@ -5,11 +5,7 @@
 
 #include "schedule/contract/form.h"
 
-enum {
-    MOST_DIRECT_ROWS = 8, /* each needs an address register, and a way of the cache when rows are 4 KiB apart */
-    MOST_REGISTER_VECTORS = 4,
-    DEFAULT_TILE_ROWS = 512
-};
+enum { MOST_REGISTER_VECTORS = 4 };
 
 typedef struct register_tile {
     int64_t planes, rows, vectors;

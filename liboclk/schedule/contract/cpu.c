@@ -2,9 +2,7 @@
  * operands, then walks its rows a panel at a time. After the last K tile, a panel's results are stored. */
 #include "schedule/contract/cpu.h"
 #include "schedule/outline.h"
-
-/* Multiply-adds below which a second core costs more to wake than it saves. */
-enum { SMALLEST_SHARED_WORK = 1 << 21, COST_OF_A_READ = 8 };
+#include "target/fitted.h"
 
 static ir_node *count_tasks(const tile_program *p)
 {
@@ -48,12 +46,12 @@ void contract_cpu_balance(const tile_program *p, tile_span *columns, tile_span *
     ir_node *work = ir_float(g, IR_F32, operations);
     list_each (span, p->grid) {
         ir_node *points = ranges_points(g, (*span)->ranges.items, (*span)->ranges.count);
-        work = ir_mul(g, work, ir_cast(g, IR_F32, *span == rows ? ir_plus(g, points, COST_OF_A_READ) : points));
+        work = ir_mul(g, work, ir_cast(g, IR_F32, *span == rows ? ir_plus(g, points, CPU_READ_COST) : points));
     }
     ir_node *units = ir_index(g, c->target->compute_units);
     ir_node *tasks = count_tasks(p);
-    ir_node *shared =
-        ir_and(g, ir_lt(g, ir_float(g, IR_F32, SMALLEST_SHARED_WORK), work), ir_lt(g, tasks, ir_times(g, units, 16)));
+    ir_node *shared = ir_and(g, ir_lt(g, ir_float(g, IR_F32, CPU_SMALLEST_SHARED_PRODUCT), work),
+                             ir_lt(g, tasks, ir_times(g, units, 16)));
     /* Narrower tiles cost less than shorter ones, which stage the columns more often. */
     ir_node *wide = ir_le(g, ir_times(g, columns->pieces, 2), count_units(g, columns));
     ir_node *even = index_round_up(g, tasks, c->target->compute_units);

@@ -5,18 +5,11 @@
 #include "schedule/contract/cost.h"
 #include "schedule/contract/cpu.h"
 #include "schedule/outline.h"
+#include "target/fitted.h"
 
 #include <math.h>
 
-enum {
-    MOST_ACCUMULATORS = 256,
-    DEFAULT_DEPTH_BYTES = 1024,
-    MOST_SPLITS = 4096,
-    SHORTEST_SPLIT = 2048,
-    LARGEST_TILE = 1 << 14,
-    PAGE_BYTES = 4096,
-    LARGER_THAN_CACHES = 16 << 20
-};
+enum { MOST_ACCUMULATORS = 256, MOST_SPLITS = 4096, LARGEST_TILE = 1 << 14, PAGE_BYTES = 4096 };
 
 static void choose_form(call *c, step *work, knobs *k, contraction *form)
 {
@@ -47,7 +40,7 @@ static bool streams_short_rows(call *c, const contraction *form)
 {
     double row = contraction_extent(c, form, SIDE_COLUMNS) * ir_type_bytes(form->fold.op->left[0]->type);
     return c->target->cache_bytes <= SMALL_CACHE_BYTES && row > PAGE_BYTES / 4.0 && row <= PAGE_BYTES &&
-           row * contraction_depth(c, form) > LARGER_THAN_CACHES;
+           row * contraction_depth(c, form) > CPU_UNCACHED_OPERAND;
 }
 
 static void choose_registers(call *c, contract_plan *plan, knobs *k)
@@ -96,7 +89,7 @@ static bool prefers_stage(call *c, const contract_plan *plan, const contraction_
     if (contraction_extent(c, form, operand->side) <= 1)
         return false;
     return !cost_is_contiguous(c, operand->value, &form->fold.ranges) ||
-           plan->registers[operand->side] > MOST_DIRECT_ROWS;
+           plan->registers[operand->side] > CPU_MOST_DIRECT_ROWS;
 }
 
 static void choose_stages(call *c, contract_plan *plan, knobs *k)
@@ -192,8 +185,8 @@ static void choose_tile(call *c, contract_plan *plan, knobs *k)
     wide_bytes = wide_bytes < 4 ? 4 : wide_bytes;
     int64_t cache = c->target->cache_bytes ? c->target->cache_bytes : c->target->local_bytes;
     double rows = contraction_extent(c, form, SIDE_ROWS);
-    int64_t tile[] = {DEFAULT_TILE_ROWS / plan->registers[SIDE_PLANES], cache / 4 / DEFAULT_DEPTH_BYTES,
-                      power_of_two_from((double)DEFAULT_DEPTH_BYTES / (double)wide_bytes, LARGEST_TILE)};
+    int64_t tile[] = {CPU_TILE_ROWS / plan->registers[SIDE_PLANES], cache / 4 / CPU_DEPTH_BYTES,
+                      power_of_two_from((double)CPU_DEPTH_BYTES / (double)wide_bytes, LARGEST_TILE)};
     bool by_phase = false;
     list_each (operand, form->operands)
         by_phase |= operand->side == SIDE_COLUMNS && fill_goes_by_phase(c, operand->value, &form->fold.ranges);
@@ -241,7 +234,7 @@ static int64_t preferred_splits(call *c, const contract_plan *plan)
     double depth = contraction_depth(c, form);
     if (tiles >= c->target->compute_units || depth < 4 * longest)
         return 1;
-    return (int64_t)fmax(1, fmin(4.0 * c->target->compute_units, depth / SHORTEST_SPLIT));
+    return (int64_t)fmax(1, fmin(4.0 * c->target->compute_units, depth / CPU_SHORTEST_K_SPLIT));
 }
 
 /* A loop's own instructions show only beside a body of bare multiply-adds, and a longer body takes longer to build. */

@@ -11,7 +11,6 @@ enum {
     GPU_VECTOR_BYTES = 16,
     GPU_MOST_ACCUMULATORS = 512,
     GPU_MOST_SPLITS = 4096,
-    GPU_LONG_FOLD = 256,     /* points that are worth sharing among items */
     GPU_LONGEST_SUM = 16384, /* points of a fold that a large tile on a GPU adds up with no blocks */
     /* Points in a block under the matrix instruction, which adds 16 at a time and rounds towards zero. */
     GPU_LONGEST_MATRIX_SUM = 1024

@@ -7,15 +7,13 @@
 #include "lower/long_sum.h"
 #include "schedule/contract/cost.h"
 #include "schedule/outline.h"
+#include "target/fitted.h"
 
 #include <math.h>
 
 enum {
     MOST_UNROLLED = 32,
-    USUAL_UNROLL = 8,
     FEWEST_RESULTS = 32, /* of a tile, below which a short fold is better left to one item */
-    FEW_ROWS = 4,
-    CACHED_POINTS = 1 << 24,
     USUAL_PLANES = 4
 };
 
@@ -64,8 +62,9 @@ verdict contract_gpu_judge(call *c, step *work)
         form.batch.count)
         return VERDICT_PREFERS_NOT("each product is too small for a work-group");
     double thinner = fmin(contraction_extent(c, &form, SIDE_ROWS), contraction_extent(c, &form, SIDE_COLUMNS));
-    if (c->target->is_gpu && thinner <= FEW_ROWS && contraction_depth(c, &form) >= GPU_LONG_FOLD &&
-        call_estimate_points(c, work->ranges.items, work->ranges.count) * contraction_depth(c, &form) <= CACHED_POINTS)
+    if (c->target->is_gpu && thinner <= GPU_FEW_ROWS && contraction_depth(c, &form) >= GPU_LONG_FOLD &&
+        call_estimate_points(c, work->ranges.items, work->ranges.count) * contraction_depth(c, &form) <=
+            GPU_CACHED_POINTS)
         return VERDICT_PREFERS_NOT("it is small, and too thin to fill the device with tiles");
     return VERDICT_TAKES;
 }
@@ -168,7 +167,7 @@ gpu_plan gpu_plan_create(call *c, step *work, knobs *k)
     gpu_size_check(c, &plan, k);
     plan.whole_k_tiles = has_whole_k_tiles(c, &plan);
     int64_t trips = plan.depth / (plan.matrix ? matrix_depth(plan.element) : plan.slices);
-    int64_t usual = c->target->is_gpu ? int_gcd(trips, USUAL_UNROLL / (plan.form.operations > 2 ? 4 : 1)) : 1;
+    int64_t usual = c->target->is_gpu ? int_gcd(trips, GPU_USUAL_UNROLL / (plan.form.operations > 2 ? 4 : 1)) : 1;
     plan.unroll = (int)clamp(knob_number(k, "unroll", 1, usual, (ir_interval){1, MOST_UNROLLED}), 1, trips);
     gpu_stages_shape(c, &plan, k, 0);
     return plan;

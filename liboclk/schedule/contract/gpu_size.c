@@ -4,20 +4,11 @@
 
 #include "ir/group/matrix.h"
 #include "ir/value/interval.h"
+#include "target/fitted.h"
 
 #include <math.h>
 
-enum {
-    LARGEST_TILE = 1 << 12,
-    DEEPEST_DEFAULT = 256,
-    FEWEST_ITEMS = 64,
-    SMALL_REGISTER_TILE = 16,
-    SMALLEST_TILE = 32 * 32, /* results, below which a tile is not cut to make more groups */
-    SHORTEST_SPLIT = 128,
-    LONGEST_WHOLE_FOLD = 512, /* points that take a group less time than a second launch does */
-    MANY_REGISTERS = 200,
-    SECTOR_WORDS = 8
-};
+enum { LARGEST_TILE = 1 << 12, DEEPEST_DEFAULT = 256, MANY_REGISTERS = 200, SECTOR_WORDS = 8 };
 
 int64_t gpu_plan_items(const gpu_plan *plan)
 {
@@ -105,12 +96,12 @@ static double most_splits(call *c, const gpu_plan *plan)
 {
     const contraction *form = &plan->form;
     double depth = contraction_depth(c, form);
-    if (depth <= LONGEST_WHOLE_FOLD || !contraction_can_split(c, form))
+    if (depth <= GPU_LONGEST_WHOLE_FOLD || !contraction_can_split(c, form))
         return 1;
     double lines = contraction_extent(c, form, SIDE_ROWS) + contraction_extent(c, form, SIDE_COLUMNS);
     double elements = 1 + lines * depth * 2 / 3 / fmax(contraction_results(c, form), 1);
     double room = elements * narrowest_read(c, form) / (double)result_bytes(plan);
-    return fmax(1, floor(fmin(fmin(depth / SHORTEST_SPLIT, room), GPU_MOST_SPLITS)));
+    return fmax(1, floor(fmin(fmin(depth / GPU_SHORTEST_K_SPLIT, room), GPU_MOST_SPLITS)));
 }
 
 /* The target's register tile and group, with as many bytes of accumulators, cut down to the shape. */
@@ -136,10 +127,10 @@ static void prefer_tile(call *c, gpu_plan *plan)
      */
     int64_t small = area(own) * usual_items(c) / 4;
     if (group_count(c, plan) * (double)area(plan->tile) < 1.9 * 4 * (double)small * c->target->compute_units)
-        while (area(plan->tile) > (small > SMALLEST_TILE ? small : SMALLEST_TILE))
+        while (area(plan->tile) > (small > GPU_SMALLEST_TILE ? small : GPU_SMALLEST_TILE))
             halve(plan->tile);
     while (group_count(c, plan) * most_splits(c, plan) < 0.9 * c->target->compute_units &&
-           area(plan->tile) > SMALLEST_TILE)
+           area(plan->tile) > GPU_SMALLEST_TILE)
         halve(plan->tile);
 }
 
@@ -148,13 +139,13 @@ static void prefer_registers(call *c, gpu_plan *plan, bool tile_is_given)
 {
     int64_t *own = plan->registers;
     int64_t items = usual_items(c);
-    int64_t fewest = clamp(items, 1, FEWEST_ITEMS);
+    int64_t fewest = clamp(items, 1, GPU_FEWEST_ITEMS);
     bool sliced =
         !plan->matrix && plan->form.fold.op->commutative && contraction_depth(c, &plan->form) >= GPU_LONG_FOLD;
     for (tile_side side = 0; side < SIDE_PLANES; side++)
         while (own[side] > 1 && tile_unit(plan, side) > plan->tile[side])
             own[side] /= 2;
-    while (area(own) > SMALL_REGISTER_TILE && area(plan->tile) < area(own) * (items / 2))
+    while (area(own) > GPU_SMALL_REGISTER_TILE && area(plan->tile) < area(own) * (items / 2))
         halve_registers(c, own);
     while (!sliced && area(own) > 1 && area(plan->tile) < area(own) * fewest)
         halve(own);
@@ -170,7 +161,7 @@ static void choose_slices(call *c, gpu_plan *plan, knobs *k)
         return;
     int64_t preferred = 1;
     while (contraction_depth(c, &plan->form) >= GPU_LONG_FOLD && c->target->is_gpu &&
-           gpu_plan_items(plan) * preferred < FEWEST_ITEMS &&
+           gpu_plan_items(plan) * preferred < GPU_FEWEST_ITEMS &&
            2 * gpu_plan_items(plan) * preferred <= c->target->max_group_size)
         preferred *= 2;
     plan->slices = (int)knob_number(k, "slices", 1, preferred, (ir_interval){1, LARGEST_TILE});

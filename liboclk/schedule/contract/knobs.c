@@ -2,6 +2,7 @@
 #include "lower/launch.h"
 #include "schedule/contract/cost.h"
 #include "schedule/outline.h"
+#include "target/fitted.h"
 
 int contraction_knob_along(call *c, step *work, knobs *k, int64_t preferred, contraction *form)
 {
@@ -67,14 +68,14 @@ static ir_ranges packed_order(call *c, const contraction *form, const contractio
 
 bool contraction_knob_pack(call *c, const contraction *form, knobs *k)
 {
-    enum { MUCH_REUSE = 256, MUCH_REUSE_ON_A_GPU = 64, LARGE_OPERAND = 1 << 16 };
+    enum { LARGE_OPERAND = 1 << 16 };
     bool packed = false;
     for (int position = 0; position < form->operands.count; position++) {
         const contraction_operand *operand = &form->operands.items[position];
         bool gathered = cost_is_gathered(c, form, operand);
         ir_ranges order = gathered ? packed_order(c, form, operand) : (ir_ranges){0};
         double reuse = contraction_extent(c, form, operand->side == SIDE_COLUMNS ? SIDE_ROWS : SIDE_COLUMNS);
-        bool pays = reuse >= (c->target->is_gpu ? MUCH_REUSE_ON_A_GPU : MUCH_REUSE) &&
+        bool pays = reuse >= (c->target->is_gpu ? GPU_PACKING_REUSE : CPU_PACKING_REUSE) &&
                     call_estimate_points(c, order.items, order.count) >= LARGE_OPERAND;
         if (!order.count || !knob_stage_switch(k, "pack", position, operand->name, false, pays))
             continue;

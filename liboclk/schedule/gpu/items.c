@@ -2,12 +2,13 @@
 
 #include "ir/value/index.h"
 #include "ir/value/interval.h"
+#include "target/fitted.h"
 
-enum { ITEMS_FOR_EACH_UNIT = 1024, LARGEST_GROUP = 1 << 16, ACCESS_BYTES = 16 };
+enum { LARGEST_GROUP = 1 << 16, ACCESS_BYTES = 16 };
 
 double items_wanted(const call *c)
 {
-    return (double)ITEMS_FOR_EACH_UNIT * c->target->compute_units;
+    return (double)GPU_ITEMS_FOR_EACH_UNIT * c->target->compute_units;
 }
 
 int items_group_size(call *c, knobs *k, int preferred, int64_t local_bytes)

@@ -3,8 +3,9 @@
 #include "schedule/map/map.h"
 
 #include "schedule/gpu/items.h"
+#include "target/fitted.h"
 
-enum { SCALARS_FOR_EACH_ITEM = 4, SHORTEST_SHARED_ROW = 512 };
+enum { SHORTEST_SHARED_ROW = 512 };
 
 /* A point that loops is work enough for an item, so it shares one only where there are points to spare. */
 static void choose_shares(call *c, step *work, tile_spread *shares, knobs *k)
@@ -12,7 +13,7 @@ static void choose_shares(call *c, step *work, tile_spread *shares, knobs *k)
     ir_ranges along = {.items = &work->ranges.items[work->ranges.count - 1], .count = 1};
     double points = call_estimate_points(c, work->ranges.items, work->ranges.count);
     bool loops = step_nodes_of(c, work, IR_PART).count > 0;
-    bool plenty = points >= SCALARS_FOR_EACH_ITEM * items_wanted(c);
+    bool plenty = points >= GPU_SCALARS_FOR_EACH_ITEM * items_wanted(c);
     shares->lanes = 1;
     if (family_can_vectorize(c, work, along.items->index)) {
         bool narrow = step_nodes_of(c, work, IR_LOOP).count || (loops && !plenty);
@@ -20,8 +21,8 @@ static void choose_shares(call *c, step *work, tile_spread *shares, knobs *k)
     }
     bool several =
         shares->lanes == 1 && !loops && plenty && call_estimate_points(c, along.items, 1) >= SHORTEST_SHARED_ROW;
-    shares->vectors =
-        (int)knob_number(k, "vectors", 1, several ? SCALARS_FOR_EACH_ITEM : 1, (ir_interval){1, ITEMS_MOST_VECTORS});
+    shares->vectors = (int)knob_number(k, "vectors", 1, several ? GPU_SCALARS_FOR_EACH_ITEM : 1,
+                                       (ir_interval){1, ITEMS_MOST_VECTORS});
     call_explain(c, "  each item takes %d x %d along %s", shares->vectors, shares->lanes, along.items->index->name);
 }
 

@@ -3,9 +3,10 @@
 #include "ir/value/interval.h"
 #include "schedule/gpu/items.h"
 #include "schedule/map/map.h"
+#include "target/fitted.h"
 
 enum { DOWN, ALONG }; /* the sources' index, and the target's */
-enum { MOST_LANES = 4, VECTOR_TILE = 64 * 64, SCALAR_TILE = 32 * 32, LARGEST_SIDE = 1 << 12 };
+enum { MOST_LANES = 4, LARGEST_SIDE = 1 << 12 };
 enum { BANK_BYTES = 4, BLOCK_ROWS = 32 };
 
 typedef struct transposer {
@@ -45,7 +46,7 @@ static int64_t stage_bytes(const transposer *t)
 /* As square as the extents allow. Returns false if not even the smallest fits. */
 static bool prefer_tile(call *c, transposer *t)
 {
-    int64_t area = t->lanes > 1 ? VECTOR_TILE : SCALAR_TILE;
+    int64_t area = t->lanes > 1 ? GPU_VECTOR_TRANSPOSE : GPU_SCALAR_TRANSPOSE;
     t->tile[DOWN] = t->tile[ALONG] = t->lanes;
     int64_t room = c->target->local_bytes / 2;
     for (bool grown = true; grown;) {

@@ -3,8 +3,9 @@
 #include "schedule/map/map.h"
 #include "ir/value/index.h"
 #include "lower/fill.h"
+#include "target/fitted.h"
 
-enum { STAGE_SIDE = 64, MOST_STAGES = 8, MOST_VECTORS = 16, LONG_ROW = 4096, LARGEST_TILE = 1 << 30 };
+enum { MOST_STAGES = 8, MOST_VECTORS = 16, LONG_ROW = 4096, LARGEST_TILE = 1 << 30 };
 
 typedef struct map_plan {
     step *work;
@@ -85,7 +86,7 @@ static void choose_tile(call *c, map_plan *plan, knobs *k, const ir_nodes *trans
     plan->tile[1] = points > trip ? points : trip;
     plan->tile[0] = points > columns ? points / columns : 1;
     if (transposed->count) {
-        int64_t side = STAGE_SIDE;
+        int64_t side = CPU_TRANSPOSE_SIDE;
         while (side > plan->spread.lanes && 2 * side * side * 8 * transposed->count > c->target->local_bytes)
             side /= 2;
         plan->tile[0] = plan->tile[1] = side;

@@ -6,6 +6,7 @@
 #include "schedule/gpu/items.h"
 #include "schedule/outline.h"
 #include "schedule/reduce/reduce.h"
+#include "target/fitted.h"
 
 #include <math.h>
 
@@ -13,16 +14,12 @@ enum {
     SHORT_FOLD = 8,       /* points that are not worth sharing */
     SHORT_COLUMN = 32,    /* the same, where one item reads them as well as several would */
     SMALL_WORK = 1 << 16, /* points that one group may be left to do */
-    SMALL_TEAM = 4,       /* whose join costs less than the part of a sector that it leaves for its next trip */
     LARGEST_TEAM = 1024,
-    TRIPS = 4, /* that a member should have at least */
     SECTOR_BYTES = 32,
     LINE_BYTES = 128,
     FEWEST_SPLITS = 4,
     MOST_SPLITS = 1 << 16,
-    SHORTEST_SPLIT = 256, /* which keeps scratch small beside the input */
-    TRIPS_IN_A_SPLIT = 8,
-    MOST_TRIPS_IN_ONE_LAUNCH = 16 /* fewer take less time than a second launch does */
+    SHORTEST_SPLIT = 256 /* which keeps scratch small beside the input */
 };
 
 typedef struct reduction {
@@ -93,7 +90,7 @@ verdict reduce_gpu_judge(call *c, step *work)
     if (rows_overlap(c, work, fold) && row_count >= items_wanted(c))
         return VERDICT_PREFERS_NOT("neighbouring rows read the same memory, as in a stencil");
     if (rows_are_neighbours(c, work, fold) &&
-        (fold_points(c, fold) <= SHORT_COLUMN || row_count >= TRIPS * items_wanted(c)))
+        (fold_points(c, fold) <= SHORT_COLUMN || row_count >= GPU_MEMBER_TRIPS * items_wanted(c)))
         return VERDICT_PREFERS_NOT("its folds read across the target's rows, of which there are enough");
     return VERDICT_TAKES;
 }
@@ -152,8 +149,8 @@ static int preferred_team(call *c, const reduction *r, double teams, double vect
 {
     int bytes = 4 * r->row_lanes * r->team.lanes;
     int most = ITEMS_GROUP; /* more splits do better than larger groups */
-    double fewest = fmin((double)SECTOR_BYTES / bytes, SMALL_TEAM);
-    int size = power_of_two_from(fmin(vectors, fmax(vectors / (2 * TRIPS), fewest)), ITEMS_GROUP);
+    double fewest = fmin((double)SECTOR_BYTES / bytes, GPU_SMALL_TEAM);
+    int size = power_of_two_from(fmin(vectors, fmax(vectors / (2 * GPU_MEMBER_TRIPS), fewest)), ITEMS_GROUP);
     if (r->team.interleaved) {
         most = ITEMS_GROUP / power_of_two_from(fmin(teams, (double)LINE_BYTES / bytes), ITEMS_GROUP);
         /* Where the device is too full to be worth a split and yet half idle, reading half cache lines costs less. */
@@ -161,10 +158,10 @@ static int preferred_team(call *c, const reduction *r, double teams, double vect
         size = 1;
     } else if (reads_row_again(c, r)) {
         most = LARGEST_TEAM;
-        size = (int)fmax(fmax(size, power_of_two_from(vectors / TRIPS, LARGEST_TEAM / 2)),
-                         power_of_two_from(vectors / (2 * TRIPS), LARGEST_TEAM));
+        size = (int)fmax(fmax(size, power_of_two_from(vectors / GPU_MEMBER_TRIPS, LARGEST_TEAM / 2)),
+                         power_of_two_from(vectors / (2 * GPU_MEMBER_TRIPS), LARGEST_TEAM));
     }
-    while (size < most && teams * size < items_wanted(c) && (size < ITEMS_WARP ? 1 : TRIPS) * size < vectors)
+    while (size < most && teams * size < items_wanted(c) && (size < ITEMS_WARP ? 1 : GPU_MEMBER_TRIPS) * size < vectors)
         size *= 2;
     return size;
 }
@@ -173,7 +170,7 @@ static int preferred_vectors(call *c, const reduction *r, double trips)
 {
     if (reads_row_again(c, r) && trips <= ITEMS_MOST_VECTORS)
         return power_of_two_from(trips, ITEMS_MOST_VECTORS);
-    return power_of_two_from(trips / 2, r->team.lanes > 1 ? TRIPS : 2 * TRIPS);
+    return power_of_two_from(trips / 2, r->team.lanes > 1 ? GPU_MEMBER_TRIPS : 2 * GPU_MEMBER_TRIPS);
 }
 
 static int64_t choose_splits(call *c, const reduction *r, knobs *k, double teams, double vectors)
@@ -184,11 +181,11 @@ static int64_t choose_splits(call *c, const reduction *r, knobs *k, double teams
     if (folds.count != 1 || !cut)
         return 1;
     double trips = vectors / r->team.size;
-    double most =
-        fmin(fmin(trips / TRIPS_IN_A_SPLIT, vectors * r->team.lanes / SHORTEST_SPLIT), call_estimate_points(c, cut, 1));
+    double most = fmin(fmin(trips / GPU_TRIPS_IN_A_SPLIT, vectors * r->team.lanes / SHORTEST_SPLIT),
+                       call_estimate_points(c, cut, 1));
     double wanted = items_wanted(c) / fmax(1, teams * r->team.size);
     int64_t splits = 1;
-    while (trips > MOST_TRIPS_IN_ONE_LAUNCH && wanted >= FEWEST_SPLITS && (double)splits < wanted &&
+    while (trips > GPU_TRIPS_IN_ONE_LAUNCH && wanted >= FEWEST_SPLITS && (double)splits < wanted &&
            (double)splits * 2 <= most)
         splits *= 2;
     return knob_share(k, "split", 1, splits, (ir_interval){1, MOST_SPLITS});

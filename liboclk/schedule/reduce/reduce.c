@@ -5,10 +5,11 @@
 #include "lower/fill.h"
 #include "lower/fold.h"
 #include "schedule/outline.h"
+#include "target/fitted.h"
 
 #include <math.h>
 
-enum { MOST_VECTORS = 16, MOST_SPLITS = 1 << 16, SHORTEST_SPLIT = 1 << 15, SPLITS_FOR_EACH_UNIT = 8 };
+enum { MOST_VECTORS = 16, MOST_SPLITS = 1 << 16 };
 
 static verdict judge(call *c, step *work)
 {
@@ -98,10 +99,10 @@ static int64_t choose_splits(call *c, step *work, knobs *k, double rows)
     const ir_range *cut = step_split_range(c, &fold);
     if (!cut)
         return 1;
-    double wanted = SPLITS_FOR_EACH_UNIT * c->target->compute_units;
+    double wanted = CPU_SPLITS_FOR_EACH_UNIT * c->target->compute_units;
     /* What follows the fold is not shared out, however costly it is. */
     double cost = step_cost(c, step_of_fold(c, work, folds.items[0], &work->ranges));
-    double most = fmin(cost / 2 / SHORTEST_SPLIT, call_estimate_points(c, cut, 1));
+    double most = fmin(cost / 2 / CPU_SHORTEST_FOLD_SPLIT, call_estimate_points(c, cut, 1));
     int64_t splits = 1;
     while (2 * rows < wanted && rows * (double)splits < wanted && (double)splits * 2 <= most)
         splits *= 2;
