@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { EXACT_SIZES = 32, FINE_SIZES = 128, FINE_SIZE_STEP = 8, TYPICAL_LOADED_EXTENT = 16 };
+enum { EXACT_SIZES = 32, FINE_SIZES = 128, FINE_SIZE_STEP = 8, TYPICAL_LOADED_EXTENT = 16, ALIGNED_ELEMENTS = 4 };
 
 int64_t size_class(int64_t size)
 {
@@ -188,8 +188,35 @@ static void add_guard(call *c, ir_node *guard)
     }
 }
 
+static ir_node *and_aligned(call *c, ir_node *others, int slot)
+{
+    ir_graph *g = c->graph;
+    ir_node *value = ir_in_slot(ir_index_var(g, "value", IR_UNBOUNDED, 1), slot);
+    return ir_and(g, others, ir_eq(g, ir_mod(g, value, ir_index(g, ALIGNED_ELEMENTS)), ir_index(g, 0)));
+}
+
+/* GPU style asks of each size and stride whether it allows aligned vectors, and each mix of answers is another program.
+ * Similar calls get their answers only if all their slight sizes are aligned. */
+static bool withholds_alignment(call *c, ir_node *condition)
+{
+    const ir_node *rest = condition->op == IR_EQ ? condition->args[condition->args[0]->op == IR_CONST] : condition;
+    if (!c->request->calls || c->request->calls->kind != CALLS_SIMILAR || c->style != STYLE_GPU || rest->op != IR_MOD ||
+        rest->args[1]->range.max > 2 * ALIGNED_ELEMENTS || !call_is_fixed(c, condition))
+        return false;
+    if (!c->all_aligned) {
+        const ir_kernel *kernel = c->request->kernel;
+        c->all_aligned = ir_bool(c->graph, true);
+        list_each (size, kernel->sizes)
+            if (bounds_of(c, (*size)->slot))
+                c->all_aligned = and_aligned(c, c->all_aligned, (*size)->slot);
+    }
+    return !call_assume(c, c->all_aligned);
+}
+
 bool call_assume(call *c, ir_node *condition)
 {
+    if (condition != c->all_aligned && withholds_alignment(c, condition))
+        return false;
     bool holds = call_value(c, condition) != 0;
     ir_node *throughout = is_over_ranges(c) ? over_all_calls(c, condition, c->request->slots) : NULL;
     if (throughout && !(holds && always_holds(c, throughout)))

@@ -23,6 +23,7 @@ typedef struct call {
     ir_map fixed;          /* nodes whose value a plan cannot change: sizes, strides and parameters' extents */
     ir_map typical;        /* for each index of a range, a value in the middle */
     ir_map guarded;
+    ir_node *all_aligned;  /* of similar calls, once a schedule has asked */
     ir_map free_variables; /* see step_free_variables() */
     LIST(const struct group_kernel *) kernels;
     int array_count;
@@ -54,7 +55,8 @@ bool call_is_fixed(call *c, ir_node *node);
 /* The value of a node over the request's slots. */
 int64_t call_value(call *c, ir_node *node);
 /* Whether `condition` holds in this call. The list will serve only calls that give the same answer. For a plan
- * over ranges the answer is no unless it holds for all their calls, so code must never rest on a no. */
+ * over ranges the answer is no unless it holds for all their calls, and calls that share a list may get a no too. So
+ * code must never rest on a no. */
 bool call_assume(call *c, ir_node *condition);
 /* The same for a condition that only allows faster code. If it fails, a plan still serves calls for which it holds. */
 bool call_prefer(call *c, ir_node *condition);
