@@ -32,6 +32,8 @@ static const double hopeless_on_cpu = 4, hopeless_on_gpu = 16;
 /* In seconds. The builds so far may all have come from the driver's cache. */
 static const double slowest_build = 30;
 
+static const double built_bonus = 0.1;
+
 typedef LIST(proposal) proposals;
 
 typedef struct search {
@@ -326,28 +328,39 @@ static int propose_styles(search *s, proposal *batch)
     return styles.count;
 }
 
-/* Fills the batch with the most promising of the waiting proposals. One that needs no new program takes no builder's
- * time. */
+/* A proposal that needs no new program costs a tenth as much to try, which counts in its favour. */
+static proposal *most_promising(search *s)
+{
+    proposal *chosen = NULL;
+    double least = INFINITY;
+    list_each (each, s->waiting) {
+        double expected = explorer_expect(&s->explore, each) - (has_program(s, NULL, 0, each->at) ? built_bonus : 0);
+        chosen = !chosen || expected < least ? each : chosen;
+        least = fmin(least, expected);
+    }
+    return chosen;
+}
+
+/* Fills the batch with the most promising of the waiting proposals. If the first need no new program they go alone, so
+ * that what is built next follows from their results. */
 static int fill_batch(search *s, proposal *batch, int count)
 {
-    for (int programs = batch_size(s) - count; programs > 0 && count < 2 * batch_size(s) && s->waiting.count;) {
-        proposal *chosen = s->waiting.items;
-        double least = INFINITY;
-        list_each (each, s->waiting) {
-            double expected = explorer_expect(&s->explore, each);
-            chosen = expected < least ? each : chosen;
-            least = fmin(least, expected);
-        }
+    int size = batch_size(s), programs = count;
+    while (programs < size && count < (programs ? 2 * size : size) && s->waiting.count) {
+        proposal *chosen = most_promising(s);
+        bool is_built = has_program(s, batch, count, chosen->at);
+        if (count && !programs && !is_built)
+            break;
         batch[count] = *chosen;
         *chosen = s->waiting.items[--s->waiting.count];
-        if (is_hopeless(s, batch[count].at) || find_trial(s, batch[count].at) ||
-            holds_point(&(proposals){batch, count, count}, batch[count].at))
+        const point *at = batch[count].at;
+        if (is_hopeless(s, at) || find_trial(s, at) || holds_point(&(proposals){batch, count, count}, at))
             continue;
-        programs -= !has_program(s, batch, count, batch[count].at);
+        programs += !is_built;
         count++;
     }
     list_each (each, s->waiting)
-        each->waited++;
+        each->waited += programs > 0;
     return count;
 }
 
