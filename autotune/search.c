@@ -33,6 +33,8 @@ static const double hopeless_on_cpu = 4, hopeless_on_gpu = 16;
 static const double slowest_build = 30;
 
 static const double built_bonus = 0.1;
+/* Of the budget, and in seconds, for following the cost model alone. */
+static const double descent_share = 0.1, longest_descent = 3;
 
 typedef LIST(proposal) proposals;
 
@@ -291,7 +293,8 @@ static int layout_rank(const point *at, const char *name)
     return LAYOUT_COUNT;
 }
 
-/* The settings of tuned neighbours, and the five layouts, which the report compares whatever the model thinks. */
+/* The settings of tuned neighbours; the five layouts, which the report compares whatever the model thinks; and where
+ * the model alone leads from the default, since a poor one may be many moves from anything better. */
 static void try_seeds(search *s, const candidate_trial *by_layout[LAYOUT_COUNT])
 {
     const space *settings = &s->request->settings;
@@ -310,6 +313,9 @@ static void try_seeds(search *s, const candidate_trial *by_layout[LAYOUT_COUNT])
             if (points[k] && layout_rank(s->standard->at, layout_names[k]) == rank && !find_trial(s, points[k]) &&
                 !holds_point(&seeds, points[k]))
                 list_push(s->pool, &seeds, (proposal){.at = points[k]});
+    double deadline = seconds_now() + fmin(descent_share * s->request->budget, longest_descent);
+    if (may_go_on(s))
+        consider(s, &seeds, (proposal){.at = space_descend(settings, s->standard->at, deadline)});
     try_in_order(s, &seeds);
     for (int k = 0; k < LAYOUT_COUNT && s->result.has_layouts; k++)
         by_layout[k] = points[k] ? find_trial(s, points[k]) : NULL;

@@ -1,6 +1,7 @@
 #include "autotune/space.h"
 
 #include "base/deep.h"
+#include "base/os.h"
 #include "base/random.h"
 #include "compile/model.h"
 #include "runtime/variant.h"
@@ -137,6 +138,38 @@ const point *space_wander(const space *settings, const point *from, int length, 
         const point *next =
             space_point(settings, space_apply(settings, from, choices.items[random_below(seed, choices.count)]), NULL);
         from = next ? next : from;
+    }
+    return from;
+}
+
+/* The best of one part's moves, or `from`. They are taken from the last, since a change of family matters most. */
+static const point *descend_part(const space *settings, const point *from, int part, double deadline)
+{
+    const double clear_gain = 1.05;
+    const point *best = from;
+    moves choices = space_moves(settings, from);
+    for (int k = choices.count; k-- > 0 && seconds_now() < deadline;) {
+        move change = choices.items[k];
+        /* The model cannot tell layouts apart, or say what a driver makes of the other style. */
+        if (change.part != part ||
+            (change.key && (strncmp(change.key, "layout", strlen("layout")) == 0 || strcmp(change.key, "style") == 0)))
+            continue;
+        if (change.key && best != from && strcmp(best->parts[part].family, from->parts[part].family) != 0)
+            break;
+        const point *next = space_point(settings, space_apply(settings, from, change), NULL);
+        if (next && next->part_count == from->part_count && next->cycles < best->cycles &&
+            next->cycles * clear_gain < from->cycles)
+            best = next;
+    }
+    return best;
+}
+
+const point *space_descend(const space *settings, const point *from, double deadline)
+{
+    for (const point *start = NULL; start != from;) {
+        start = from;
+        for (int part = 0; part < from->part_count; part++)
+            from = descend_part(settings, from, part, deadline);
     }
     return from;
 }

@@ -35,6 +35,9 @@ const point *space_borrow(const space *settings, const char *setting);
 moves space_moves(const space *settings, const point *from);
 /* The setting that a move leads to, which may not compile. */
 const char *space_apply(const space *settings, const point *from, move change);
+/* Makes the moves that the cost model finds clearly faster, until there are none or it is `deadline`, on seconds_now().
+ */
+const point *space_descend(const space *settings, const point *from, double deadline);
 /* Makes `length` random moves, passing over those that do not compile. */
 const point *space_wander(const space *settings, const point *from, int length, uint64_t *seed);
 
