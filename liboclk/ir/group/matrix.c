@@ -77,11 +77,7 @@ const char *matrix_pointer_fault(const stage_layout *layout)
 
 static bool is_warp_uniform(const group_kernel *kernel, ir_node *index)
 {
-    ir_graph *g = kernel->graph;
-    ir_node *warp = ir_index_var(g, "warp", (ir_interval){0, kernel->group_size / MATRIX_WARP - 1}, 1);
-    ir_node *lane = ir_index_var(g, "lane", (ir_interval){0, MATRIX_WARP - 1}, 1);
-    index = ir_replace(g, index, kernel->local_id, ir_add(g, ir_times(g, warp, MATRIX_WARP), lane));
-    return !ir_depends(g, index, lane) && !group_diverges(group_find_divergence(kernel), index);
+    return !group_diverges(group_find_warp_divergence(kernel, MATRIX_WARP), index);
 }
 
 static const char *operand_fault(const group_kernel *kernel, const group_statement *matrix, int which)
