@@ -79,13 +79,16 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def turn(side: Model | Peer, tokens: list[int]) -> tuple[tuple[float, float], Any]:
-    """The seconds for the prompt and for each token after it, and the probabilities that follow each."""
+    """The seconds for the prompt and for each token after it, and the logits that follow each."""
     side.length = 0
     prompt_seconds, first = timed(lambda: side.forward(tokens[:PROMPT]))
     token_seconds, rest = timed(lambda: [side.forward([token]) for token in tokens[PROMPT:]])
-    logits = np.array([first, *rest], float)
-    powers = np.exp(logits - logits.max(1, keepdims=True))
-    return (prompt_seconds, token_seconds / TOKENS), powers / powers.sum(1, keepdims=True)
+    return (prompt_seconds, token_seconds / TOKENS), [first, *rest]
+
+
+def probabilities(logits: Any) -> Any:
+    powers = np.exp(logits.astype(float) - logits.max())
+    return powers / powers.sum()
 
 
 def main() -> None:
@@ -100,8 +103,8 @@ def main() -> None:
         write_gguf(folder, options.weights, Path(room, "model.gguf"))
         sides: list[Model | Peer] = [Model(folder, options.weights, ROOM), Peer(Path(room, "model.gguf"))]
         tokens = np.random.default_rng(0).integers(100, 2000, PROMPT + TOKENS).tolist()
-        ours, theirs = (turn(side, tokens)[1] for side in sides)
-        divergence = np.mean(np.sum(theirs * np.log(theirs / ours), 1))
+        ours, theirs = (map(probabilities, turn(side, tokens)[1]) for side in sides)
+        divergence = np.mean([np.sum(p * np.log(p / q)) for p, q in zip(theirs, ours, strict=True)])
         print(f"the mean KL divergence between the two sides is {divergence:.2g}")
         if not divergence < 0.02:
             raise SystemExit("error: they disagree")

@@ -1,5 +1,6 @@
 """Arrays that stay on the device: strided views of OpenCL buffers, which index and reshape as NumPy's do."""
 
+import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -260,15 +261,21 @@ def _kind(array: "Array | NDArray[Any]") -> int:
     return {"b": 0, "i": 1, "u": 1, "c": 3}.get(array.dtype.kind, 2)
 
 
+@functools.lru_cache(maxsize=256)
+def _dense_layout(type: int, shape: Shape) -> tuple[c_size_t, Shape]:
+    """The bytes and the strides of a row-major array."""
+    size = math.prod(shape) * c.oclk_type_size(type)
+    if c_size_t(size).value != size:
+        raise ArgumentError(f"an array of shape {shape} is too large")
+    return c_size_t(size), row_major(shape)
+
+
 def allocate(context: Context, type: int, shape: Shape, data: NDArray[Any] | None = None) -> Array:
     """A row-major array in a buffer of its own. `data` is dense, and has as many bytes."""
-    size = math.prod(shape) * c.oclk_type_size(type)
-    if size >= 2**63:
-        raise ArgumentError(f"an array of shape {shape} is too large")
-    buffer = Buffer()
+    (size, strides), buffer = _dense_layout(type, shape), Buffer()
     source = None if data is None else c_void_p(data.ctypes.data)
-    check(c.oclk_buffer_create, context._handle, c_size_t(size), source, byref(buffer))
-    return Array(context, buffer, type, shape, row_major(shape))
+    check(c.oclk_buffer_create, context._handle, size, source, byref(buffer))
+    return Array(context, buffer, type, shape, strides)
 
 
 def empty(shape: int | Sequence[int], dtype: DTypeLike = float, context: Context | None = None) -> Array:
