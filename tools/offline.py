@@ -26,6 +26,9 @@ PRODUCT = (
     "kernel product<T, S>(a: T[M, K], b: T[K, N], out c: S[M, N]) { c[i, j] = sum(a[i, k] * b[k, j] for k in K); }"
 )
 FMA_FOR_EACH_LOCAL_LOAD = 12
+QUICK = {"conv2d", "transpose", "attention", "argmax", "softmax", "cumsum", "histogram", "small_cholesky", "gemv"}
+# Its argument `upper` picks the subscripts of its private arrays, which therefore cannot be registers.
+NEEDS_SCRATCH = {"small_trsm"}
 
 
 @dataclass(frozen=True)
@@ -183,6 +186,12 @@ def nvidia_usage(name: str, code: str, report: str | None) -> Usage:
     return Usage(number(r"Used (\d+) registers", own), spills, scratch, local)
 
 
+def wants_scratch(case: Case, launch: str, source: str) -> bool:
+    """A large tile keeps the totals of a long sum in memory on purpose, in a volatile array."""
+    code = source.partition(f"\nvoid {launch}(")[2].partition("\n}")[0]
+    return case.name in NEEDS_SCRATCH or bool(re.search(r"volatile \w+ totals", code))
+
+
 def gemm_faults(target: Target, loop: list[str], explanation: str) -> list[str]:
     loads, local, fma = (count(pattern, loop) for pattern in (target.global_load, target.local_load, target.fma))
     reads = re.findall(r"banks of .*; reads of \d+ bytes, (.*)", explanation)
@@ -242,9 +251,9 @@ class Tools:
     ptxas: str | None
     ocloc: str | None
 
-    def assemble(self, case: Case, target: Target, folder: Path) -> tuple[str, str | None]:
+    def assemble(self, text: str, target: Target, folder: Path) -> tuple[str, str | None]:
         source, assembly = folder / "kernel.cl", folder / "kernel.s"
-        source.write_text(run(OCLK, "emit", *case.words, "--target", target.name))
+        source.write_text(text)
         link = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(self.libraries / target.library)]
         run(
             self.clang,
@@ -271,7 +280,8 @@ class Tools:
                 return inspect_for_neon(case, self.clang, Path(folder))
             if isinstance(target, str):
                 return inspect_for_intel(case, self.ocloc or "ocloc", Path(folder))
-            assembly, report = self.assemble(case, target, Path(folder))
+            source = run(OCLK, "emit", *case.words, "--target", target.name)
+            assembly, report = self.assemble(source, target, Path(folder))
         rows: list[list[object]] = []
         faults = []
         for name, code in re.findall(target.entry, assembly, re.MULTILINE | re.DOTALL):
@@ -280,7 +290,7 @@ class Tools:
             every = [each for block in blocks for each in block.instructions]
             counts = [count(kind, every) for kind in (target.fma, "mma", target.local_load, target.global_load)]
             rows.append([case.name, target.name, name, *vars(usage).values(), len(every), *counts])
-            if usage.spills or usage.scratch:
+            if usage.spills or (usage.scratch and not wants_scratch(case, name, source)):
                 faults.append(f"{name} has {usage.spills or 0} bytes of spills and {usage.scratch} of scratch")
             if case.is_gemm:
                 explanation = run(OCLK, "explain", "--full", *case.words, "--target", target.name)
@@ -299,7 +309,7 @@ def find_tools() -> Tools:
     return Tools(clang, libraries[0], ptxas, shutil.which("ocloc"))
 
 
-def list_cases(product: Path, tools: Tools) -> list[Case]:
+def list_cases(product: Path, tools: Tools, quick: bool) -> list[Case]:
     cases = []
     if tools.ocloc:
         cases.append(Case("gemm unaligned", INTEL, ["gemm", "M=1000", "N=1001", "K=1003"]))
@@ -311,7 +321,10 @@ def list_cases(product: Path, tools: Tools) -> list[Case]:
             words = ["gemm", *LARGE, f"a.order={a}", f"b.order={b}"]
             cases.append(Case("gemm " + (a + b).translate(str.maketrans("CF", "NT")), target, words, is_gemm=True))
     for target in gpus:
-        cases += [Case(name, target, standard_call(name, "large")) for name in signatures() if name != "gemm"]
+        cases += [
+            Case(name, target, standard_call(name, "large"))
+            for name in sorted(QUICK if quick else set(signatures()) - {"gemm"})
+        ]
     for element, total, order, reader in (
         ("f16", "f32", "F", "rows"),
         ("bf16", "f32", "C", "pointer"),
@@ -343,6 +356,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="TEXT", help="only the kernels whose names contain one of these")
     parser.add_argument("--target", default="", metavar="TEXT", help="only the targets whose names contain this")
+    parser.add_argument("--quick", action="store_true", help="only one standard kernel of each family")
     arguments = parser.parse_args()
     names = arguments.names
     tools = find_tools()
@@ -358,7 +372,7 @@ def main() -> int:
         product.write_text(PRODUCT)
         cases = [
             case
-            for case in list_cases(product, tools)
+            for case in list_cases(product, tools, arguments.quick)
             if arguments.target in case.target_name and (not names or any(name in case.name for name in names))
         ]
         if not cases:

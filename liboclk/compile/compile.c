@@ -295,6 +295,7 @@ const launch_list *compile_kernel(arena *pool, const compile_request *request)
 
     c->style = family_style(c, &setting.overrides);
     c->setting = &setting;
+    c->asks_for_matrix = setting_turns_on(&setting, "matrix");
     if (!request->is_borrowed)
         parts_note_statements(c, &setting);
     steps block = transform(&job);

@@ -101,6 +101,16 @@ given_setting setting_parse(arena *pool, const char *chars)
     return setting;
 }
 
+bool setting_turns_on(const given_setting *setting, const char *key)
+{
+    for (int k = -1; k < setting->parts.count; k++) {
+        const char *value = find_value(k < 0 ? &setting->overrides : &setting->parts.items[k], key);
+        if (value && strcmp(value, "off") != 0)
+            return true;
+    }
+    return false;
+}
+
 void setting_print(text *out, const setting_part *parts, int count)
 {
     for (int k = 0; k < count; k++) {

@@ -27,6 +27,9 @@ typedef struct given_setting {
 /* Checks only the syntax. Fails with OCLK_ERROR_SETTING. */
 given_setting setting_parse(arena *pool, const char *chars);
 
+/* Whether the overrides or any part give a key a value other than `off`. */
+bool setting_turns_on(const given_setting *setting, const char *key);
+
 /* Writes a complete setting. A part with no knobs is written as "family:*", which asks for that family's defaults.
  * */
 void setting_print(text *out, const setting_part *parts, int count);

@@ -100,6 +100,28 @@ static bool fits_i32(call *c, const ir_fold *fold, const ir_node *term)
     return largest > 1 && call_is_fixed(c, points) && call_assume(c, ir_le(g, points, most));
 }
 
+/* Whether each read of a fold serves so many results that a tile would unpack it once, as it fills a stage. */
+static bool is_tiled(call *c, const step *work)
+{
+    enum { HANDFUL = 8 };
+    int sides = 0;
+    list_each (range, work->ranges)
+        sides += call_estimate_points(c, range, 1) > HANDFUL;
+    return sides > 1;
+}
+
+static bool widens_i8(const ir_node *factor)
+{
+    return factor->op == IR_CAST && factor->args[0]->type == IR_I8;
+}
+
+/* A matrix instruction takes the factors of such a product as they are, and is several times faster. */
+static bool is_for_matrix_unit(call *c, const step *work, const ir_node *term)
+{
+    return term->op == IR_MUL && widens_i8(term->args[0]) && widens_i8(term->args[1]) &&
+           (c->asks_for_matrix || (c->target->has_native_mma && is_tiled(c, work)));
+}
+
 static ir_node *pack_sum(call *c, step *work, ir_node *node)
 {
     if (node->op != IR_PART || node->args[0]->op != IR_FOLD || (node->type != IR_I32 && node->type != IR_I64))
@@ -109,7 +131,7 @@ static ir_node *pack_sum(call *c, step *work, ir_node *node)
     ir_nodes products = {0};
     if (fold.op->count != 1 || step_simple_join(fold.op, 0) != IR_ADD ||
         ir_cast(c->graph, node->type, term) != fold.values[0] || nodes_of(c, node->args[0], IR_PART).count ||
-        !find_products(c, term, &products))
+        !find_products(c, term, &products) || is_for_matrix_unit(c, work, term))
         return node;
     ir_range *range = range_to_pack(c, &fold);
     ir_op op = range && !ir_depends(c->graph, fold.condition, range->index) ? choose_dot(c, &products, range->index)
@@ -130,16 +152,6 @@ static bool unpacks(call *c, ir_node *fold, const ir_range *range)
             !ir_depends(c->graph, (*shift)->args[0], range->index))
             return true;
     return false;
-}
-
-/* Whether each read of a fold serves so many results that a tile would unpack it once, as it fills a stage. */
-static bool is_tiled(call *c, const step *work)
-{
-    enum { HANDFUL = 8 };
-    int sides = 0;
-    list_each (range, work->ranges)
-        sides += call_estimate_points(c, range, 1) > HANDFUL;
-    return sides > 1;
 }
 
 /* A short range over the fields of packed elements becomes a sum of terms, each with a constant shift. */

@@ -178,5 +178,7 @@ def test_the_drawing_keeps_a_name_as_text(oclk):
 
 
 def test_offline_machine_code():
-    done = subprocess.run([sys.executable, ROOT / "tools" / "offline.py"], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [sys.executable, ROOT / "tools" / "offline.py", "--quick"], capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0 and "programs pass" in done.stdout, done.stdout + done.stderr

@@ -29,6 +29,7 @@ typedef struct call {
     int array_count;
 
     const struct given_setting *setting;
+    bool asks_for_matrix;       /* some part of it selects matrix instructions */
     LIST(int) named_statements; /* those that the setting has parts for */
 
     /* The keys that all families share, for the step at hand. Until there is one, the style is that of the overrides.
