@@ -9,7 +9,7 @@
 #include "schedule/outline.h"
 #include "schedule/parts.h"
 #include "schedule/slow.h"
-#include "transform/normal.h"
+#include "transform/region.h"
 
 #include <string.h>
 
@@ -31,6 +31,9 @@ static steps flatten_block(compilation *job, const steps *block)
         if (work->is_one_launch) {
             list_each (range, job->repeats) /* its family flattens it */
                 list_push(c->pool, &work->host_repeats, *range);
+            list_push(c->pool, &flat, work);
+            list_push(c->pool, &job->all, work);
+        } else if (work->region) {
             list_push(c->pool, &flat, work);
             list_push(c->pool, &job->all, work);
         } else if (work->kind == IR_REPEAT) {
@@ -83,6 +86,8 @@ static void schedule_step(compilation *job, step *work)
         call_explain(c, "line %d repeats in one launch, %s%s", work->line,
                      work->lines.count ? "in parallel for each " : "since its rounds are small",
                      work->lines.count ? work->lines.items->index->name : "");
+    else if (work->region)
+        call_explain(c, "line %d runs in one launch with %d steps before it", work->line, work->body.count - 1);
     else if (c->request->explanation)
         explain_step(c, work);
     /* The only step needs no name, unless that is what keeps its repeat on the host, or its position would be in doubt.
@@ -206,7 +211,9 @@ static const struct rewrite {
     {"joining compactions", steps_join_compactions},
     {"fusing chains", steps_fuse_chains},
     {"halving symmetric folds", steps_halve_symmetric},
+    {"sorting factors", steps_sort_factors},
     {"exposing scans", steps_expose_scans},
+    {"tiling loaded ranges", steps_tile_loaded_ranges},
     {"guarding loops", steps_guard_loops},
     {"cutting crowded steps", steps_cut_crowded},
     {"finding views in place", steps_find_in_place},
@@ -216,6 +223,8 @@ static const struct rewrite {
     {"splitting divided indices", steps_split_divided},
     {"using dot products", steps_use_dot_products},
     {"gating repeats", steps_gate_repeats},
+    {"tiling the lets of stencils", steps_tile_stencil_lets},
+    {"sharing passes", steps_share_passes},
 };
 
 static steps transform(compilation *job)

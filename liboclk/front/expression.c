@@ -169,6 +169,10 @@ static const elab_value *operation(elaborator *e, const syntax *node)
     const elab_value *operands[3];
     for (int k = 0; k < node->items.count; k++)
         operands[k] = elab_expression(e, node->items.items[k]);
+    for (int k = node->is_chained; k < node->items.count && node->op->op == IR_MUL; k++)
+        if (e->kernel && operands[k]->node && operands[k]->node->op == IR_MUL &&
+            ir_type_is_float(operands[k]->node->type))
+            e->kernel->keeps_grouping = true;
     e->at = node;
     return elab_operator(e, node, operands);
 }

@@ -223,7 +223,10 @@ static operand parse_binary(parser *p, int loosest)
         check_operand(p, op, place, left);
         check_operand(p, op, place, right);
         oclk_value operands[] = {left.value, right.value};
+        bool is_chained = left.precedence == op->precedence;
         left = (operand){oclk_build_apply(parse_at(p, place), op->symbol, operands, 2), op->precedence};
+        if (is_chained && left.value != OCLK_NO_VALUE)
+            ((syntax *)p->builder->values.items[left.value - 1])->is_chained = true;
     }
     return left;
 }

@@ -92,6 +92,7 @@ typedef struct syntax {
     syntax_kind kind;
     ir_role role;
     int depth;
+    bool is_chained; /* an operator whose left operand is of its own precedence, and has no parentheses */
     syntax_places at;
     const char *name, *type;
     const syntax_operator *op;

@@ -6,16 +6,17 @@
 #include "lower/fill.h"
 #include "lower/fold.h"
 
-enum { MOST_VECTORS = 4, LARGEST_SHUFFLED_STRIDE = 4 };
+enum { MOST_VECTORS = 4, FEWEST_LANES = 4, LARGEST_SHUFFLED_STRIDE = 4 };
 
 bool fold_is_short_row(call *c, ir_node *node, int lanes)
 {
     ir_fold fold = ir_fold_of(c->pool, node);
     const ir_range *range = fold.ranges.items;
     return fold.ranges.count == 1 && fold.op->commutative && ir_is_true(fold.condition) && ir_is_int(range->lo, 0) &&
-           range->hi->op == IR_CONST && range->hi->value.i > 0 && range->hi->value.i % lanes == 0 &&
-           range->hi->value.i <= (int64_t)MOST_VECTORS * lanes && !nodes_of(c, node, IR_PART).count &&
-           !step_operator_has_loop(c, fold.op) && fill_stride(c, node, range->index) <= LARGEST_SHUFFLED_STRIDE;
+           range->hi->op == IR_CONST && range->hi->value.i > 0 && range->hi->value.i % FEWEST_LANES == 0 &&
+           range->hi->value.i > FEWEST_LANES && range->hi->value.i <= (int64_t)MOST_VECTORS * lanes &&
+           !nodes_of(c, node, IR_PART).count && !step_operator_has_loop(c, fold.op) &&
+           fill_stride(c, node, range->index) <= LARGEST_SHUFFLED_STRIDE;
 }
 
 /* Gives `own` one lane of each operand that does not vary with the fold's index. */
@@ -66,6 +67,26 @@ static ir_node **join_pair(launch *l, const ir_operator *op, ir_node **const *pa
     return lower_join(l, op, halves[0], halves[1]);
 }
 
+/* The folds of `count` lanes from `first`, each in vectors of `width` lanes. Fewer than that are still to be joined. */
+static ir_node **fold_lanes(scope *s, ir_node *node, int first, int count, int width)
+{
+    if (count == 1)
+        return fold_one_lane(s, node, first, width);
+    const ir_operator *op = node->ref;
+    ir_node **pair[2];
+    for (int half = 0; half < 2; half++)
+        pair[half] = fold_lanes(s, node, first + half * count / 2, count / 2, width);
+    if (count <= width)
+        return join_pair(s->l, op, pair, count / 2, width);
+    int64_t in_order[IR_MAX_LANES];
+    for (int lane = 0; lane < count; lane++)
+        in_order[lane] = lane;
+    for (int k = 0; k < op->count; k++)
+        pair[0][k] = ir_shuffle(s->l->g, ir_splat(s->l->g, pair[0][k], count / 2),
+                                ir_splat(s->l->g, pair[1][k], count / 2), in_order, count);
+    return pair[0];
+}
+
 bool lower_fold_by_lanes(scope *s, ir_node *node)
 {
     launch *l = s->l;
@@ -79,15 +100,9 @@ bool lower_fold_by_lanes(scope *s, ir_node *node)
         is_far |= lower(s, *variable)->lanes > 1 && fill_stride(c, node, *variable) > LARGEST_SHUFFLED_STRIDE;
     if (!is_far)
         return false;
-    ir_node **folds[IR_MAX_LANES] = {NULL};
-    for (int lane = 0; lane < lanes; lane++) {
-        folds[lane] = fold_one_lane(s, node, lane, lanes);
-        /* Pairs are joined as soon as both are there, which keeps few vectors live. */
-        for (int width = 1; (lane + 1) % (2 * width) == 0; width *= 2) {
-            int first = lane + 1 - 2 * width;
-            folds[first] = join_pair(l, node->ref, (ir_node * *[]){folds[first], folds[first + width]}, width, lanes);
-        }
-    }
-    scope_bind_fold(s, node, folds[0]);
+    int width = lanes;
+    while (node->args[2]->value.i % width)
+        width /= 2;
+    scope_bind_fold(s, node, fold_lanes(s, node, 0, lanes, width));
     return true;
 }

@@ -44,6 +44,12 @@ launch *launch_begin_tasks(call *c, const char *name, ir_node *tasks)
     return l;
 }
 
+void launch_keep_locally(launch *l, const step_array *array, int64_t elements)
+{
+    group_buffer *buffer = group_add_buffer(l->b, array->name, GROUP_LOCAL, array->type, 1, &elements);
+    list_push(l->c->pool, &l->arrays, (launch_array){array, buffer});
+}
+
 group_buffer *launch_buffer_of(launch *l, const step_array *array)
 {
     list_each (known, l->arrays)
@@ -196,6 +202,8 @@ static launch_step describe(launch *l)
         .groups = ir_formula_create(c->pool, l->groups),
     };
     list_each (used, l->arrays) {
+        if (used->buffer->space != GROUP_GLOBAL)
+            continue;
         const step_array *array = used->array;
         read_search reads = {used->buffer, false};
         group_visit(&kernel->body, note_read, &reads);

@@ -37,6 +37,8 @@ void launch_end(launch *l);
 group_buffer *launch_buffer_of(launch *l, const step_array *array);
 /* Has the step's targets written past the cache. */
 void launch_stream_targets(launch *l, const step *work);
+/* From here on an array in scratch is so many elements of local memory, which each group has to itself. */
+void launch_keep_locally(launch *l, const step_array *array, int64_t elements);
 /* A uniform value as a kernel parameter, so that the host computes it once and the source does not depend on how. */
 ir_node *launch_uniform(launch *l, const char *name, ir_node *index);
 /* The same even for a constant, whose value the driver then cannot see. */

@@ -7,7 +7,6 @@
  * An even stride is halved by taking even and odd elements. An odd one puts each element of a field in a different lane
  * of its vector, so blends gather the field and one permutation orders it. */
 #include "ir/group/walk.h"
-#include "ir/value/interval.h"
 #include "passes/passes.h"
 #include "passes/pattern.h"
 
@@ -27,27 +26,26 @@ typedef struct fields {
     ir_node *base;
 } fields;
 
-static ir_node *every_other(ir_graph *g, ir_node *a, ir_node *b, int first)
+static ir_node *every_other(ir_graph *g, ir_node *a, ir_node *b, int first, int lanes)
 {
     int64_t picks[IR_MAX_LANES];
-    for (int lane = 0; lane < a->lanes; lane++)
+    for (int lane = 0; lane < lanes; lane++)
         picks[lane] = 2 * lane + first;
-    return ir_shuffle(g, a, b, picks, a->lanes);
+    return ir_shuffle(g, a, b, picks, lanes);
 }
 
-static ir_node *alternating(ir_graph *g, ir_node *a, ir_node *b, int half)
+static ir_node *alternating(ir_graph *g, ir_node *a, ir_node *b, int half, int lanes)
 {
     int64_t picks[IR_MAX_LANES];
-    for (int lane = 0; lane < a->lanes; lane++)
-        picks[lane] = (half * a->lanes + lane) / 2 + lane % 2 * a->lanes;
-    return ir_shuffle(g, a, b, picks, a->lanes);
+    for (int lane = 0; lane < lanes; lane++)
+        picks[lane] = (half * lanes + lane) / 2 + lane % 2 * lanes;
+    return ir_shuffle(g, a, b, picks, lanes);
 }
 
 /* Takes each lane from the same lane of the vector that `sources` names for it. */
-static ir_node *blend(ir_graph *g, ir_node *const *vectors, int count, const int *sources)
+static ir_node *blend(ir_graph *g, ir_node *const *vectors, int count, const int *sources, int lanes)
 {
     ir_node *result = vectors[sources[0]];
-    int lanes = result->lanes;
     for (int k = 0; k < count; k++) {
         int64_t picks[IR_MAX_LANES];
         for (int lane = 0; lane < lanes; lane++)
@@ -58,14 +56,13 @@ static ir_node *blend(ir_graph *g, ir_node *const *vectors, int count, const int
 }
 
 /* From `count` consecutive vectors to their fields, which go to every `spacing`-th place of `out`. */
-static void take_apart(ir_graph *g, ir_node *const *vectors, int count, ir_node **out, int spacing)
+static void take_apart(ir_graph *g, ir_node *const *vectors, int count, int lanes, ir_node **out, int spacing)
 {
-    int lanes = vectors[0]->lanes;
     for (int first = 0; count % 2 == 0 && first < 2; first++) {
         ir_node *half[LARGEST_STRIDE] = {NULL};
         for (int k = 0; k < count / 2; k++)
-            half[k] = every_other(g, vectors[2 * k], vectors[2 * k + 1], first);
-        take_apart(g, half, count / 2, out + first * spacing, 2 * spacing);
+            half[k] = every_other(g, vectors[2 * k], vectors[2 * k + 1], first, lanes);
+        take_apart(g, half, count / 2, lanes, out + first * spacing, 2 * spacing);
     }
     for (int field = 0; count % 2 && field < count; field++) {
         int sources[IR_MAX_LANES] = {0};
@@ -74,20 +71,19 @@ static void take_apart(ir_graph *g, ir_node *const *vectors, int count, ir_node 
             picks[lane] = (count * lane + field) % lanes;
             sources[picks[lane]] = (count * lane + field) / lanes;
         }
-        out[field * spacing] = ir_shuffle(g, blend(g, vectors, count, sources), NULL, picks, lanes);
+        out[field * spacing] = ir_shuffle(g, blend(g, vectors, count, sources, lanes), NULL, picks, lanes);
     }
 }
 
 /* The reverse. */
-static void put_together(ir_graph *g, ir_node *const *in, int spacing, int count, ir_node **vectors)
+static void put_together(ir_graph *g, ir_node *const *in, int spacing, int count, int lanes, ir_node **vectors)
 {
-    int lanes = in[0]->lanes;
     ir_node *parts[2][LARGEST_STRIDE] = {{NULL}};
     if (count % 2 == 0) {
         for (int first = 0; first < 2; first++)
-            put_together(g, in + first * spacing, 2 * spacing, count / 2, parts[first]);
+            put_together(g, in + first * spacing, 2 * spacing, count / 2, lanes, parts[first]);
         for (int k = 0; k < count; k++)
-            vectors[k] = alternating(g, parts[0][k / 2], parts[1][k / 2], k % 2);
+            vectors[k] = alternating(g, parts[0][k / 2], parts[1][k / 2], k % 2, lanes);
         return;
     }
     for (int field = 0; field < count; field++) {
@@ -100,7 +96,7 @@ static void put_together(ir_graph *g, ir_node *const *in, int spacing, int count
         int sources[IR_MAX_LANES] = {0};
         for (int lane = 0; lane < lanes; lane++)
             sources[lane] = (k * lanes + lane) % count;
-        vectors[k] = blend(g, parts[0], count, sources);
+        vectors[k] = blend(g, parts[0], count, sources, lanes);
     }
 }
 
@@ -115,9 +111,6 @@ static int stride_of(const interleaving *in, const group_statement *statement, i
     const group_access *access = &statement->access;
     if (!is_access(statement) || access->value->lanes < 2 || ir_unsplat(access->gate)->lanes != 1 ||
         access->buffer->is_volatile || access->buffer->rank != 1)
-        return 0;
-    /* Where lanes are not a register's, only loads of bytes gain, by coming in words. */
-    if (!in->target->vector_bytes && (statement->kind != GROUP_LOAD || ir_type_bytes(access->buffer->type) > 1))
         return 0;
     access_pattern p = access_classify(in->g, access);
     *base = p.base;
@@ -175,7 +168,7 @@ static void load_fields(interleaving *in, const group_block *block, const fields
     const group_access *model = &block->statements.items[found->positions[0]]->access;
     int lanes = model->value->lanes, together = 1;
     while (found->count % (2 * together) == 0 && 2 * together * lanes <= IR_MAX_LANES &&
-           2 * together * lanes * ir_type_bytes(model->buffer->type) <= int_max(in->target->vector_bytes, IR_MAX_LANES))
+           2 * together * lanes * ir_type_bytes(model->buffer->type) <= in->target->vector_bytes)
         together *= 2;
     ir_node *vectors[LARGEST_STRIDE] = {NULL}, *values[LARGEST_STRIDE] = {NULL}, *wide = NULL;
     for (int k = 0; k < found->count; k++) {
@@ -186,7 +179,7 @@ static void load_fields(interleaving *in, const group_block *block, const fields
             picks[lane] = k % together * lanes + lane;
         vectors[k] = ir_shuffle(in->g, wide, NULL, picks, lanes);
     }
-    take_apart(in->g, vectors, found->count, values, 1);
+    take_apart(in->g, vectors, found->count, lanes, values, 1);
     for (int k = 0; k < found->count; k++) {
         ir_map_put(&in->values, block->statements.items[found->positions[k]]->access.value, values[k]);
         block->statements.items[found->positions[k]] = NULL;
@@ -204,7 +197,7 @@ static void store_fields(interleaving *in, const group_block *block, const field
         block->statements.items[found->positions[k]] = NULL;
         last = found->positions[k] > last ? found->positions[k] : last;
     }
-    put_together(in->g, values, 1, found->count, vectors);
+    put_together(in->g, values, 1, found->count, lanes, vectors);
     group_enter(in->b, &followers[last]);
     for (int k = 0; k < found->count; k++)
         group_store(in->b, model.buffer, (ir_node *[]){lanes_from(in->g, found, k * lanes, lanes)}, model.gate,
@@ -239,6 +232,8 @@ static void interleave_block(interleaving *in, group_block *block)
 void pass_interleave(group_kernel *kernel, const pass_options *options)
 {
     ir_graph *g = kernel->graph;
+    if (!options->target->vector_bytes)
+        return;
     interleaving in = {g, options->target, group_builder_at(kernel, &kernel->body), {.pool = g->pool}};
     interleave_block(&in, &kernel->body);
     if (in.values.count)

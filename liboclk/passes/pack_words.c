@@ -35,7 +35,7 @@ static ir_node *in_memory_order(ir_graph *g, ir_node *const *fields, int count, 
         return whole->op == IR_PACK ? NULL : whole;
     }
     for (int arg = 0; arg < model->arg_count; arg++) {
-        ir_node *operands[IR_MOST_FIELDS];
+        ir_node *operands[IR_MOST_FIELDS] = {model->args[arg]};
         for (int k = 0; k < count; k++)
             operands[k] = fields[k]->args[arg];
         parts[arg] = in_memory_order(g, operands, count, first, words, depth + 1);
@@ -67,7 +67,7 @@ static ir_node *packed(void *data, ir_node *node)
     if (result)
         return result;
     result = ir_map_args(p->g, node, packed, p);
-    ir_node *fields[IR_MOST_FIELDS], *words = NULL;
+    ir_node *fields[IR_MOST_FIELDS] = {NULL}, *words = NULL;
     if (ir_word_fields(result, fields, 4))
         words = as_words(p->g, fields, IR_I8, 0, result->lanes);
     else if (ir_word_fields(result, fields, 2))

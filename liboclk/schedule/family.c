@@ -16,9 +16,9 @@ static const char *const coalesce_names[] = {"on", "aligned", "off", NULL};
 
 const family *family_at(int position)
 {
-    static const family *const families[] = {&scatter_family, &scan_family,   &contract_family,
-                                             &reduce_family,  &map_family,    &general_family,
-                                             &sort_family,    &manual_family, &repeat_family};
+    static const family *const families[] = {&scatter_family, &scan_family,    &contract_family, &reduce_family,
+                                             &map_family,     &general_family, &sort_family,     &manual_family,
+                                             &repeat_family,  &region_family};
     return position < COUNT_OF(families) ? families[position] : NULL;
 }
 
@@ -97,6 +97,8 @@ static verdict judge(call *c, const family *candidate, step *work)
         return VERDICT_REFUSES("the kernel is written in group IR");
     if (work->is_one_launch && candidate != &repeat_family)
         return VERDICT_REFUSES("it is a repeat in one launch");
+    if (work->region && candidate != &region_family)
+        return VERDICT_REFUSES("it is several statements that share tiles");
     if (work->is_chain && candidate != &contract_family && chain_pays(c, work))
         return VERDICT_REFUSES("it is a fused chain");
     if (!candidate->styles[c->style].judge)
@@ -111,7 +113,7 @@ static const family *first_taker(call *c, step *work, setting_part *part)
         verdict said = judge(c, family_at(k), work);
         if (!said.refuses)
             list_push(c->pool, &part->other_families, family_at(k)->name);
-        if (!taker && said.objection && !work->is_one_launch && family_at(k) != &sort_family)
+        if (!taker && said.objection && !work->region && !work->is_one_launch && family_at(k) != &sort_family)
             call_explain(c, "  not %s: %s", family_at(k)->name, said.objection);
         if (!taker && !said.objection)
             taker = family_at(k);

@@ -27,7 +27,7 @@ typedef struct family {
 } family;
 
 extern const family scatter_family, scan_family, contract_family, reduce_family, map_family, general_family,
-    manual_family, sort_family, repeat_family;
+    manual_family, sort_family, repeat_family, region_family;
 
 /* The families in the order in which they are asked; NULL past the last. */
 const family *family_at(int position);

@@ -31,6 +31,7 @@ library_sources += files(
   'reduce/gpu.c',
   'reduce/kept.c',
   'reduce/reduce.c',
+  'region.c',
   'repeat/nest.c',
   'repeat/repeat.c',
   'repeat/stages.c',

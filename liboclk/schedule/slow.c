@@ -67,7 +67,7 @@ static const char *slow_map(call *c, step *work)
 
 const char *slow_path_cause(call *c, step *work, const char *family)
 {
-    if (work->kind != IR_ASSIGN || work->signature || step_total_cost(c, work) < NOTICEABLE_OPERATIONS)
+    if (work->kind != IR_ASSIGN || work->signature || work->region || step_total_cost(c, work) < NOTICEABLE_OPERATIONS)
         return NULL;
     if (strcmp(family, general_family.name) == 0) {
         const char *objection = objection_of(c, work->update ? &scatter_family : &map_family, work);
@@ -77,7 +77,7 @@ const char *slow_path_cause(call *c, step *work, const char *family)
                                       : "leave the family out of the setting");
     }
     bool is_map = strcmp(family, map_family.name) == 0;
-    if (!is_map && strcmp(family, reduce_family.name) != 0)
+    if (!is_map && strcmp(family, reduce_family.name) != 0 && strcmp(family, scatter_family.name) != 0)
         return NULL;
     ir_nodes folds = step_outer_folds(c, work);
     list_each (fold, folds) {

@@ -133,7 +133,9 @@ static ir_node *pack_sum(call *c, step *work, ir_node *node)
         ir_cast(c->graph, node->type, term) != fold.values[0] || nodes_of(c, node->args[0], IR_PART).count ||
         !find_products(c, term, &products) || is_for_matrix_unit(c, work, term))
         return node;
-    ir_range *range = range_to_pack(c, &fold);
+    /* A GPU loads the fields of a word one by one, which only a tile's reuse pays for. */
+    ir_nodes outer = c->target->is_gpu && is_tiled(c, work) ? step_outer_folds(c, work) : (ir_nodes){0};
+    ir_range *range = !c->target->is_gpu || nodes_contain(&outer, node->args[0]) ? range_to_pack(c, &fold) : NULL;
     ir_op op = range && !ir_depends(c->graph, fold.condition, range->index) ? choose_dot(c, &products, range->index)
                                                                             : IR_OP_COUNT;
     if (op == IR_OP_COUNT || (node->type == IR_I64 && !fits_i32(c, &fold, term)))

@@ -248,9 +248,14 @@ static void sort_ranges(call *c, step *work)
     ranges_sort_by_falling_keys(&work->ranges, strides);
 }
 
-void step_flatten(call *c, step *work, const ir_ranges *repeats)
+void step_flatten_accesses(call *c, step *work, const ir_ranges *repeats)
 {
     flatten_accesses(&(flattener){c, all_ranges(c, work), repeats}, work);
+}
+
+void step_flatten(call *c, step *work, const ir_ranges *repeats)
+{
+    step_flatten_accesses(c, work, repeats);
     while (shorten_step_once(c, work)) {
     }
     sort_ranges(c, work);

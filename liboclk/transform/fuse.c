@@ -1,8 +1,7 @@
 /* Fusion between steps. A let with no fold is inlined if it is cheap or has one reader. A let with a fold moves into
  * its only reader if that shares its indices, where it becomes a phase of a row kernel. Neighbours that fold over the
  * same data become one step. Everything else gets scratch. */
-#include "ir/value/index.h"
-#include "transform/transform.h"
+#include "transform/normal.h"
 
 #include <string.h>
 
@@ -126,16 +125,7 @@ static void finish_inlining(call *c, step *reader)
 /* Whether it is a let whose subscripts are its bare indices, and small enough to move. */
 static bool is_movable_let(call *c, step *work)
 {
-    if (work->kind != IR_ASSIGN || !work->stores.count || !ir_is_true(work->condition))
-        return false;
-    list_each (store, work->stores) {
-        if (!store->array || !store->array->is_let || store->array->rank != work->ranges.count)
-            return false;
-        for (int axis = 0; axis < store->array->rank; axis++)
-            if (store->subscripts[axis] != work->ranges.items[axis].index)
-                return false;
-    }
-    return step_nodes(c, work).count <= LARGEST_INLINE;
+    return step_is_let(work) && step_nodes(c, work).count <= LARGEST_INLINE;
 }
 
 static bool has_inner_loop(call *c, step *work)
@@ -156,10 +146,32 @@ static bool has_one_reader(const readers *found)
     return found->list.count == 1 && found->same_subscripts && !found->in_repeat;
 }
 
+/* Whether a wide stencil would compute a large let so many times over that keeping it costs less. */
+static bool is_recomputed_often(call *c, step *let, const readers *found)
+{
+    enum { MOST_RECOMPUTED = 48, TRIVIAL_COST = 4, LARGE_LET = 1 << 16 };
+    double cost = step_cost(c, let);
+    if (cost <= TRIVIAL_COST || call_estimate_points(c, let->ranges.items, let->ranges.count) < LARGE_LET)
+        return false;
+    list_each (reader, found->list) {
+        ir_nodes reads = step_all_reads(c, *reader);
+        int shifted = 0;
+        list_each (read, reads) {
+            bool is_shifted = false;
+            for (int axis = 0; axis < (*read)->arg_count && step_writes(let, (*read)->ref); axis++)
+                is_shifted |= (*read)->args[axis]->arg_count && node_is_of_indices(c, (*read)->args[axis]);
+            shifted += is_shifted;
+        }
+        if (cost * shifted > MOST_RECOMPUTED)
+            return let->is_recut = (*reader)->is_recut = true;
+    }
+    return false;
+}
+
 static bool should_inline(call *c, step *let, const readers *found)
 {
     if (step_cost(c, let) <= CHEAP_COST)
-        return true;
+        return !is_recomputed_often(c, let, found);
     const step *reader = found->list.items[0];
     return has_one_reader(found) && varies_with_all(c, found->first_read, reader->ranges.items, reader->ranges.count);
 }
@@ -282,6 +294,7 @@ static bool try_inline(call *c, steps *block, int position, bool with_folds)
     list_each (reader, found.list) {
         list_push(c->pool, &(*reader)->inlined, let);
         (*reader)->is_recut |= let->is_recut;
+        (*reader)->keeps_grouping |= step_names_a_product(let);
         if (with_folds)
             finish_inlining(c, *reader);
     }

@@ -71,7 +71,8 @@ static void invert_axis(call *c, step *work, int axis)
             is_used_by_other_axes(c, store, axis, subscript->args[0]))
             return;
         ir_range within = step_range(c, subscript->args[0]->name, zero, by);
-        whole.hi = ir_min(g, whole.hi, ir_ceildiv(g, work->ranges.items[position].hi, by));
+        ir_node *reached = ir_ceildiv(g, work->ranges.items[position].hi, by), *covers = ir_le(g, whole.hi, reached);
+        whole.hi = call_is_fixed(c, covers) && call_assume(c, covers) ? whole.hi : ir_min(g, whole.hi, reached);
         put_axis(c, work, position, axis, whole, ir_add(g, ir_mul(g, whole.index, by), within.index), ir_bool(g, true));
         list_push(c->pool, &work->ranges, within);
     } else if ((position = pivot_of(c, work, store, axis)) >= 0) {

@@ -20,8 +20,12 @@ void steps_invert_updates(call *c, steps *block);
 void steps_unroll_small_axes(call *c, steps *block);
 /* Computes one triangle of a product that is symmetric in two indices. */
 void steps_halve_symmetric(call *c, steps *block);
+/* Sorts the factors of a product's terms by the indices that they vary with. */
+void steps_sort_factors(call *c, steps *block);
 /* Makes one pass of a stream compaction, the fill before it and the count after it. */
 void steps_join_compactions(call *c, steps *block);
+/* Turns a range that is loaded from memory into a plain one and a condition, where it then tiles. */
+void steps_tile_loaded_ranges(call *c, steps *block);
 /* Splits the indices that subscripts divide by a constant. A step may become one for each residue. */
 void steps_split_divided(call *c, steps *block);
 /* Makes sums of narrow integer products take several terms at a time, by the target's dot-product instructions. */
@@ -36,6 +40,12 @@ typedef ir_node *step_rule(call *c, step *work, ir_node *node);
 /* Applies a rule to each node of a step, operands first. Returns whether it changed any. */
 bool step_rewrite(call *c, step *work, step_rule *rule);
 void step_replace(call *c, step *work, ir_node *from, ir_node *to);
+/* Whether it computes lets alone, at its bare indices. */
+bool step_is_let(const step *work);
+/* The extent of the axis on which every store has `index` as its subscript, or NULL. */
+ir_node *step_target_extent(const step *work, const ir_node *index);
+/* Whether a let is or holds a product with a name, whose grouping its readers must keep. */
+bool step_names_a_product(const step *let);
 /* A copy whose ranges and stores can be changed. */
 step *step_copy(call *c, const step *work);
 /* That each index of a plain range, the folds' included, is inside it. */

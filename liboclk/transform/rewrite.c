@@ -35,6 +35,42 @@ void step_replace(call *c, step *work, ir_node *from, ir_node *to)
     step_substitute(c, work, &replaced);
 }
 
+bool step_is_let(const step *work)
+{
+    if (work->kind != IR_ASSIGN || !work->stores.count || !ir_is_true(work->condition))
+        return false;
+    list_each (store, work->stores) {
+        if (!store->array || !store->array->is_let || store->array->rank != work->ranges.count)
+            return false;
+        for (int axis = 0; axis < store->array->rank; axis++)
+            if (store->subscripts[axis] != work->ranges.items[axis].index)
+                return false;
+    }
+    return true;
+}
+
+ir_node *step_target_extent(const step *work, const ir_node *index)
+{
+    ir_node *extent = NULL;
+    list_each (store, work->stores) {
+        int axis = 0;
+        while (store->array && axis < store->array->rank && store->subscripts[axis] != index)
+            axis++;
+        if (!store->array || axis == store->array->rank || (extent && extent != store->array->extents[axis]))
+            return NULL;
+        extent = store->array->extents[axis];
+    }
+    return extent;
+}
+
+bool step_names_a_product(const step *let)
+{
+    bool names = let->keeps_grouping;
+    list_each (store, let->stores)
+        names |= store->value->op == IR_MUL;
+    return names;
+}
+
 step *step_copy(call *c, const step *work)
 {
     step *copy = arena_copy(c->pool, work, 1, sizeof *work);

@@ -4,7 +4,7 @@
  *   summed-area table is a scan of a scan.
  * - Ragged ranges that each run along an axis of the target become those whole axes and a condition.
  * - Where the ranges stay ragged, as over segments, the scanned one goes last, and one work-item walks it in order. */
-#include "transform/transform.h"
+#include "transform/normal.h"
 
 #include <string.h>
 
@@ -60,32 +60,17 @@ static void split_folds(call *c, step *work)
         step_substitute(c, work, &nested);
 }
 
-/* The extent of the axis on which every store has `index` as its subscript, or NULL. */
-static ir_node *target_extent(const step *work, const ir_node *index)
-{
-    ir_node *extent = NULL;
-    list_each (store, work->stores) {
-        int axis = 0;
-        while (store->array && axis < store->array->rank && store->subscripts[axis] != index)
-            axis++;
-        if (!store->array || axis == store->array->rank || (extent && extent != store->array->extents[axis]))
-            return NULL;
-        extent = store->array->extents[axis];
-    }
-    return extent;
-}
-
 static bool widen_to_axes(call *c, step *work)
 {
     ir_graph *g = c->graph;
     list_each (range, work->ranges)
-        if (!target_extent(work, range->index))
+        if (!step_target_extent(work, range->index))
             return false;
     ir_map renamed = {.pool = c->pool};
     list_each (range, work->ranges) {
         if (step_range_is_plain(c, range))
             continue;
-        ir_range whole = step_range(c, range->index->name, ir_index(g, 0), target_extent(work, range->index));
+        ir_range whole = step_range(c, range->index->name, ir_index(g, 0), step_target_extent(work, range->index));
         ir_node *inside = ir_and(g, ir_le(g, range->lo, whole.index), ir_lt(g, whole.index, range->hi));
         work->condition = ir_and(g, inside, work->condition);
         ir_map_put(&renamed, range->index, whole.index);

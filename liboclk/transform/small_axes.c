@@ -132,16 +132,7 @@ static bool unroll_index(call *c, step *work, const ir_node *index)
 
 static bool is_plain_let(call *c, step *work)
 {
-    if (work->kind != IR_ASSIGN || !work->stores.count || !ir_is_true(work->condition))
-        return false;
-    list_each (store, work->stores) {
-        if (!store->array || !store->array->is_let || store->array->rank != work->ranges.count)
-            return false;
-        for (int axis = 0; axis < store->array->rank; axis++)
-            if (store->subscripts[axis] != work->ranges.items[axis].index)
-                return false;
-    }
-    return !step_nodes_of(c, work, IR_PART).count;
+    return step_is_let(work) && !step_nodes_of(c, work, IR_PART).count;
 }
 
 static ir_nodes reads_of_let(call *c, step *reader, const step *let)
@@ -272,6 +263,7 @@ static bool try_keep_in_registers(call *c, steps *block, int position)
         return false;
     reader->is_recut |= let->is_recut || repeating.count || (!is_cheap && (reads.count > 1 || reader->has_lets));
     reader->has_lets = true;
+    reader->keeps_grouping |= step_names_a_product(let);
     *block->items[at] = *reader;
     call_explain(c, "let %s is inlined", let->stores.items[0].array->name);
     return true;

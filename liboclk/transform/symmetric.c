@@ -35,6 +35,7 @@ static step *take_triangle(call *c, step *work, ir_node *fold, int row, int colu
     step_replace(c, work, store.value,
                  ir_select(g, triangle->condition, step_read(c, store.array, store.subscripts),
                            step_read(c, store.array, mirrored)));
+    triangle->keeps_grouping = work->keeps_grouping;
     work->role = "mirror";
     work->is_recut = triangle->is_recut = true;
     call_explain(c, "line %d is symmetric, so one triangle is computed", work->line);

@@ -40,6 +40,8 @@ void steps_gate_repeats(call *c, steps *block);
 void steps_find_in_place(call *c, steps *block);
 /* Flattens a step's accesses, drops its axes of extent 1, merges contiguous ones, and puts the innermost last. */
 void step_flatten(call *c, step *work, const ir_ranges *repeats);
+/* The first of those alone, which keeps the ranges. */
+void step_flatten_accesses(call *c, step *work, const ir_ranges *repeats);
 /* On a CPU, writes out a flat step's innermost range if that is too short for a vector. */
 void step_unroll_short_axis(call *c, step *work);
 /* Whether flat `roots` use two plain indices only to step through memory, `outer` going on where `inner` ends. */

@@ -93,7 +93,57 @@ def narrow_product(program, dice, _):
     program.say(f"{y[[i, j]]} = {value};")
 
 
-STRUCTURES = [small_axes, pairwise, rows, transposed, compaction, narrow_product]
+def pipeline(program, dice, type):
+    """Lets that stencils read, with padding, clamps and strides."""
+    indices = program.indices(dice, dice.pick([2, 1, 2, 3]))
+    extents = [index.extent for index in indices]
+    names = [array(program, dice / "x", type, indices).name]
+
+    def read(dice):
+        forms = [
+            "{i}",
+            "{i} + 1",
+            "{i} - 2",
+            "clamp({i} - 1, 0, {n} - 1)",
+            "clamp({i} + 3, 0, {n} - 1)",
+            "{i}",
+            "2 * {i} + 1",
+        ]
+        places = [dice.pick(forms[: 6 + is_strided]).format(i=index, n=index.extent) for index in indices]
+        return f"{names[-1 - dice.below(len(names))]}[{', '.join(places)}]"
+
+    for stage in range(dice.pick([2, 3, 4])):
+        own = dice / stage
+        is_strided = own.chance(0.1)
+        value = " + ".join(f"{read(own / k)} * {read(own / k / 'other')}" for k in range(5))
+        if own.chance(0.3):
+            r = program.index(own / "r", indices, Extent(None, own.pick([3, 33])))
+            places = [*indices[:-1], f"{indices[-1]} + {r} - 1"]
+            value = f"{own.pick(['sum', 'max'])}({names[-1]}[{', '.join(map(str, places))}] * 2 for {r.range})"
+        names.append(program.name("t"))
+        program.say(f"let {names[-1]}[{', '.join(index.range for index in indices)}] = {value};")
+    y = program.parameter(dice / "y", type, extents, "out")
+    program.say(
+        f"{y[indices]} = {read(dice / 'first')} - {names[-1]}[{', '.join(f'{index} - 1' for index in indices)}];"
+    )
+
+
+def ragged(program, dice, type):
+    """Rows of loaded lengths, and a sum between loaded bounds."""
+    e, s, n = program.indices(dice, 3)
+    bounds = array(program, dice / "bounds", dice.pick(["i64", "i32"]), [e], bound=s.extent)
+    x, w = array(program, dice / "x", type, [s, n]), array(program, dice / "w", type, [e, s])
+    span = f"{s} in {bounds[[f'{e} - 1']]}..{bounds[[e]]}"
+    if dice.chance(0.5):
+        y = array(program, dice / "y", type, [e, s, n], "inout")
+        program.say(f"{y[[e, s, n]]} = {x[[s, n]]} * {w[[e, s]]} for {e.range}, {span};")
+    else:
+        program.say(
+            f"{array(program, dice / 'y', type, [e, n], 'out')[[e, n]]} = sum({x[[s, n]]} * {w[[e, s]]} for {span});"
+        )
+
+
+STRUCTURES = [ragged, pipeline, pipeline, small_axes, pairwise, rows, transposed, compaction, narrow_product]
 
 
 def make_structured(program, dice):

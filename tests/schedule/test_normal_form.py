@@ -1,7 +1,11 @@
 """The rewrites that only large calls get: that each applies, and that its results are NumPy's."""
 
+import itertools
+
 import numpy as np
 import pytest
+
+PRODUCTS = "let p[i in M, j in N, k in K] = a[i, k] * b[k, j];"
 
 
 def described(oclk, command, source, *words, target="cpu-avx2"):
@@ -79,6 +83,64 @@ def test_an_update_of_rows_costs_what_it_touches(oclk, rng):
     )
 
 
+def test_factors_are_sorted_unless_that_overflows_or_they_are_grouped(oclk, rng):
+    source = """kernel k(a: f32[M, K], b: f32[K, N], w: f32[K], out y: f32[M, N]) {
+        y[i, j] = sum(a[i, k] * b[k, j] * w[k] for k in K);
+    }"""
+    sizes = ("M=200", "N=200", "K=200")
+    assert "is_safe" in described(oclk, "emit", source, *sizes)
+    grouped = source.replace("a[i, k] * b[k, j]", "(a[i, k] * b[k, j])")
+    named = source.replace("a[i, k] * b[k, j]", "p[i, j, k]").replace("y[i, j] =", f"{PRODUCTS} y[i, j] =")
+    assert not any("is_safe" in described(oclk, "emit", other, *sizes) for other in (grouped, named))
+    a, b, w = whole(rng, 200, 200), whole(rng, 200, 200), whole(rng, 200)
+    for scale in np.float32([1, 2.0**80, 2.0**-80]):
+        assert np.array_equal(oclk.run(source, a=a * scale, b=b / scale, w=w * scale)["y"], (a * w) @ b * scale)
+
+
+def test_a_product_over_segments_is_tiled(oclk, rng):
+    source = """kernel k(x: f32[S, D], start: i64[X + 1], w: f32[X, N, D], inout y: f32[S, N]) {
+        y[s, n] = sum(x[s, d] * w[e, n, d] for d in D) for e in X, s in start[e]..start[e + 1];
+    }"""
+    assert "family contract" in described(oclk, "explain", source, "S=700", "D=33", "N=40", "X=5")
+    x, w, y = whole(rng, 700, 33), whole(rng, 5, 40, 33), whole(rng, 700, 40)
+    for style, start in [
+        ("cpu", [-5, 3, 3, 610, 650, 999]),
+        ("cpu", [9, 30, 690, 690, 691, 1]),
+        ("gpu", [9, 9, 70, 300, 301, 800]),
+    ]:
+        expected = y.copy()
+        for e, (lo, hi) in enumerate(itertools.pairwise(np.clip(start, 0, 700))):
+            expected[lo:hi] = x[lo:hi] @ w[e].T
+        got = oclk.run(source, "--setting", f"style={style}", x=x, start=np.array(start), w=w, y=y)["y"]
+        assert np.array_equal(got, expected)
+
+
+def test_a_let_that_a_stencil_reads_takes_no_scratch(oclk, rng):
+    source = """kernel k(w: f32[9], x: f32[H, W], out y: f32[H, W]) {
+        let t[i in H, j in W] = sum(w[r] * x[i, j + r - 4] for r in 9);
+        y[i, j] = sum(w[r] * t[clamp(i + r - 4, 0, H - 1), j] for r in 9);
+    }"""
+    assert "scratch   0 bytes" in described(oclk, "explain", source, "H=3000", "W=4000")
+    w, x = whole(rng, 9), whole(rng, 150, 1301)
+    t = sum(w[r] * np.pad(x, [(0, 0), (4, 4)])[:, r : r + 1301] for r in range(9))
+    expected = sum(w[r] * np.pad(t, [(4, 4), (0, 0)], "edge")[r : r + 150] for r in range(9))
+    assert np.array_equal(oclk.run(source, w=w, x=x)["y"], expected)
+
+
+def test_statements_that_stream_one_matrix_share_a_pass(oclk, rng):
+    source = """kernel k(inout a: f32[M, N], x: f32[N], out t: f32[M], inout y: f32[N]) {
+        a[i, j] = a[i, j] + x[j];
+        t[i] = max(a[i, j] * x[j] for j in N);
+        y[j] += sum(a[i, j] * t[i] for i in M);
+    }"""
+    sizes = ("M=1501", "N=1403")
+    assert "3 statements from line 2 share one pass over a" in described(oclk, "explain", source, *sizes)
+    assert "3 statements" not in described(oclk, "explain", source.replace("* t[i]", "* t[i + 1]"), *sizes)
+    a, x, y = whole(rng, 1501, 1403), whole(rng, 1403), whole(rng, 1403)
+    results, t = oclk.run(source, a=a, x=x, y=y), ((a + x) * x).max(1)
+    assert np.array_equal(results["a"], a + x) and np.array_equal(results["y"], y + t @ (a + x))
+
+
 BYTES = "kernel k(a: {}[M, K], b: i8[N, K], out c: i32[M, N]) {{ c[i, j] = sum(a[i, k] * b[j, k] for k in K); }}"
 
 
@@ -110,7 +172,7 @@ def test_blocks_of_nibbles_take_dot_products(oclk, rng, rows):
     assert np.array_equal(oclk.run(source, a=a, d=d, q=q)["y"], np.einsum("mbj,nb,nbj->mn", a, d.astype(int), weights))
 
 
-SLOW = "kernel k(n: i32[M], x: f32[M, N], out y: f32[M, N]) { y[i, j] = exp(x[i, j]) for i in M, j in n[i] * n[i]; }"
+SLOW = "kernel k(n: i32[M + 1], x: f32[M], out y: f32[N]) { y[j] = exp(x[i]) for i in M, j in n[i]..n[i + 1]; }"
 PRODUCT = """kernel k(a: f32[M, K], b: f32[K, N], n: i32[M], out y: f32[M, N]) {
     y[i, j] = sum(a[i, k] * b[k, j] for k in n[i]);
 }"""

@@ -131,6 +131,7 @@ typedef struct ir_kernel {
     LIST(ir_requirement) requirements;
     ir_statements body;
     int slot_count;
+    bool keeps_grouping; /* some factor of a float product is a product in parentheses, or one with a name */
     const struct ir_kernel *hashed_as; /* an earlier form of it, whose hash and stored tunings it keeps; or NULL */
     /* The body of a kernel that was written in group IR, whose only statements clear its `out` arrays; or NULL. */
     const char *group_text;

@@ -43,6 +43,12 @@ static ir_statements as_statements(call *c, const steps *block, ir_map *reads)
 {
     ir_statements statements = {0};
     list_each (work, *block) {
+        if ((*work)->region) {
+            ir_statements members = as_statements(c, &(*work)->body, reads);
+            list_each (member, members)
+                list_push(c->pool, &statements, *member);
+            continue;
+        }
         ir_statement *statement = as_statement(c, *work, reads);
         list_push(c->pool, &statements, statement);
     }

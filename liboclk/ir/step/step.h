@@ -46,6 +46,7 @@ typedef struct step {
     bool is_chain;    /* several steps were fused into it: see schedule/chain/fuse.c */
     bool may_fuse;    /* it could be the last member of such a step */
     bool has_lets;    /* transform/small_axes.c has put one in it */
+    bool keeps_grouping; /* a let that is a product has been put in it */
     int copies_saved; /* steps before it that version 1.0 had, and those settings count */
     ir_ranges ranges;
     ir_node *condition;
@@ -66,6 +67,7 @@ typedef struct step {
     bool has_tiles;                  /* its lines are tiles, and not lines of its arrays */
     bool takes_groups;               /* on a GPU, the items of a group share its points */
     LIST(const step_array *) locals; /* the arrays that no other launch needs */
+    const struct step_region *region; /* set where the body is steps that share tiles: see transform/region.h */
     steps inlined;                   /* lets that fusion has still to put in the place of their reads */
     ir_nodes reads;                  /* see step_all_reads(); step_substitute() forgets them */
     const step_signature *signature; /* set where the step is such a body, and then has no stores */

@@ -22,7 +22,7 @@ ir_node *ir_dot(ir_graph *g, ir_op op, ir_node *a, ir_node *b)
 
 ir_node *ir_word(ir_graph *g, ir_node *const *fields, int count)
 {
-    int bits = 32 / count;
+    int bits = count == 2 ? 16 : 8;
     ir_node *word = ir_int(g, IR_I32, 0);
     for (int k = 0; k < count; k++) {
         ir_node *field = k + 1 < count ? ir_and(g, fields[k], ir_int(g, IR_I32, (1 << bits) - 1)) : fields[k];
@@ -33,7 +33,7 @@ ir_node *ir_word(ir_graph *g, ir_node *const *fields, int count)
 
 static bool take_fields(ir_node *part, ir_node **fields, int count)
 {
-    int bits = 32 / count, position = 0;
+    int bits = count == 2 ? 16 : 8, position = 0;
     if (part->op == IR_OR)
         return take_fields(part->args[0], fields, count) && take_fields(part->args[1], fields, count);
     if (part->op == IR_SHL && part->args[1]->op == IR_CONST && part->args[1]->value.u < 32 &&
