@@ -55,6 +55,24 @@ static ir_node *clamp_sum(call *c, step *work, ir_node *node)
     return ir_replace(g, ir_fold_node(g, &fold), whole.index, fold.ranges.items[0].index);
 }
 
+/* Whether a fold has a read that all the rows of a segment share, and one that all the columns do. */
+static bool is_product(call *c, step *work, const ir_range *rows, const ir_ranges *columns)
+{
+    enum { SHORTEST_SIDE = 16 };
+    ir_nodes folds = step_nodes_of(c, work, IR_FOLD);
+    ir_nodes reads = folds.count == 1 ? nodes_of(c, folds.items[0], IR_READ) : (ir_nodes){0};
+    bool sides[2] = {false};
+    list_each (read, reads) {
+        bool has_rows = step_varies(c, *read, rows, 1),
+             has_columns = step_varies(c, *read, columns->items, columns->count);
+        if (has_rows && has_columns)
+            return false;
+        sides[0] |= has_rows;
+        sides[1] |= has_columns;
+    }
+    return sides[0] && sides[1] && call_estimate_points(c, columns->items, columns->count) >= SHORTEST_SIDE;
+}
+
 /* Every segment costs a look at each tile of the whole axis, so there must be few of them beside the work of a row. */
 static bool pays(call *c, step *work, int position, ir_node *extent)
 {
@@ -72,7 +90,7 @@ static bool pays(call *c, step *work, int position, ir_node *extent)
     if (!shares_axis)
         return length * call_estimate_points(c, others.items, others.count) >= SHORTEST_ROW;
     double row = step_cost(c, work) * call_estimate_points(c, others.items, others.count);
-    return step_outer_folds(c, work).count && others.count && length >= SHORTEST_SEGMENT * count &&
+    return is_product(c, work, ragged, &others) && length >= SHORTEST_SEGMENT * count &&
            row >= OPERATIONS_FOR_EACH_SEGMENT * count;
 }
 

@@ -40,14 +40,14 @@ typedef LIST(struct step *) steps;
 typedef struct step {
     ir_statement_kind kind; /* a fill is an assignment that may prove needless */
     int line;
-    int statement;    /* the number of the statement that it comes from, counted in the kernel's text from 1 */
-    const char *role; /* where it was split off that statement, a word for what it does; else NULL */
-    bool is_recut;    /* by a rule that settings with no step names do not know of: see schedule/parts.h */
-    bool is_chain;    /* several steps were fused into it: see schedule/chain/fuse.c */
-    bool may_fuse;    /* it could be the last member of such a step */
-    bool has_lets;    /* transform/small_axes.c has put one in it */
+    int statement;       /* the number of the statement that it comes from, counted in the kernel's text from 1 */
+    const char *role;    /* where it was split off that statement, a word for what it does; else NULL */
+    bool is_recut;       /* by a rule that settings with no step names do not know of: see schedule/parts.h */
+    bool is_chain;       /* several steps were fused into it: see schedule/chain/fuse.c */
+    bool may_fuse;       /* it could be the last member of such a step */
+    bool has_lets;       /* transform/small_axes.c has put one in it */
     bool keeps_grouping; /* a let that is a product has been put in it */
-    int copies_saved; /* steps before it that version 1.0 had, and those settings count */
+    int copies_saved;    /* steps before it that version 1.0 had, and those settings count */
     ir_ranges ranges;
     ir_node *condition;
     LIST(step_store) stores;

@@ -128,6 +128,9 @@ struct tile_op {
 
     /* REDUCE and CONTRACT. The result is that of all the trips of the loop over `depth`, unless it `joins`. */
     ir_fold fold;
+    /* CONTRACT, CPU style: if set, a sum inside the fold's value, over the last range of `depth`. The register tile
+     * adds up each run of that range in its own type, and the fold then takes one term for it. */
+    ir_node *run;
     bool joins;     /* the result is what the tile held, times `scale` if that is set, joined with this piece's */
     ir_node *scale; /* over tiles that lack `depth` */
     tiles kept;     /* REDUCE: parts of its terms, which it writes on the way */

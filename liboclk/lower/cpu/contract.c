@@ -96,16 +96,16 @@ static void numbers_of_result(const register_tile *r, int result, int *numbers)
     }
 }
 
-static ir_node **run_points(void *data, ir_range points, const ir_nodes *true_tests, ir_node **so_far)
+/* Joins the terms of `fold` at one point to every result. Operands that it does not use are loaded, and removed as
+ * dead. `runs` are the results of the operation's run, if the fold holds that. */
+static ir_node **take_point(const register_tile *r, const ir_fold *fold, ir_node *at, const ir_nodes *true_tests,
+                            ir_node **runs, ir_node **so_far)
 {
-    const register_tile *r = data;
     launch *l = r->t->l;
     const tile_op *op = r->op;
-    int parts = op->fold.op->count, states = r->results * parts;
-    ir_node **values = arena_array(l->c->pool, ir_node *, states);
-    group_statement *loop = group_loop(l->b, "k", points.lo, points.hi, 1, so_far, states);
-    loop->unroll = true_tests ? op->spread.vectors : 1;
-    load_operands(r, loop->range.index);
+    int parts = fold->op->count;
+    ir_node **values = arena_array(l->c->pool, ir_node *, r->results * parts);
+    load_operands(r, at);
     scope *shared = scope_inside(r->s);
     for (int result = 0; result < r->results; result++) {
         int numbers[SIDE_COUNT];
@@ -119,20 +119,49 @@ static ir_node **run_points(void *data, ir_range points, const ir_nodes *true_te
             else if (side != SIDE_COUNT)
                 scope_bind(point, operand, r->slices[side][numbers[side]].values[k]);
         }
-        memcpy(values + result * parts, lower_accumulate(point, &op->fold, loop->states.items + result * parts, NULL),
+        if (runs)
+            scope_bind_fold(point, op->run, runs + result);
+        memcpy(values + result * parts, lower_accumulate(point, fold, so_far + result * parts, NULL),
                (size_t)parts * sizeof *values);
     }
-    return group_end_loop(l->b, loop, values);
+    return values;
+}
+
+static ir_node **neutral_results(const register_tile *r, const ir_operator *op)
+{
+    ir_node **values = arena_array(r->t->g->pool, ir_node *, r->results * op->count);
+    for (int k = 0; k < r->results * op->count; k++)
+        values[k] = ir_splat(r->t->g, op->neutral[k % op->count], r->op->spread.lanes);
+    return values;
+}
+
+static ir_node **sum_run(const register_tile *r, ir_node *first)
+{
+    launch *l = r->t->l;
+    ir_fold run = ir_fold_of(l->c->pool, r->op->run);
+    const ir_range *range = run.ranges.items;
+    group_statement *loop = group_loop(l->b, "k", range->lo, range->hi, 1, neutral_results(r, run.op), r->results);
+    loop->unroll = 1;
+    return group_end_loop(l->b, loop,
+                          take_point(r, &run, ir_add(l->g, first, loop->range.index), NULL, NULL, loop->states.items));
+}
+
+static ir_node **run_points(void *data, ir_range points, const ir_nodes *true_tests, ir_node **so_far)
+{
+    const register_tile *r = data;
+    launch *l = r->t->l;
+    const tile_op *op = r->op;
+    group_statement *loop = group_loop(l->b, "k", points.lo, points.hi, op->run ? op->run->args[2]->value.i : 1, so_far,
+                                       r->results * op->fold.op->count);
+    loop->unroll = true_tests ? op->spread.vectors : 1;
+    ir_node **runs = op->run ? sum_run(r, loop->range.index) : NULL;
+    return group_end_loop(l->b, loop,
+                          take_point(r, &op->fold, loop->range.index, true_tests, runs, loop->states.items));
 }
 
 static ir_node **run_register_tile(register_tile *r, const cpu_interval *points)
 {
-    ir_graph *g = r->t->g;
-    const ir_operator *op = r->op->fold.op;
-    ir_node **values = arena_array(g->pool, ir_node *, r->results * op->count);
-    for (int k = 0; k < r->results * op->count; k++)
-        values[k] = ir_splat(g, op->neutral[k % op->count], r->op->spread.lanes);
-    return cpu_run_interval(g, points, run_points, r, values);
+    return cpu_run_interval(r->t->g, points, run_points, r, neutral_results(r, r->op->fold.op));
 }
 
 /* Columns that are read from their array need masks in the last block, and masked loads stream slowly. */

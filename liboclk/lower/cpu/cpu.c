@@ -1,6 +1,8 @@
 /* The frame of a tile program in CPU style: its memory, its grid, its loops and its fills. */
 #include "lower/cpu/cpu.h"
 
+#include "lower/interior.h"
+
 static void add_tile(cpu_lowering *t, const tile *own)
 {
     arena *pool = t->g->pool;
@@ -197,6 +199,32 @@ static void lower_block(scope *s, cpu_lowering *t, const tile_block *block)
     }
 }
 
+/* Cuts the grid's pieces short at limits that are loaded, such as the length of a segment. Returns whether anything is
+ * left of them. */
+static ir_node *clip_to_loaded_limits(scope *s, cpu_lowering *t)
+{
+    call *c = t->l->c;
+    ir_graph *g = t->g;
+    ir_node *is_left = ir_bool(g, true);
+    list_each (margin, t->p->body.items[0]->limits.needed) {
+        ir_ranges box = grid_box(t);
+        ir_node *least = nodes_of(c, *margin, IR_FETCH).count ? step_bound(c, *margin, &box, false) : NULL;
+        if (!least)
+            continue;
+        is_left = ir_and(g, is_left, ir_lt(g, lower(s, least), ir_index(g, 0)));
+        list_each (span, t->p->grid) {
+            axis *along = &t->spans[(*span)->number].along;
+            bool is_upper = false;
+            ir_node *end =
+                along->ranges.count == 1 ? interior_solve(c, *margin, along->ranges.items[0].index, &is_upper) : NULL;
+            if (end && is_upper && !step_varies(c, end, box.items, box.count))
+                along->size =
+                    ir_max(g, ir_min(g, along->size, ir_sub(g, lower(s, end), along->origin)), ir_index(g, 1));
+        }
+    }
+    return is_left;
+}
+
 launch *cpu_lower_tiles(const tile_program *p)
 {
     call *c = p->c;
@@ -219,7 +247,11 @@ launch *cpu_lower_tiles(const tile_program *p)
     scope *s = scope_root(t.l);
     scope_bind_flat(s, p->batch.items, p->batch.count, piece);
     tiles_lower_invariants(s, p);
+    ir_node *is_left = clip_to_loaded_limits(s, &t);
+    group_statement *branch = ir_is_true(is_left) ? NULL : group_if(t.l->b, is_left);
     lower_block(s, &t, &p->body);
+    if (branch)
+        group_end_if(t.l->b, branch, NULL);
     if (loop)
         lower_end_loop(t.l, loop);
     return t.l;

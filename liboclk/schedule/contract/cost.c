@@ -14,11 +14,11 @@ enum {
     LONG_SIDE = 256 /* from here on, the waste at an edge is too small to steer by */
 };
 
-static int operands_on(const contraction *form, tile_side side)
+static int operands_on(call *c, const contraction *form, tile_side side)
 {
     int count = 0;
     list_each (operand, form->operands)
-        count += operand->side == side;
+        count += operand->side == side && !contraction_is_scale(c, form, operand);
     return count;
 }
 
@@ -31,9 +31,9 @@ static double compute_cycles(call *c, const contraction *form, int lanes, const 
 {
     double results = (double)(tile->planes * tile->rows * tile->vectors);
     double operations = results * (form->operations - form->shared) + results / (double)tile->planes * form->shared;
-    double wide = (double)tile->vectors * operands_on(form, SIDE_COLUMNS);
+    double wide = (double)tile->vectors * operands_on(c, form, SIDE_COLUMNS);
     double scalar =
-        (double)tile->rows * operands_on(form, SIDE_ROWS) + (double)tile->planes * operands_on(form, SIDE_PLANES);
+        (double)tile->rows * operands_on(c, form, SIDE_ROWS) + (double)tile->planes * operands_on(c, form, SIDE_PLANES);
     /* Wide operands stream from the second-level cache, at about 24 bytes a cycle. */
     double bound = fmax(fmax(operations / 2, (wide + scalar) / 2), fmax(CPU_FMA_LATENCY, wide * lanes / 6.0));
     double cycles = (bound + 0.15 * wide + (tile->planes > 1 ? 0.2 : 0.06) * scalar) * (tile->vectors == 3 ? 1.02 : 1);
@@ -53,8 +53,8 @@ static bool fits_registers(call *c, const contraction *form, const register_tile
     int64_t temporaries = form->shared                                  ? (tile->rows - 1) * tile->vectors
                           : form->operations > form->fold.op->count * 2 ? 2
                                                                         : form->operations > 1;
-    return accumulators + tile->vectors * operands_on(form, SIDE_COLUMNS) + operands_on(form, SIDE_ROWS) +
-               operands_on(form, SIDE_PLANES) + temporaries + SPARE_REGISTERS <=
+    return accumulators + tile->vectors * operands_on(c, form, SIDE_COLUMNS) + operands_on(c, form, SIDE_ROWS) +
+               operands_on(c, form, SIDE_PLANES) + temporaries + SPARE_REGISTERS <=
            registers;
 }
 

@@ -98,7 +98,8 @@ static void write_tiles(call *c, const contract_plan *plan, knobs *k)
     p->batch = form->batch;
     tile_op product = {TILE_CONTRACT,          .spread = {plan->lanes, plan->unroll},
                        .limits = form->limits, .prefetches = plan->prefetches,
-                       .fold = form->fold,     .block = plan->block};
+                       .fold = form->fold,     .run = form->run,
+                       .block = plan->block};
     tile results = {.name = "partial", .place = TILE_LOCAL, .spread.lanes = plan->lanes};
     for (int side = 0; side < SIDE_COUNT; side++) {
         product.spread.registers[side] = plan->registers[side];

@@ -77,6 +77,8 @@ static bool prefers_stage(call *c, const contract_plan *plan, const contraction_
 {
     const contraction *form = &plan->form;
     const ir_node *value = operand->value;
+    if (contraction_is_scale(c, form, operand) && operand->side != SIDE_COLUMNS)
+        return false;
     if (operand->side == SIDE_COLUMNS)
         return contraction_extent(c, form, SIDE_ROWS) >
                    (double)(is_plain_read(value) ? 2 : 1) * (double)plan->registers[SIDE_ROWS] ||
@@ -141,7 +143,7 @@ static int64_t shape_stages(contract_plan *plan, const int64_t *tile)
     plan->tile[SIDE_PLANES] = plan->registers[SIDE_PLANES];
     plan->tile[SIDE_ROWS] = round_up(tile[0], plan->panel);
     plan->tile[SIDE_COLUMNS] = round_up(tile[1], plan->registers[SIDE_COLUMNS]);
-    plan->depth = tile[2];
+    plan->depth = round_up(tile[2], form->run ? form->run->args[2]->value.i : 1);
     int64_t depth = round_up(plan->depth, lanes);
     int64_t bytes =
         8 * (int64_t)(form->sides[SIDE_ROWS].count * plan->tile[SIDE_ROWS] + form->fold.ranges.count * depth +
@@ -187,6 +189,7 @@ static void choose_tile(call *c, contract_plan *plan, knobs *k)
     double rows = contraction_extent(c, form, SIDE_ROWS);
     int64_t tile[] = {CPU_TILE_ROWS / plan->registers[SIDE_PLANES], cache / 4 / CPU_DEPTH_BYTES,
                       power_of_two_from((double)CPU_DEPTH_BYTES / (double)wide_bytes, LARGEST_TILE)};
+    tile[2] = form->run ? CPU_DEPTH_BYTES / 4 : tile[2];
     bool by_phase = false;
     list_each (operand, form->operands)
         by_phase |= operand->side == SIDE_COLUMNS && fill_goes_by_phase(c, operand->value, &form->fold.ranges);

@@ -2,9 +2,11 @@
 
 #include "ir/value/index.h"
 #include "lower/fill.h"
+#include "lower/interior.h"
 #include "lower/launch.h"
 #include "lower/limits.h"
 #include "schedule/outline.h"
+#include "transform/normal.h"
 
 enum { MOST_READS = 64, MOST_OPERANDS = 12, MOST_ACCUMULATORS = 8, SHORT_FOLD = 32 };
 
@@ -16,6 +18,7 @@ typedef struct analysis {
     ir_nodes reads; /* those that vary with the fold */
     ir_map seen;
     const char *problem;
+    int run_operations;
 } analysis;
 
 /* The fold that holds most of the step's work. */
@@ -47,6 +50,16 @@ static read_set reads_varying_with(const analysis *a, const ir_node *index)
     return set;
 }
 
+/* Whether an index picks one of several segments that share an axis of the target: see transform/ragged.c. */
+static bool picks_segment(call *c, const step *work, const ir_node *index)
+{
+    ir_nodes fetches = work->may_collide ? nodes_of(c, work->condition, IR_FETCH) : (ir_nodes){0};
+    list_each (fetch, fetches)
+        if (ir_depends(c->graph, *fetch, index))
+            return true;
+    return false;
+}
+
 static void sort_into_sides(analysis *a, int position)
 {
     contraction *form = a->form;
@@ -55,7 +68,9 @@ static void sort_into_sides(analysis *a, int position)
     for (int k = 0; k < ranges->count; k++) {
         read_set own = reads_varying_with(a, ranges->items[k].index);
         ir_ranges *to = &form->batch;
-        if (k == position || (own && !(own & ~wide)))
+        if (k != position && picks_segment(a->c, form->work, ranges->items[k].index))
+            to = &form->batch;
+        else if (k == position || (own && !(own & ~wide)))
             to = &form->sides[SIDE_COLUMNS];
         else if (!(own & wide))
             to = &form->sides[SIDE_ROWS];
@@ -125,8 +140,14 @@ static void find_operands(analysis *a, ir_node *node)
     bool one_side = !(sides & (sides - 1));
     if (!sides && !step_varies(a->c, node, depth->items, depth->count))
         return;
-    if (one_side && node->type != IR_INDEX) {
+    if (one_side && node->type != IR_INDEX && !(a->form->run && step_uses_fold(a->c, node, a->form->run))) {
         add_operand(a, node, sides);
+        return;
+    }
+    if (node->op == IR_PART && node->args[0] == a->form->run) {
+        int outer = a->form->operations;
+        find_operands(a, ir_fold_of(a->c->pool, a->form->run).values[0]);
+        a->run_operations = a->form->operations - outer;
         return;
     }
     if (node->type == IR_INDEX || node->op >= IR_READ) {
@@ -208,10 +229,29 @@ static void find_limits(call *c, contraction *form)
         limits_push_margins(c, fold->values[0]->args[0], &form->limits.margins);
 }
 
+/* A limit that is loaded counts too, if it is the same for a whole product of the batch. */
+static void push_loaded_margins(call *c, contraction *form)
+{
+    ir_nodes clauses = {0};
+    ir_clauses(c->graph, form->work->condition, &clauses);
+    list_each (clause, clauses) {
+        ir_node *margin = interior_margin(c, *clause);
+        ir_nodes fetches =
+            margin && !nodes_of(c, margin, IR_PART).count ? nodes_of(c, margin, IR_FETCH) : (ir_nodes){0};
+        bool is_shared = fetches.count > 0;
+        list_each (fetch, fetches)
+            for (int side = 0; side < SIDE_COUNT; side++)
+                is_shared &= !step_varies(c, *fetch, form->sides[side].items, form->sides[side].count);
+        if (is_shared)
+            list_push(c->pool, &form->limits.needed, margin);
+    }
+}
+
 /* A result is not needed where the step's condition fails, or where a lone store selects something else. */
 static void find_needed(call *c, contraction *form)
 {
     limits_push_margins(c, form->work->condition, &form->limits.needed);
+    push_loaded_margins(c, form);
     ir_node *value = form->work->stores.items[0].value;
     while (value->op == IR_CAST)
         value = value->args[0];
@@ -257,7 +297,7 @@ static void order_depth(call *c, contraction *form)
 {
     ir_ranges *ranges = &form->fold.ranges;
     const ir_ranges *columns = &form->sides[SIDE_COLUMNS];
-    if (!form->fold.op->commutative || ranges->count < 2)
+    if (!form->fold.op->commutative || ranges->count < 2 || form->run)
         return;
     bool copied = columns->count && side_stride(c, form, SIDE_COLUMNS, columns->items[columns->count - 1].index) <= 2;
     bool transposable = false;
@@ -273,6 +313,32 @@ static void order_depth(call *c, contraction *form)
             keys[k] = 3;
     }
     ranges_sort_by_falling_keys(ranges, keys);
+}
+
+/* Finds a short integer sum that the fold takes one term of for each of its own points, as with a scale for each block
+ * of weights. Its range becomes the fold's last. */
+static void find_run(call *c, contraction *form)
+{
+    enum { SHORTEST_RUN = 8 };
+    ir_nodes folds = nodes_of(c, form->node, IR_FOLD);
+    if (c->style != STYLE_CPU || folds.count != 2 || form->fold.op->count != 1 || !ir_is_true(form->fold.condition) ||
+        !step_ranges_are_plain(c, &form->fold.ranges))
+        return;
+    ir_fold inner = ir_fold_of(c->pool, folds.items[0]);
+    int64_t length = range_constant_extent(inner.ranges.items);
+    if (inner.ranges.count != 1 || length < SHORTEST_RUN || SPLIT_UNIT % length || inner.op->count != 1 ||
+        inner.values[0]->type != IR_I32 || step_simple_join(inner.op, 0) != IR_ADD || !ir_is_true(inner.condition))
+        return;
+    ir_nodes fetches = nodes_of(c, folds.items[0], IR_FETCH);
+    bool has_sides = false;
+    list_each (range, form->work->ranges)
+        list_each (fetch, fetches)
+            has_sides |=
+                ir_depends(c->graph, folds.items[0], range->index) && !ir_depends(c->graph, *fetch, range->index);
+    if (!has_sides || !step_varies(c, folds.items[0], form->fold.ranges.items, form->fold.ranges.count))
+        return;
+    form->run = folds.items[0];
+    list_push(c->pool, &form->fold.ranges, inner.ranges.items[0]);
 }
 
 static const char *find_reads(analysis *a)
@@ -318,6 +384,7 @@ const char *contraction_find_operands(call *c, contraction *form)
     if (a.problem || form->operands.count > MOST_OPERANDS)
         return a.problem ? a.problem : "the fold's value has too many operands to stage";
     count_joins(form);
+    form->operations = form->run ? a.run_operations + 1 : form->operations;
     find_limits(c, form);
     return NULL;
 }
@@ -333,6 +400,7 @@ const char *contraction_analyse(call *c, step *work, int position, bool planes, 
     if (step_scan_index(c, work, form->node))
         return "its fold is a scan";
     form->fold = ir_fold_of(c->pool, form->node);
+    find_run(c, form);
     analysis a = {.c = c, .form = form};
     problem = find_reads(&a);
     if (problem)
@@ -422,13 +490,18 @@ bool contraction_is_limit(call *c, const contraction *form, const contraction_op
     return limits_decide(c, &form->limits, &form->sides[operand->side], operand->value);
 }
 
+bool contraction_is_scale(call *c, const contraction *form, const contraction_operand *operand)
+{
+    return form->run && !ir_depends(c->graph, operand->value, form->run->args[0]);
+}
+
 bool contraction_can_split(call *c, const contraction *form)
 {
     ir_fold fold = ir_fold_of(c->pool, form->node);
     list_each (range, form->work->ranges)
         if (!ir_depends(c->graph, form->node, range->index))
             return false;
-    return step_ranges_are_plain(c, &fold.ranges) && step_outer_folds(c, form->work).count == 1;
+    return !form->run && step_ranges_are_plain(c, &fold.ranges) && step_outer_folds(c, form->work).count == 1;
 }
 
 void contraction_move_to(call *c, contraction *form, step *splits)

@@ -17,6 +17,7 @@ typedef struct contraction {
     ir_node *node; /* the fold, as the step's stores use it */
     /* The same fold, whose ranges vary only with the batch: a triangle is its whole square, and a condition. */
     ir_fold fold;
+    ir_node *run; /* if set, a short sum in its terms, whose range is the last of `fold`: see tile_op */
     ir_ranges batch, sides[SIDE_COUNT]; /* each outermost first; a side may be empty */
     LIST(contraction_operand) operands;
     int operations; /* for each result and each point of the fold, a fused multiply-add counting as one */
@@ -34,6 +35,8 @@ const char *contraction_find_operands(call *c, contraction *form);
 ir_node *contraction_test_bounds(ir_graph *g, const ir_range *range, const ir_range *square);
 /* Whether an operand only tests the fold's limits, and so need be computed only at the edges of a triangle. */
 bool contraction_is_limit(call *c, const contraction *form, const contraction_operand *operand);
+/* Whether an operand is read once for each run, and not at every point. */
+bool contraction_is_scale(call *c, const contraction *form, const contraction_operand *operand);
 /* Whether step_split_fold() can cut the form's fold, and contraction_move_to() then take the splits. */
 bool contraction_can_split(call *c, const contraction *form);
 /* Makes the form that of `splits`, the first launch of its split fold. */
