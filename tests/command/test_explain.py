@@ -60,7 +60,7 @@ def test_the_profile_gives_a_product_its_line_and_its_operations(oclk):
 
 
 SLOW = """kernel slow(n: i32[M], x: f32[M, N], b: f32[N, N], out y: f32[M, N], out z: f32[M, N]) {
-    y[i, j] = exp(x[i, j]) for i in M, j in n[i] * n[i];
+    y[i, 2 * j] = exp(x[i, j]) for i in M, j in n[i] * n[i];
     z[i, j] = sum(x[i, k] * b[k, j] for k in n[i]..N);
 }"""
 

@@ -63,14 +63,14 @@ typedef struct step {
     bool is_panel;           /* a repeat over a block of pivots, which is too narrow to share */
     bool is_one_launch;      /* a repeat whose rounds run on the device: see transform/repeat/launch.c */
     ir_ranges lines; /* of such a repeat: the indices that run in parallel around it, with slots as a repeat's has */
-    ir_ranges host_repeats;          /* around it, once the steps are flat */
-    bool has_tiles;                  /* its lines are tiles, and not lines of its arrays */
-    bool takes_groups;               /* on a GPU, the items of a group share its points */
-    LIST(const step_array *) locals; /* the arrays that no other launch needs */
+    ir_ranges host_repeats;           /* around it, once the steps are flat */
+    bool has_tiles;                   /* its lines are tiles, and not lines of its arrays */
+    bool takes_groups;                /* on a GPU, the items of a group share its points */
+    LIST(const step_array *) locals;  /* the arrays that no other launch needs */
     const struct step_region *region; /* set where the body is steps that share tiles: see transform/region.h */
-    steps inlined;                   /* lets that fusion has still to put in the place of their reads */
-    ir_nodes reads;                  /* see step_all_reads(); step_substitute() forgets them */
-    const step_signature *signature; /* set where the step is such a body, and then has no stores */
+    steps inlined;                    /* lets that fusion has still to put in the place of their reads */
+    ir_nodes reads;                   /* see step_all_reads(); step_substitute() forgets them */
+    const step_signature *signature;  /* set where the step is such a body, and then has no stores */
 } step;
 
 void steps_print(call *c, text *out, const steps *block);
