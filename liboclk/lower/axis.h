@@ -9,6 +9,7 @@
 typedef struct axis {
     ir_ranges ranges;       /* outermost first; with none, the axis has one position */
     ir_node *origin, *size; /* of the span; the size is positive */
+    bool is_within;         /* of a span to prefetch: it does not reach past the ranges, so subscripts may be loaded */
     const group_buffer *table;
     ir_node *table_start; /* the table's entry for position 0 */
 } axis;

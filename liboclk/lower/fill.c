@@ -199,6 +199,37 @@ static ir_node *first_scalar_factor(call *c, ir_node *value, const ir_ranges *ra
     return NULL;
 }
 
+/* Whether the place of each row is loaded from memory, as a page's is. */
+static bool looks_up_rows(call *c, ir_node *value, const ir_ranges *rows, const ir_ranges *columns)
+{
+    ir_nodes fetches = nodes_of(c, value, IR_FETCH);
+    list_each (fetch, fetches) {
+        ir_nodes lookups = nodes_of(c, (*fetch)->args[0], IR_FETCH);
+        list_each (lookup, lookups)
+            if (step_varies(c, *lookup, rows->items, rows->count) &&
+                !step_varies(c, *lookup, columns->items, columns->count))
+                return true;
+    }
+    return false;
+}
+
+static void copy_run(scope *s, const axis_run *run, const filling *job)
+{
+    copy_row(s, run, job, ir_index(s->l->g, 0));
+}
+
+/* One row at a time, so that each is looked up once. */
+static void copy_whole_rows(scope *s, filling *job, const axis *rows, const axis *columns, int lanes)
+{
+    group_statement *loop = lower_loop(s->l, "row", ir_index(s->l->g, 0), rows->size, 1);
+    scope *row = scope_inside(s);
+    axis_bind(row, rows, job->start = loop->range.index);
+    lower_invariants(row, job->value, columns->ranges.items, columns->ranges.count);
+    job->body = copy_run;
+    axis_each_run(row, columns, &(run_visitor){lanes, &job->value, 1, visit_by_stride, job});
+    lower_end_loop(s->l, loop);
+}
+
 void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis *rows, const axis *columns, int lanes,
                 bool prefetches)
 {
@@ -209,6 +240,10 @@ void fill_stage(scope *s, const group_buffer *stage, ir_node *value, const axis 
     const axis *across = transposes ? columns : rows;
     filling job = {stage, value, .factor = first_scalar_factor(l->c, value, &along->ranges),
                    .body = transposes ? transpose_square : copy_rows};
+    if (!transposes && looks_up_rows(l->c, value, &rows->ranges, &columns->ranges)) {
+        copy_whole_rows(s, &job, rows, columns, lanes);
+        return;
+    }
     if (transposes)
         job.square = group_add_buffer(l->b, "square", GROUP_LOCAL, stage->type, 2, (int64_t[]){lanes, lanes});
 
@@ -244,7 +279,9 @@ void fill_prefetch(const scope *s, ir_node *value, const axis *first, const axis
     group_statement *rows = lower_loop(l, "ahead", start, ir_min(g, ir_add(g, start, share), across->size), 1);
     scope *row = scope_inside(s);
     axis_bind(row, across, rows->range.index);
-    int64_t step = LINE_BYTES / stride / ir_type_bytes(fetches.items[0]->type);
+    if (across->is_within)
+        lower_invariants(row, value, along->ranges.items, 1);
+    int64_t step = LINE_BYTES / stride / ir_type_bytes(fetches.items[fetches.count - 1]->type);
     group_statement *lines = lower_loop(l, "line", ir_index(g, 0), ir_plus(g, along->size, step - 1), step);
     axis_prefetch(row, along, lines->range.index, value, false);
     lower_end_loop(l, lines);

@@ -31,5 +31,8 @@ bool fold_is_short_row(call *c, ir_node *fold, int lanes);
 /* Runs such a fold for each lane of its result in turn, where those lanes' data are far apart. Returns whether it did.
  */
 bool lower_fold_by_lanes(scope *s, ir_node *fold);
+/* Joins the lanes of each of `count` tuples, a power of two up to `lanes`, into one lane of the result. It overwrites
+ * `folds`. */
+ir_node **lower_join_transposed(launch *l, const ir_operator *op, ir_node ***folds, int count, int lanes);
 
 #endif

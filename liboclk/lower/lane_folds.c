@@ -106,3 +106,26 @@ bool lower_fold_by_lanes(scope *s, ir_node *node)
     scope_bind_fold(s, node, fold_lanes(s, node, 0, lanes, width));
     return true;
 }
+
+ir_node **lower_join_transposed(launch *l, const ir_operator *op, ir_node ***folds, int count, int lanes)
+{
+    for (int width = 1; width < count; width *= 2)
+        for (int first = 0; first < count; first += 2 * width)
+            folds[first] = join_pair(l, op, (ir_node * *[]){folds[first], folds[first + width]}, width, lanes);
+    ir_node **joined = folds[0];
+    for (int half = lanes / 2; half >= count; half /= 2) {
+        ir_node **halves[2];
+        for (int upper = 0; upper < 2; upper++) {
+            int64_t picks[IR_MAX_LANES];
+            for (int lane = 0; lane < half; lane++)
+                picks[lane] = upper * half + lane;
+            halves[upper] = arena_array(l->c->pool, ir_node *, op->count);
+            for (int k = 0; k < op->count; k++) {
+                ir_node *whole = ir_splat(l->g, joined[k], 2 * half);
+                halves[upper][k] = half > 1 ? ir_shuffle(l->g, whole, whole, picks, half) : ir_lane(l->g, whole, upper);
+            }
+        }
+        joined = lower_join(l, op, halves[0], halves[1]);
+    }
+    return joined;
+}

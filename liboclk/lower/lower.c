@@ -388,7 +388,11 @@ void lower_prefetch(scope *s, ir_node *node, bool both_ends)
     if (nodes_of(c, node, IR_PART).count)
         return;
     list_each (fetch, fetches) {
-        if (nodes_of(c, *fetch, IR_FETCH).count > 1)
+        ir_nodes lookups = nodes_of(c, (*fetch)->args[0], IR_FETCH);
+        bool is_known = true;
+        list_each (lookup, lookups)
+            is_known &= recall(s, *lookup) != NULL;
+        if (!is_known || recall(s, *fetch))
             continue;
         ir_node *offsets = lower(s, (*fetch)->args[0]);
         for (int end = 0; end <= (both_ends && offsets->lanes > 1); end++) {

@@ -31,7 +31,7 @@ void lower_step_invariants(scope *s, const step *work, const ir_range *unbound, 
 /* A select. Drivers branch on a scalar condition, so one that has a bit mask picks between vectors bit by bit. */
 ir_node *lower_choose(launch *l, ir_node *condition, ir_node *if_true, ir_node *if_false);
 /* Asks for the cache lines that `node` would read in its first lane, wherever they are, and with `both_ends` its last.
- */
+ * It loads nothing, so a subscript from memory must have been lowered already. */
 void lower_prefetch(scope *s, ir_node *node, bool both_ends);
 /* Computes all the values of a step's stores, then stores them. */
 void lower_stores(scope *s, const step *work);

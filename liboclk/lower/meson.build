@@ -4,6 +4,7 @@ library_sources += files(
   'boundaries.c',
   'cpu/contract.c',
   'cpu/cpu.c',
+  'cpu/dots.c',
   'cpu/epilogue.c',
   'cpu/place.c',
   'cpu/rows.c',

@@ -1,4 +1,5 @@
 /* Nothing of one OpenCL context or queue is used in another where it does not belong. */
+#include "runtime/saving.h"
 #include "tests/runtime/fixture.h"
 
 #include <oclk/ops.h>
@@ -34,6 +35,7 @@ static void a_new_opencl_context_gets_its_own_programs_and_scratch(void **state)
         mirror(&f, fixture_kernel(&f, MIRRORED));
         context_counts counts = context_count(f.context);
         assert_int_equal(round ? counts.programs_loaded : counts.programs_built, 2);
+        saving_finish(f.context, false); /* a release saves only what it can in a moment */
         assert_int_equal(counts.scratch_buffers_made, 1);
         fixture_release(&f);
         multiply(lasting);

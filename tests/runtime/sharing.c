@@ -140,7 +140,9 @@ static int count_machine_code(const char *path, const struct stat *facts, int ki
 static int count_driver_files(void)
 {
     machine_codes = 0;
-    ftw(getenv("POCL_CACHE_DIR"), count_machine_code, 16);
+    const char *folder = getenv("POCL_CACHE_DIR");
+    if (folder)
+        ftw(folder, count_machine_code, 16);
     return machine_codes;
 }
 

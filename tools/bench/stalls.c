@@ -147,7 +147,7 @@ static void probe(invocation *call)
     double end = seconds_now();
     context_counts counts = context_count(s.context);
     oclk_context_release(s.context);
-    printf("%lld %.6f %.6f %.0f\n", (long long)(counts.programs_built + counts.programs_loaded), end - start,
+    printf("%lld %.6f %.6f %.0f\n", (long long)counts.programs_built + counts.programs_loaded, end - start,
            seconds_now() - end, s.late_compiles);
     clReleaseCommandQueue(s.queue);
 }

@@ -183,7 +183,7 @@ static bool collect(builder_turn *each, double patience, trial_outcome *outcomes
 static void build_in_processes(worker *helper, const char *const *settings, int count, double patience,
                                trial_outcome *outcomes, oclk_error *whys)
 {
-    builder_turn all[OS_MOST_THREADS];
+    builder_turn all[OS_MOST_THREADS] = {0};
     int workers = 1 + helper->builders.count, next = 0, busy = 0;
     for (int k = 0; k < workers; k++)
         all[k] = (builder_turn){k ? &helper->builders.items[k - 1] : helper, -1, 0};

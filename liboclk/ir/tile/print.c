@@ -98,6 +98,8 @@ static void add_comment(const printer *p, const tile_op *op)
     if (op->kind == TILE_CONTRACT)
         text_format(p->out, ", registers %lldx%lldx%lld%s%s", (long long)own[SIDE_PLANES], (long long)own[SIDE_ROWS],
                     (long long)own[SIDE_COLUMNS], op->matrix ? ", matrix" : "", op->block ? ", in blocks" : "");
+    if (op->depth_lanes)
+        text_format(p->out, ", %d lanes along the depth", op->depth_lanes);
     text_add(p->out, op->transposes ? ", transposed" : "");
     text_add(p->out, op->joins ? ", joined" : "");
     if (op->scale)

@@ -135,6 +135,8 @@ struct tile_op {
     ir_node *scale; /* over tiles that lack `depth` */
     tiles kept;     /* REDUCE: parts of its terms, which it writes on the way */
     int64_t block;  /* CONTRACT: if set, the sum is long, and joins a total after so many trips: see lower/long_sum.h */
+    int depth_lanes;    /* CONTRACT, CPU style: if set, vectors of so many lanes run along the depth */
+    tiles prefetched;   /* with those: tiles that have its rows, whose next piece it asks for on the way */
     tile_matrix matrix; /* also of a fill that it reads */
 
     /* STORE. */

@@ -66,6 +66,11 @@ static void check_contraction(const checker *s, const tile_op *op)
         demand(s, op->sides[side] && op->sides[side]->size % op->spread.registers[side] == 0,
                "a contraction's sides are whole register tiles");
     demand(s, op->spread.registers[SIDE_COLUMNS] % op->spread.lanes == 0, "a register tile is whole vectors");
+    demand(s,
+           !op->depth_lanes ||
+               (op->depth->source == SPAN_WHOLE && op->fold.op->commutative && !op->joins &&
+                op->spread.registers[SIDE_COLUMNS] == op->spread.lanes && op->spread.lanes <= op->depth_lanes),
+           "vectors run along a depth that is whole, for one vector of results in each row");
     list_each (input, op->inputs)
         demand(s, tile_operand_side(op, *input) != SIDE_COUNT || (*input)->parts.items[0] == op->scale,
                "each operand has the depth and one side");

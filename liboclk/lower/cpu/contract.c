@@ -57,8 +57,19 @@ static void place_vectors(register_tile *r, ir_node *start, bool whole)
     }
 }
 
+/* What a direct operand loads for a point of the fold alone, such as a page's number, serves all its slices. */
+static void share_lookups(scope *direct, scope *at_point, const tile *operand, const axis *side)
+{
+    call *c = direct->l->c;
+    ir_nodes fetches = nodes_of(c, operand->held, IR_FETCH);
+    list_each (fetch, fetches)
+        if (!nodes_of(c, operand->held, IR_PART).count &&
+            !step_varies(c, *fetch, side->ranges.items, side->ranges.count))
+            scope_bind(direct, *fetch, lower(at_point, *fetch));
+}
+
 static ir_node *load_operand(const register_tile *r, const tile *operand, tile_side side, const slice *own,
-                             ir_node *point)
+                             ir_node *point, scope *at_point)
 {
     if (operand->place != TILE_GLOBAL) {
         cpu_point at = {r->op, .depth = point};
@@ -67,6 +78,7 @@ static ir_node *load_operand(const register_tile *r, const tile *operand, tile_s
     }
     scope *direct = scope_inside(own->bound);
     axis_bind(direct, &r->depth, point);
+    share_lookups(direct, at_point, operand, &r->sides[side]);
     ir_node *value = lower(direct, operand->held);
     if (side == SIDE_COLUMNS && r->op->prefetches && !direct->mask)
         axis_prefetch(own->bound, &r->depth, ir_plus(r->t->g, point, r->op->depth->size), operand->held, false);
@@ -76,13 +88,15 @@ static ir_node *load_operand(const register_tile *r, const tile *operand, tile_s
 static void load_operands(const register_tile *r, ir_node *point)
 {
     const tiles *inputs = &r->op->inputs;
+    scope *at_point = scope_inside(r->s);
+    axis_bind(at_point, &r->depth, point);
     for (tile_side side = 0; side < SIDE_COUNT; side++) {
         for (int at = 0; at < r->counts[side]; at++) {
             slice *own = &r->slices[side][at];
             own->values = arena_array(r->t->g->pool, ir_node *, inputs->count);
             for (int k = 0; k < inputs->count; k++)
                 if (tile_operand_side(r->op, inputs->items[k]) == side)
-                    own->values[k] = load_operand(r, inputs->items[k], side, own, point);
+                    own->values[k] = load_operand(r, inputs->items[k], side, own, point, at_point);
         }
     }
 }
@@ -187,7 +201,12 @@ static void keep_results(const register_tile *r, ir_node *row, ir_node **results
 {
     ir_graph *g = r->t->g;
     const tile_op *op = r->op;
-    scope **columns = arena_array(g->pool, scope *, r->counts[SIDE_COLUMNS]);
+    /* A scale has one side, and is loaded once for each slice of that. */
+    tile_side side = SIDE_COLUMNS;
+    list_each (input, op->inputs)
+        if (tile_operand_side(op, *input) == SIDE_COUNT && (*input)->spans[SIDE_COLUMNS] == op->sides[SIDE_ROWS])
+            side = SIDE_ROWS;
+    scope **scaled = arena_array(g->pool, scope *, r->counts[side]);
     for (int result = 0; result < r->results; result++) {
         int numbers[SIDE_COUNT];
         numbers_of_result(r, result, numbers);
@@ -195,16 +214,16 @@ static void keep_results(const register_tile *r, ir_node *row, ir_node **results
                         {r->slices[SIDE_COLUMNS][numbers[SIDE_COLUMNS]].position, ir_plus(g, row, numbers[SIDE_ROWS]),
                          ir_index(g, numbers[SIDE_PLANES])},
                         NULL};
-        scope **column = &columns[numbers[SIDE_COLUMNS]];
-        if (!*column) {
-            *column = scope_inside(r->s);
+        scope **own = &scaled[numbers[side]];
+        if (!*own) {
+            *own = scope_inside(r->s);
             list_each (input, op->inputs)
                 if (tile_operand_side(op, *input) == SIDE_COUNT)
-                    cpu_bind_tile(*column, r->t, *input, &at);
+                    cpu_bind_tile(*own, r->t, *input, &at);
         }
         ir_node **values = results + result * op->fold.op->count;
         cpu_store(r->t, op->result, &at,
-                  joins ? tiles_join(*column, op, cpu_load(r->t, op->result, &at), values) : values);
+                  joins ? tiles_join(*own, op, cpu_load(r->t, op->result, &at), values) : values);
     }
 }
 

@@ -122,7 +122,7 @@ static group_statement *open_range(scope *s, cpu_lowering *t, const tile_op *op)
     ir_node *zero = ir_index(g, 0), *size = ir_index(g, op->depth->size);
     ir_node *points = ir_max(g, ir_sub(g, hi, lo), zero);
     group_statement *loop = lower_loop(t->l, "k_tile", zero, ir_max(g, points, ir_index(g, 1)), op->depth->size);
-    ir_node *left = ir_sub(g, points, loop->range.index);
+    ir_node *left = own->left = ir_sub(g, points, loop->range.index);
     axis_place(t->l, &own->along, ir_add(g, lo, loop->range.index), ir_max(g, ir_min(g, left, size), zero));
     own->is_first = ir_lt(g, loop->range.index, ir_index(g, 1));
     own->number = ir_floordiv(g, loop->range.index, size);
@@ -174,7 +174,7 @@ static void lower_operation(scope *s, cpu_lowering *t, const tile_op *op)
     else if (op->kind == TILE_LOOP)
         lower_span_loop(s, t, op);
     else if (op->kind == TILE_CONTRACT)
-        cpu_lower_contract(s, t, op);
+        (op->depth_lanes ? cpu_lower_dots : cpu_lower_contract)(s, t, op);
     else if (op->kind == TILE_MAP || op->depth)
         cpu_lower_sweep(s, t, op);
     else if (op->kind == TILE_REDUCE)

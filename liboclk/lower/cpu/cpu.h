@@ -12,6 +12,7 @@ typedef struct cpu_span {
     ir_node *start;              /* in the span that it is cut from */
     ir_node *is_first, *is_last; /* of the pieces */
     ir_node *number;
+    ir_node *left; /* of a loop: its points from this piece on */
 } cpu_span;
 
 typedef struct cpu_tile {
@@ -58,6 +59,8 @@ typedef ir_node **cpu_run(void *data, ir_range points, const ir_nodes *true_test
 ir_node **cpu_run_interval(ir_graph *g, const cpu_interval *points, cpu_run *run, void *data, ir_node **states);
 
 void cpu_lower_contract(const scope *s, const cpu_lowering *t, const tile_op *op);
+/* One with `depth_lanes`. */
+void cpu_lower_dots(const scope *s, const cpu_lowering *t, const tile_op *op);
 /* A map, or a reduction along a span. */
 void cpu_lower_sweep(const scope *s, const cpu_lowering *t, const tile_op *op);
 /* A store of tiles that those three have written. */

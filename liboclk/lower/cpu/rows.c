@@ -107,11 +107,11 @@ static void lower_block(const scope *s, const cpu_lowering *t, const tile_op *op
 
 void cpu_lower_rows(scope *s, const cpu_lowering *t, const tile_op *op)
 {
-    const tile *first = op->inputs.count ? op->inputs.items[0] : NULL;
     if (!op->sides[SIDE_COLUMNS])
         lower_stores(s, op->work);
-    else if (first && first->place == TILE_REGISTERS && first->spans[SIDE_COLUMNS])
-        lower_block(s, t, op, first);
+    else if (op->inputs.count && op->inputs.items[0]->place == TILE_REGISTERS &&
+             op->inputs.items[0]->spans[SIDE_COLUMNS])
+        lower_block(s, t, op, op->inputs.items[0]);
     else
         lower_each_row(s, t, op);
 }

@@ -9,6 +9,7 @@
 typedef struct sweep {
     const cpu_lowering *t;
     const tile_op *op;
+    const tile_span *down;
     axis rows;
     int vectors, parts; /* of the states */
     ir_node **columns;  /* for each vector */
@@ -18,6 +19,11 @@ typedef struct sweep {
 static cpu_point point_at(const sweep *w, int vector, ir_node *row)
 {
     return (cpu_point){w->op, {w->columns[vector], row, ir_index(w->t->g, 0)}, row};
+}
+
+static bool varies_down(const sweep *w, const tile *input)
+{
+    return w->down && (input->spans[SIDE_ROWS] == w->down || input->spans[SIDE_COLUMNS] == w->down);
 }
 
 static ir_node **run_rows(void *data, ir_range rows, const ir_nodes *true_tests, ir_node **so_far)
@@ -34,7 +40,7 @@ static ir_node **run_rows(void *data, ir_range rows, const ir_nodes *true_tests,
         for (int k = 0; true_tests && k < true_tests->count; k++)
             scope_bind(s, true_tests->items[k], ir_bool(l->g, true));
         list_each (input, op->inputs)
-            if ((*input)->spans[SIDE_ROWS])
+            if (varies_down(w, *input))
                 cpu_bind_tile(s, w->t, *input, &at);
         list_each (kept, op->kept)
             cpu_store(w->t, *kept, &at, lower_all(s, &(*kept)->held, 1));
@@ -57,7 +63,7 @@ static scope *place_vector(const scope *outer, const sweep *w, int vector, const
     axis_bind(s, columns, w->columns[vector]);
     cpu_point at = point_at(w, vector, NULL);
     list_each (input, op->inputs)
-        if (!(*input)->spans[SIDE_ROWS])
+        if (!varies_down(w, *input))
             cpu_bind_tile(s, w->t, *input, &at);
     ir_nodes roots = tile_op_roots(s->l->c, op);
     list_each (root, roots)
@@ -73,7 +79,8 @@ void cpu_lower_sweep(const scope *s, const cpu_lowering *t, const tile_op *op)
     int64_t width = op->spread.registers[SIDE_COLUMNS];
     const tile_span *down = op->depth ? op->depth : op->sides[SIDE_ROWS];
     axis columns = cpu_axis(t, op->sides[SIDE_COLUMNS]);
-    sweep w = {t, op, cpu_axis(t, down), .vectors = (int)width / lanes, .parts = op->depth ? op->fold.op->count : 0};
+    sweep w = {
+        t, op, down, cpu_axis(t, down), .vectors = (int)width / lanes, .parts = op->depth ? op->fold.op->count : 0};
     w.columns = arena_array(g->pool, ir_node *, w.vectors);
     w.scopes = arena_array(g->pool, scope *, w.vectors);
     ir_node **states = arena_array(g->pool, ir_node *, w.vectors * w.parts);

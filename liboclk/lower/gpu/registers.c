@@ -84,7 +84,7 @@ static void join_across(const gpu_lowering *t, const tile_op *op, ir_node **resu
     for (int first = 0; first < rows && op->spread.across > 1; first += lanes) {
         ir_node **packed = arena_array(g->pool, ir_node *, parts);
         for (int part = 0; part < parts; part++) {
-            ir_node *scalars[ROWS_AT_ONCE];
+            ir_node *scalars[ROWS_AT_ONCE] = {0};
             for (int lane = 0; lane < lanes; lane++)
                 scalars[lane] = results[(first + lane) * parts + part];
             packed[part] = lanes > 1 ? ir_pack(g, scalars, lanes) : scalars[0];
@@ -98,7 +98,8 @@ static void join_across(const gpu_lowering *t, const tile_op *op, ir_node **resu
 static void join_rows(const scope *s, gpu_lowering *t, const tile_op *op, ir_node **const *inputs, ir_nodes *results)
 {
     int parts = op->fold.op->count;
-    join_across(t, op, results->items);
+    if (results->items)
+        join_across(t, op, results->items);
     for (int k = 0; k < results->count; k += parts) {
         scope *own = scope_inside(s);
         bind_inputs(own, op, inputs, k / parts, 0, 0, op->spread.lanes);

@@ -27,6 +27,9 @@ typedef struct chain_plan {
     int64_t queries, keys, width; /* the sizes of their spans */
     int64_t longest_sum;          /* keys whose blocks may join with no compensation */
     tile_spread spread;           /* of maps and reductions over the queries and the keys */
+    bool may_turn;                /* CPU style: the products' vectors need not run along the queries */
+    bool is_along_width; /* CPU style: the wide folds' vectors run along the width, and their rows are queries */
+    bool prefetches;     /* the next block of keys */
     multiples aligned;
     LIST(chain_contraction) contractions; /* the products, and then the wide folds */
     /* Adds an operand's tile, and unless the chain's own operations write it, fills it if it is a stage. */

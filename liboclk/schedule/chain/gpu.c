@@ -111,7 +111,7 @@ static void prefer_registers(call *c, sizes *s)
     int64_t across = int_max(int_max(s->tile[KEYS] / USUAL_REGISTERS, FEWEST_ITEMS / int_max(down, 1)),
                              s->width * s->registers[QUERIES] * 8 / int_max(c->target->registers, 128));
     across = power_of_two_from((double)across, int_min(s->tile[KEYS], c->target->max_group_size / int_max(down, 1)));
-    s->registers[KEYS] = s->tile[KEYS] / across;
+    s->registers[KEYS] = int_max(s->tile[KEYS] / across, 1);
 }
 
 /* The keys go first, then the queries' stage stops holding the whole depth, and then everything shrinks in turn. */

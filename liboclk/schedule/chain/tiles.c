@@ -31,12 +31,23 @@ static bool is_cpu(const writer *w)
     return w->c->style == STYLE_CPU;
 }
 
+/* The side that the queries take in a tile or an operation whose other side is `other`. */
+static tile_side query_side(const writer *w, const tile_span *other)
+{
+    return other && other == w->width && w->plan->is_along_width ? SIDE_ROWS : w->form->query_side;
+}
+
+static tile_side other_side(const writer *w, const tile_span *other)
+{
+    return query_side(w, other) == SIDE_ROWS ? SIDE_COLUMNS : SIDE_ROWS;
+}
+
 /* A tile over the queries, and over `other` unless that is NULL. */
 static tile model_of(const writer *w, const char *name, const tile_span *other, tile_spread spread)
 {
     tile model = {.name = name, .place = is_cpu(w) ? TILE_LOCAL : TILE_REGISTERS, .spread = spread};
-    model.spans[w->form->query_side] = w->queries;
-    model.spans[w->form->other_side] = other;
+    model.spans[query_side(w, other)] = w->queries;
+    model.spans[other_side(w, other)] = other;
     return model;
 }
 
@@ -134,8 +145,8 @@ static void write_operands(const writer *w, const chain_contraction *own, tile_s
 static void place_contraction(const writer *w, chain_contraction *own, const tile_span *other, const tile_span *depth)
 {
     own->op.kind = TILE_CONTRACT;
-    own->op.sides[w->form->query_side] = w->queries;
-    own->op.sides[w->form->other_side] = other;
+    own->op.sides[query_side(w, other)] = w->queries;
+    own->op.sides[other_side(w, other)] = other;
     own->op.sides[SIDE_PLANES] = w->no_planes;
     own->op.depth = depth;
     own->op.fold = own->form->fold;
@@ -153,6 +164,12 @@ static void write_product(const writer *w, chain_contraction *own)
     }
     tile_op product = own->op;
     product.limits.needed = w->limits.margins;
+    if (w->plan->prefetches && product.depth_lanes && own == w->contractions)
+        list_each (each, w->p->all)
+            if ((*each)->place == TILE_GLOBAL &&
+                ((*each)->spans[SIDE_ROWS] == w->keys || (*each)->spans[SIDE_COLUMNS] == w->keys) &&
+                !step_varies(w->c, (*each)->held, &w->form->query, 1))
+                list_push(w->c->pool, &product.prefetched, *each);
     const char *name = arena_format(w->c->pool, "product%d", (int)(own - w->contractions));
     product.result = tile_add(w->p, model_of(w, name, w->keys, product.spread), own->form->node);
     tile_append(w->p, product);
@@ -207,7 +224,7 @@ static void keep_for_later(const writer *w, tile_op *reduction, int position)
         bool are_operands_kept = other->is_wide && other->pass == own->pass && !(own->weight && !own->top);
         for (int k = 0; are_operands_kept && k < other->second.operands.count; k++) {
             const contraction_operand *operand = &other->second.operands.items[k];
-            if (operand->side != w->form->query_side || ir_map_get(&w->p->standing, operand->value) ||
+            if (operand->side != query_side(w, w->width) || ir_map_get(&w->p->standing, operand->value) ||
                 contraction_is_limit(w->c, &other->second, operand))
                 continue;
             if (is_ready(w, operand->value, own))
@@ -228,7 +245,8 @@ static void write_wide_fold(const writer *w, const chain_fold *own, tile *result
     for (int k = 0; k < own->second.operands.count; k++) {
         const contraction_operand *operand = &own->second.operands.items[k];
         const tile *known = ir_map_get(&w->p->standing, operand->value);
-        if (operand->side != w->form->query_side || (known && known->place == TILE_STAGE && known->spans[SIDE_ROWS]))
+        if (operand->side != query_side(w, w->width) ||
+            (known && known->place == TILE_STAGE && known->spans[SIDE_ROWS]))
             continue;
         tile *stage = w->plan->add_operand(w->p, second, k, false);
         if (stage->place == TILE_STAGE)
@@ -312,7 +330,7 @@ static void write_pass(writer *w, int pass)
     list_each (own, form->folds) {
         if ((*own)->pass == pass && (*own)->is_wide) {
             place_contraction(w, second_of(w, *own), w->width, w->keys);
-            write_operands(w, second_of(w, *own), form->other_side);
+            write_operands(w, second_of(w, *own), other_side(w, w->width));
         }
         if ((*own)->pass == pass && is_cpu(w))
             stage_biases(w, *own);
@@ -336,12 +354,14 @@ static void write_stores(const writer *w)
         tile_append(w->p, store);
     if (!form->wide->stores.count)
         return;
-    store.sides[form->other_side] = w->width;
+    store.sides[query_side(w, w->width)] = w->queries;
+    store.sides[other_side(w, w->width)] = w->width;
     store.spread = w->contractions[w->plan->contractions.count - 1].op.spread;
     store.only_first = NULL;
     store.work = form->wide;
     contraction target = {.work = form->wide, .sides = {ranges_of_one(w->c, form->query), form->width}};
-    store.transposes = is_cpu(w) && store.spread.lanes > 1 && cost_target_runs_along(w->c, &target, SIDE_ROWS);
+    store.transposes = is_cpu(w) && !w->plan->is_along_width && store.spread.lanes > 1 &&
+                       cost_target_runs_along(w->c, &target, SIDE_ROWS);
     if (is_cpu(w))
         tile_append(w->p, store);
     else

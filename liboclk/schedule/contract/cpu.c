@@ -46,7 +46,7 @@ void contract_cpu_balance(const tile_program *p, tile_span *columns, tile_span *
     ir_node *work = ir_float(g, IR_F32, operations);
     list_each (span, p->grid) {
         ir_node *points = ranges_points(g, (*span)->ranges.items, (*span)->ranges.count);
-        work = ir_mul(g, work, ir_cast(g, IR_F32, *span == rows ? ir_plus(g, points, CPU_READ_COST) : points));
+        work = ir_mul(g, work, ir_cast(g, IR_F32, rows && *span == rows ? ir_plus(g, points, CPU_READ_COST) : points));
     }
     ir_node *units = ir_index(g, c->target->compute_units);
     ir_node *tasks = count_tasks(p);
@@ -79,7 +79,8 @@ tile *contract_cpu_write_operand(tile_program *p, const contraction_operand *ope
     tile *own = contract_cpu_add_operand(p, operand, how, product);
     if (how->staged)
         tile_append(
-            p, (tile_op){TILE_FILL, .spread.lanes = product->spread.lanes, .result = own,
+            p, (tile_op){TILE_FILL, .spread.lanes = how->fill_lanes ? how->fill_lanes : product->spread.lanes,
+                         .result = own,
                          .padded_to = operand->side == SIDE_COLUMNS ? product->spread.registers[SIDE_COLUMNS] : 0});
     return own;
 }
@@ -96,7 +97,7 @@ static void write_tiles(call *c, const contract_plan *plan, knobs *k)
     const contraction *form = &plan->form;
     tile_program *p = tile_begin(c, "contract", form->work, 1);
     p->batch = form->batch;
-    tile_op product = {TILE_CONTRACT,          .spread = {plan->lanes, plan->unroll},
+    tile_op product = {TILE_CONTRACT,          .spread = {plan->lanes, .vectors = plan->unroll},
                        .limits = form->limits, .prefetches = plan->prefetches,
                        .fold = form->fold,     .run = form->run,
                        .block = plan->block};

@@ -8,6 +8,7 @@ typedef struct operand_plan {
     ir_node *value;   /* what the stage holds: the operand, or for a condition that is broadcast, its bit mask */
     bool staged;      /* else the register tile reads it from its array */
     bool depth_major; /* the stage's rows are points of the fold; always so for columns */
+    int fill_lanes;   /* if set, its fill has other vectors than the product */
     stage_layout layout;
 } operand_plan;
 

@@ -58,7 +58,7 @@ void gpu_write_store(tile_program *p, tile_op store, const ir_ranges *folded)
     const ir_ranges *columns = &store.sides[SIDE_COLUMNS]->ranges;
     const ir_range *inner = columns->count ? &columns->items[columns->count - 1] : NULL;
     int lanes = inner ? store.spread.lanes : 1;
-    while (columns->count > 1 && !alignment_divides(c, inner->hi, lanes))
+    while (inner && columns->count > 1 && !alignment_divides(c, inner->hi, lanes))
         lanes /= 2;
     store.spread.vectors = store.spread.lanes / lanes;
     store.is_ragged = inner && !alignment_divides(c, inner->hi, lanes);

@@ -77,6 +77,6 @@ void reduce_write_blocks(call *c, step *work, const int64_t *block, int64_t rows
     p->batch = (ir_ranges){work->ranges.items, work->ranges.count - SIDES, 0};
     p->pieces_each = (rows_each + block[0] * block[1] - 1) / (block[0] * block[1]);
     reduce_write_folds(p, (tile){.spans = {spans[1], spans[0]}}, lanes, vectors);
-    tile_append(p, (tile_op){TILE_STORE, {spans[1], spans[0]}, .spread = {1, 1}, .work = work});
+    tile_append(p, (tile_op){TILE_STORE, {spans[1], spans[0]}, .spread = {1, .vectors = 1}, .work = work});
     family_launch_tiles(p, k);
 }

@@ -107,7 +107,7 @@ static void write_tiles(call *c, const reduction *r, knobs *k)
     ir_ranges rest = {work->ranges.items + r->rows, work->ranges.count - r->rows, 0};
     tile_append(p, (tile_op){TILE_STORE,
                              {rest.count ? tile_add_span(p, SPAN_WHOLE, rest, 0) : NULL, rows},
-                             .spread = {r->rest_lanes, 1},
+                             .spread = {r->rest_lanes, .vectors = 1},
                              .work = work});
     family_launch_tiles(p, k);
 }

@@ -45,8 +45,8 @@ void reduce_write_folds(tile_program *p, tile model, int lanes, int vectors)
     model.place = TILE_REGISTERS;
     list_each (fold, folds) {
         model.name = arena_format(p->c->pool, "fold%d", p->all.count);
-        tile_append(p, (tile_op){TILE_REDUCE, .spread = {lanes, vectors}, .result = tile_add(p, model, *fold),
-                                 .fold = ir_fold_of(p->c->pool, *fold)});
+        tile_append(p, (tile_op){TILE_REDUCE, .spread = {lanes, .vectors = vectors},
+                                 .result = tile_add(p, model, *fold), .fold = ir_fold_of(p->c->pool, *fold)});
     }
 }
 
@@ -56,7 +56,7 @@ static void write_tiles(call *c, step *work, int rows, int64_t each, int lanes, 
     p->batch = (ir_ranges){work->ranges.items, rows, 0};
     p->pieces_each = each;
     reduce_write_folds(p, (tile){0}, lanes, vectors);
-    tile_op store = {TILE_STORE, .spread = {1, 1}, .work = work};
+    tile_op store = {TILE_STORE, .spread = {1, .vectors = 1}, .work = work};
     ir_ranges rest = {work->ranges.items + rows, work->ranges.count - rows, 0};
     if (rest.count) {
         const ir_range *innermost = &rest.items[rest.count - 1];

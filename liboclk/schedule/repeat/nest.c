@@ -98,7 +98,7 @@ static void lower_loops(scope *s, const repeat_plan *plan, step *nest, int level
 {
     launch *l = s->l;
     int after = nest->ranges.count - level - 1;
-    if (after < 0) {
+    if (after < 0 || !nest->ranges.items) {
         lower_point(s, nest);
         return;
     }

@@ -35,7 +35,7 @@ static void allow(wavefront *w, const region_access *store, const region_access 
 {
     call *c = w->c;
     ir_graph *g = c->graph;
-    int64_t by_round[IR_MAX_RANK], by_row[IR_MAX_RANK], gaps[IR_MAX_RANK];
+    int64_t by_round[IR_MAX_RANK] = {0}, by_row[IR_MAX_RANK] = {0}, gaps[IR_MAX_RANK] = {0};
     int count = 0;
     for (int axis = 0; axis < store->array->rank; axis++) {
         ir_node *own = store->subscripts[axis];

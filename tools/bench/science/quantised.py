@@ -64,7 +64,9 @@ def inputs(r: Any, rows: int, q: Any) -> dict[str, Any]:
 
 
 def product(v: Any, weights: Any) -> dict[str, Any]:
-    return dict(y=v.x.reshape(len(v.x), -1) @ (np.float32(v.d)[..., None] * np.float32(weights)).reshape(N, -1).T)
+    return dict(
+        y=v.x.reshape(len(v.x), -1) @ (v.d.astype(np.float32)[..., None] * np.float32(weights)).reshape(N, -1).T
+    )
 
 
 ROUNDED = """let s[m in M, b in B] = max(abs(x[m, b, j]) for j in 32) / 127;
