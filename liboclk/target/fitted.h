@@ -28,6 +28,7 @@ enum {
 enum {
     CPU_CHAIN_KEYS = 96, /* of a block */
     CPU_CHAIN_QUERIES = 64,
+    CPU_CHAIN_UNROLL = 4, /* at 2, LLVM 15 spills an accumulator of attention's second product */
     CPU_NEAR_BYTES = 1024 /* between the points of a fold, past which their lines crowd a few sets of the cache */
 };
 

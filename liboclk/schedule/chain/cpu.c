@@ -201,7 +201,7 @@ static void choose_registers(call *c, chain_plan *plan, knobs *k)
     if (shape[0] * shape[1] / lanes > MOST_ACCUMULATORS)
         knob_fail(k, "the register tile needs %lld accumulators, and at most %d are allowed",
                   (long long)(shape[0] * shape[1] / lanes), MOST_ACCUMULATORS);
-    plan->spread = (tile_spread){lanes, (int)knob_number(k, "unroll", 1, 2, (ir_interval){1, 8}),
+    plan->spread = (tile_spread){lanes, (int)knob_number(k, "unroll", 1, CPU_CHAIN_UNROLL, (ir_interval){1, 8}),
                                  .registers = {shape[1], shape[0], 1}};
     list_each (own, plan->contractions)
         own->op.spread = plan->spread;
