@@ -223,7 +223,7 @@ static void lift(expander *x, ir_statement *statement, int block_ranges, bool is
         store->value = fresh_copy(x, store->value, &renamed);
         for (int axis = 0; store->array && axis < store->array->rank; axis++)
             store->subscripts[axis] =
-                is_let ? ranges.items[axis].index : fresh_copy(x, store->subscripts[axis], &renamed);
+                is_let && ranges.items ? ranges.items[axis].index : fresh_copy(x, store->subscripts[axis], &renamed);
     }
 }
 
@@ -231,7 +231,7 @@ static void lift(expander *x, ir_statement *statement, int block_ranges, bool is
 static const block_range *boxless_block(const expander *x, int block_ranges)
 {
     for (const block_range *block = x->blocks; block < x->blocks + block_ranges; block++)
-        if (!block->extent)
+        if (!block->extent && block->origin)
             return block;
     return NULL;
 }

@@ -176,8 +176,13 @@ setting_part family_schedule(call *c, step *work, const given_part *given, bool 
     else if (c->target->is_gpu) /* groups of one item would run for long enough to hang a display */
         knob_offer(&k, "style", NULL);
 
-    if (work->is_chain || work->may_fuse) /* fusion has read it already, but this offers it to the tuner */
+    /* Fusion has read this key already, but reading it here offers it to the tuner. */
+    if (work->is_kept_apart)
+        knob_switch(&k, "fuse", true, false);
+    else if (work->is_chain || work->may_fuse)
         knob_switch(&k, "fuse", work->is_chain, work->is_chain);
+    else if (work->is_fused)
+        knob_switch(&k, "fuse", true, true);
 
     const family *chosen = first_taker(c, work, &k.used);
     if (given->family) {

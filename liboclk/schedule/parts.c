@@ -85,13 +85,6 @@ static void match_by_position(call *c, const steps *all, const given_setting *se
     }
 }
 
-void parts_note_statements(call *c, const given_setting *setting)
-{
-    list_each (part, setting->parts)
-        if (part->step)
-            list_push(c->pool, &c->named_statements, statement_of(part));
-}
-
 static bool reads_fuse(call *c, const given_part *part, bool *fuses)
 {
     list_each (pair, part->pairs) {
@@ -101,6 +94,21 @@ static bool reads_fuse(call *c, const given_part *part, bool *fuses)
         }
     }
     return false;
+}
+
+void parts_note_statements(call *c, const given_setting *setting)
+{
+    bool fuses;
+    if (reads_fuse(c, &setting->overrides, &fuses) && !fuses)
+        list_push(c->pool, &c->unfused_statements, 0);
+    list_each (part, setting->parts) {
+        if (part->step)
+            list_push(c->pool, &c->named_statements, statement_of(part));
+        /* A chain's part undoes only the chain. */
+        bool may_undo = part->step ? !strstr(part->step, "-chain") : setting->parts.count == 1;
+        if (may_undo && reads_fuse(c, part, &fuses) && !fuses)
+            list_push(c->pool, &c->unfused_statements, part->step ? statement_of(part) : 0);
+    }
 }
 
 bool parts_decide_fusion(call *c, int statement, const char *role, bool *fuses)

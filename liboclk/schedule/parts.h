@@ -17,7 +17,7 @@ typedef struct step_part {
     const given_part *given; /* never NULL */
 } step_part;
 
-/* Sets the call's `named_statements`. */
+/* Sets the call's `named_statements` and `unfused_statements`. */
 void parts_note_statements(call *c, const given_setting *setting);
 /* Whether the call's setting says if the step of a statement is to be fused into one with this role: by the key `fuse`,
  * or by a part for that step. */

@@ -18,6 +18,18 @@ static void remove_step(steps *block, int position)
     memmove(&block->items[position], &block->items[position + 1], (size_t)(block->count - position) * sizeof(step *));
 }
 
+bool step_accepts_fusion(call *c, step *into)
+{
+    list_each (statement, c->unfused_statements)
+        into->is_kept_apart |= !*statement || *statement == into->statement;
+    if (into->is_kept_apart) { /* a part for the fused step would not suit it */
+        into->role = "apart";
+        into->is_recut = true;
+    }
+    into->is_fused = !into->is_kept_apart;
+    return into->is_fused;
+}
+
 /* The steps that read a let, and how. */
 typedef struct readers {
     steps list;
@@ -288,6 +300,8 @@ static bool try_inline(call *c, steps *block, int position, bool with_folds)
     if (found.list.count &&
         (found.stale || !(with_folds ? should_become_phase(c, let, &found) : should_inline(c, let, &found))))
         return false;
+    if (found.list.count && with_folds && !step_accepts_fusion(c, found.list.items[0]))
+        return false;
     if (found.list.count && !reads_each_element_once(c, let, &found))
         list_each (store, let->stores)
             store->value = pin_value(c, store->value);
@@ -417,8 +431,9 @@ static bool try_merge_siblings(call *c, steps *block, int position)
     list_each (store, first->stores)
         list_push(c->pool, &merged.stores, *store);
     step_merge_folds(c, &merged);
-    if (step_outer_folds(c, &merged).count > 1)
+    if (step_outer_folds(c, &merged).count > 1 || !step_accepts_fusion(c, second))
         return false;
+    merged.is_fused = true;
     call_explain(c, "lines %d and %d fold the same data, and run as one", first->line, second->line);
     merged.line = first->line;
     merged.role = "merged";

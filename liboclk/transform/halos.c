@@ -201,7 +201,8 @@ static bool try_join(call *c, step_region *region, const steps *block, int posit
         if (!(covered >> k & 1) && !ir_is_int(region->grid.items[k].hi, 1))
             return false;
     const region_span *innermost = &member.spans[let->ranges.count - 1];
-    if (!innermost->scale || innermost->dimension != region->grid.count - 1)
+    if (!innermost->scale || innermost->dimension != region->grid.count - 1 ||
+        !step_accepts_fusion(c, block->items[last]))
         return false;
     step_rewrite(c, let, pin_terms);
     list_each (store, let->stores)

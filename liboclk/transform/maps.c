@@ -179,7 +179,7 @@ static void fuse_in_block(call *c, steps *block, ir_ranges *repeats)
         step *work = block->items[k];
         bool maps = is_map(c, work);
         step *second = open && maps ? over_same_points(c, open, work) : NULL;
-        if (second && can_fuse(c, open, second, repeats)) {
+        if (second && can_fuse(c, open, second, repeats) && step_accepts_fusion(c, open)) {
             fuse(c, open, second, block, k + 1, repeats->count > 0);
             continue;
         }

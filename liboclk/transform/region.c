@@ -56,7 +56,7 @@ step *region_step(call *c, step_region *region, const char *role)
 {
     step *whole = step_beside(c, region->members.items[region->members.count - 1].work, role);
     whole->region = region;
-    whole->is_recut = true;
+    whole->is_recut = whole->is_fused = true;
     list_each (member, region->members)
         list_push(c->pool, &whole->body, member->work);
     forget_views_in_place(c, &whole->body);

@@ -84,7 +84,7 @@ static bool touches_target_of(call *c, step *work, const step *other)
 static bool try_add(call *c, streamer *all, int count, step *work, const step_array *matrix)
 {
     streamer next;
-    if (!streams(c, work, matrix, &next))
+    if (work->is_kept_apart || !streams(c, work, matrix, &next))
         return false;
     for (int k = 0; k < count; k++)
         if (next.row.hi != all[k].row.hi || !stays_in_row(c, &next, &all[k]) || !stays_in_row(c, &all[k], &next))
@@ -113,7 +113,7 @@ static step *share_from(call *c, const steps *block, int position)
         while (is_large_matrix(c, (*access)->ref) && count < MOST_MEMBERS && position + count < block->count &&
                try_add(c, all, count, block->items[position + count], (*access)->ref))
             count++;
-        if (count < 2)
+        if (count < 2 || !step_accepts_fusion(c, all[count - 1].member.work))
             continue;
         step_region *region = arena_new(c->pool, step_region);
         list_push(c->pool, &region->grid, all[0].row);

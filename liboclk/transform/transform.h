@@ -24,6 +24,9 @@ void steps_guard_loops(call *c, steps *block);
 /* Cuts each step that has more outer folds than this into several. */
 enum { STEP_MOST_FOLDS = 32 };
 void steps_cut_crowded(call *c, steps *block);
+/* To be asked just before other steps are fused into this one. Says whether the setting allows it, and notes that the
+ * tuner has a choice. */
+bool step_accepts_fusion(call *c, step *into);
 /* Inlines lets, drops needless fills, and merges sibling folds. */
 void steps_fuse(call *c, steps *block);
 /* Makes one step of consecutive maps over the same points. */

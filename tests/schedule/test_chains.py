@@ -172,3 +172,32 @@ def test_a_chain_that_does_not_fit_says_why(oclk):
         oclk, attention(), "H=1", "M=512", "N=512", "E=4096", "D=4096", "--target", "nvidia-sm90"
     )
     assert launches > 1 and "is not fused: it would compute the product" in said and "do not fit a work-group" in said
+
+
+PAGED = """
+kernel attn(q: f32[H, M, E], page: i32[P], k: f16[PAGES, H, 16, E], v: f32[PAGES, H, 16, D], out o: f32[H, M, D]) {
+    let s[h in H, i in M, j in 16 * P - 5] = sum(q[h, i, e] * k[page[j / 16], h, j % 16, e] for e in E);
+    let top[h in H, i in M] = max(s[h, i, j] for j in 16 * P - 5);
+    let total[h in H, i in M] = sum(exp(s[h, i, j] - top[h, i]) for j in 16 * P - 5);
+    o[h, i, d] = sum(exp(s[h, i, j] - top[h, i]) * v[page[j / 16], h, j % 16, d] for j in 16 * P - 5) / total[h, i];
+}"""
+
+
+@pytest.mark.parametrize(("m", "setting"), [(2, "along=1"), (3, "along=1,split=3"), (3, "along=0"), (21, "fuse=on")])
+def test_paged_keys_and_pages_that_are_missing(oclk, m, setting):
+    r = np.random.default_rng(m)
+    k, v = r.standard_normal((9, 2, 16, 37)).astype(np.float16), np.float32(r.standard_normal((9, 2, 16, 43)))
+    q, page = np.float32(r.standard_normal((2, m, 37))), np.int32(r.integers(-1, 11, 23))
+    got = oclk.run(PAGED, "--setting", setting, q=q, page=page, k=k, v=v)["o"]
+
+    def joined(cache):
+        pages = np.where(((page >= 0) & (page < 9))[:, None, None, None], cache[page.clip(0, 8)], 0)
+        return pages.swapaxes(0, 1).reshape(2, 16 * 23, -1)[:, :-5]
+
+    np.testing.assert_allclose(got, expected(q, joined(k), joined(v), lambda i, j: True), atol=2e-5)
+
+
+def test_few_queries_run_their_vectors_along_the_keys_rows(oclk):
+    sizes = ["H=2", "M=4", "P=512", "PAGES=512", "E=64", "D=64", "--target", "cpu-avx2"]
+    tiles = oclk("emit", oclk.kernel(PAGED), *sizes, "--stage", "tiles").stdout
+    assert "8 lanes along the depth" in tiles and "contract fold1[i, d]" in tiles

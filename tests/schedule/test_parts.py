@@ -70,21 +70,20 @@ def test_unnamed_parts_skip_steps_that_are_now_cut_differently(oclk):
     assert parts[0].startswith("map:width=2,step") and parts[3].startswith("map:width=4,step")
 
 
-@pytest.mark.parametrize(
-    "stored",
-    ["reduce:width=2;scan:width=2;reduce:width=2", "reduce:width=2,step=4;scan:width=2,step=5;reduce:width=2,step=6"],
-    ids=["unnamed", "named"],
-)
-def test_a_neighbour_with_other_steps_does_no_harm(oclk, plant, stored):
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_neighbour_with_other_steps_does_no_harm(oclk, plant, is_named):
+    """The stored setting is marked by a key that costs nothing, so the cost model has no reason to refuse it."""
+    mark = "coalesce=aligned"
     defaults = [setting_of(oclk, SAMPLE, f"B={rows}", "N=150000")[0] for rows in (1, 6)]
-    plant(SAMPLE, ["B=4", "N=100"], stored, sizes=[4, 150000])
-    assert all("width=2" in part for part in setting_of(oclk, SAMPLE, "B=4", "N=150000")[0])
+    stored = ";".join(setting_of(oclk, SAMPLE, "B=4", "N=150000", "--setting", mark)[0])
+    plant(SAMPLE, ["B=4", "N=100"], stored if is_named else re.sub(r",step=\d+", "", stored), sizes=[4, 150000])
+    assert all(mark in part for part in setting_of(oclk, SAMPLE, "B=4", "N=150000")[0])
     assert setting_of(oclk, SAMPLE, "B=1", "N=150000") == (defaults[0], "default")
 
     borrowed, origin = setting_of(oclk, SAMPLE, "B=6", "N=150000")
     assert origin == "tuned" and families(borrowed) == families(defaults[1])
     for part, default in zip(borrowed, defaults[1], strict=True):
-        assert "width=2" in part
+        assert mark in part
         assert re.findall(r"(?:split|points)=\d+", part) == re.findall(r"(?:split|points)=\d+", default)
 
 

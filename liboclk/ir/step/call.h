@@ -29,8 +29,9 @@ typedef struct call {
     int array_count;
 
     const struct given_setting *setting;
-    bool asks_for_matrix;       /* some part of it selects matrix instructions */
-    LIST(int) named_statements; /* those that the setting has parts for */
+    bool asks_for_matrix;         /* some part of it selects matrix instructions */
+    LIST(int) named_statements;   /* those that the setting has parts for */
+    LIST(int) unfused_statements; /* those for which it says `fuse=off`; 0 stands for all */
 
     /* The keys that all families share, for the step at hand. Until there is one, the style is that of the overrides.
      */

@@ -44,6 +44,8 @@ typedef struct step {
     const char *role;    /* where it was split off that statement, a word for what it does; else NULL */
     bool is_recut;       /* by a rule that settings with no step names do not know of: see schedule/parts.h */
     bool is_chain;       /* several steps were fused into it: see schedule/chain/fuse.c */
+    bool is_fused;       /* it has taken in others, and a setting could keep them apart */
+    bool is_kept_apart;  /* a setting has done so */
     bool may_fuse;       /* it could be the last member of such a step */
     bool has_lets;       /* transform/small_axes.c has put one in it */
     bool keeps_grouping; /* a let that is a product has been put in it */
