@@ -13,7 +13,10 @@ os.environ["OCLK_LIBRARY"] = str(BUILD / "liboclk/install/liboclk.so")
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """No test sees the user's tuned settings, or the user's choice of what to record."""
-    os.environ["OCLK_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    cache = tmp_path_factory.mktemp("cache")
+    os.environ["OCLK_CACHE_DIR"] = str(cache)
+    # Saving a program costs PoCL a second compile, so it has no place. Tests of saving name folders of their own.
+    (cache / "binaries").touch()
     os.environ.pop("OCLK_RECORD", None)
     # Tests use small sizes to reach the edges of schedules, which a shared program would pass by.
     os.environ["OCLK_SPECIALIZE"] = "1"

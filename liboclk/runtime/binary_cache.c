@@ -91,6 +91,17 @@ unsigned char *binary_cache_load(binary_cache *cache, digest key, size_t *size)
     return named ? load_file(path, key, size) : NULL;
 }
 
+bool binary_cache_has_place(binary_cache *cache, digest key)
+{
+    char path[PATH_SIZE];
+    bool is_made = name_file(path, cache->folder, key) && file_make_parents(path) == 0;
+    os_folder *folder = is_made ? os_folder_open(cache->folder) : NULL;
+    if (folder)
+        os_folder_close(folder);
+    cache->failed_saves += !folder;
+    return folder != NULL;
+}
+
 void binary_cache_save(binary_cache *cache, digest key, const unsigned char *binary, size_t size)
 {
     char path[PATH_SIZE];

@@ -26,6 +26,8 @@ void binary_cache_ship(binary_cache *cache, const char *cache_dir);
 digest binary_key(const char *source, const device_facts *facts);
 /* The caller frees the result, which is NULL unless a file is there, whole and unharmed. */
 unsigned char *binary_cache_load(binary_cache *cache, digest key, size_t *size);
+/* Makes the folder. Asking a driver for a binary may cost a compile, so ask this first. */
+bool binary_cache_has_place(binary_cache *cache, digest key);
 void binary_cache_save(binary_cache *cache, digest key, const unsigned char *binary, size_t size);
 
 typedef struct binary_usage {

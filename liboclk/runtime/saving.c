@@ -20,6 +20,8 @@ typedef struct binary_request {
 static void fetch_and_save_binary(void *data)
 {
     const binary_request *asked = data;
+    if (!binary_cache_has_place(asked->cache, asked->key))
+        return;
     /* There is a size for each device of the OpenCL context, and only ours has been built for. */
     size_t sizes[MAX_CONTEXT_DEVICES] = {0};
     size_t answered = 0;

@@ -201,3 +201,14 @@ def test_few_queries_run_their_vectors_along_the_keys_rows(oclk):
     sizes = ["H=2", "M=4", "P=512", "PAGES=512", "E=64", "D=64", "--target", "cpu-avx2"]
     tiles = oclk("emit", oclk.kernel(PAGED), *sizes, "--stage", "tiles").stdout
     assert "8 lanes along the depth" in tiles and "contract fold1[i, d]" in tiles
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_two_products_with_the_same_operands(oclk, style):
+    source = """kernel f(q: f32[H, M, E], k: f32[H, N, E], v: f32[H, N, D], out y: i64[H, M]) {
+        y[h, i] = sum(argmax(q[h, i, e] * k[h, j, e] for e in E)
+            - argmin(q[h, i, e] * k[h, j, e] for e in E) for j in N); }"""
+    data = inputs(33, 35, e=33)
+    terms = data["q"][:, :, None] * data["k"][:, None]
+    got = oclk.run(source, "--setting", style, **data)["y"]
+    np.testing.assert_array_equal(got, (terms.argmax(-1) - terms.argmin(-1)).sum(-1))

@@ -142,6 +142,7 @@ const command compile_command = {
     .summary = "Build the programs of a workload ahead of time.",
     .words = "--workload FILE",
     .options = options,
-    .examples = "OCLK_RECORD=calls.jsonl ./application && oclk compile --workload calls.jsonl --out shipped\n",
+    .examples = "OCLK_RECORD=calls.jsonl ./application\n"
+                "oclk compile --workload calls.jsonl --out shipped\n",
     .run = compile,
 };

@@ -19,6 +19,7 @@ typedef struct chain_contraction {
     int64_t depth;  /* of a product: the points of a K tile */
     bool is_whole;  /* one K tile holds all of them, so the queries are staged once */
     void *operands; /* the style's plan for them */
+    tiles written;  /* their tiles so far */
 } chain_contraction;
 
 typedef struct chain_plan {

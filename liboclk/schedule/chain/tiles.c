@@ -135,11 +135,20 @@ static bool any_fold_has(const writer *w, int pass, const ir_node *node)
     return false;
 }
 
-static void write_operands(const writer *w, const chain_contraction *own, tile_side side)
+static void write_operands(const writer *w, chain_contraction *own, tile_side side)
 {
     for (int k = 0; k < own->form->operands.count; k++)
         if (own->form->operands.items[k].side == side)
-            w->plan->add_operand(w->p, own, k, true);
+            list_push(w->c->pool, &own->written, w->plan->add_operand(w->p, own, k, true));
+}
+
+/* Two contractions may have one operand, and each needs the tile that was made for it. */
+static void append_contraction(const writer *w, const chain_contraction *own, tile_op op)
+{
+    list_each (operand, own->written)
+        if ((*operand)->place == TILE_GLOBAL || ir_map_get(&w->p->standing, (*operand)->parts.items[0]))
+            ir_map_put(&w->p->standing, (*operand)->parts.items[0], *operand);
+    tile_append(w->p, op);
 }
 
 static void place_contraction(const writer *w, chain_contraction *own, const tile_span *other, const tile_span *depth)
@@ -172,7 +181,7 @@ static void write_product(const writer *w, chain_contraction *own)
                 list_push(w->c->pool, &product.prefetched, *each);
     const char *name = arena_format(w->c->pool, "product%d", (int)(own - w->contractions));
     product.result = tile_add(w->p, model_of(w, name, w->keys, product.spread), own->form->node);
-    tile_append(w->p, product);
+    append_contraction(w, own, product);
     if (!own->is_whole)
         tile_close_loop(w->p);
 }
@@ -256,7 +265,7 @@ static void write_wide_fold(const writer *w, const chain_fold *own, tile *result
     product.result = result;
     product.joins = true;
     product.scale = own->scale;
-    tile_append(w->p, product);
+    append_contraction(w, second, product);
 }
 
 static void write_fold(const writer *w, int position)
