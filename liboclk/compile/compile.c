@@ -204,6 +204,7 @@ static const struct rewrite {
     {"turning conditions into bounds", steps_normalise_conditions},
     {"pinning products", steps_pin_shared_products},
     {"gathering updates", steps_gather_updates},
+    {"sharing quotients", steps_share_quotients},
     {"unrolling small axes", steps_unroll_small_axes},
     {"selecting stores", steps_select_stores},
     {"fusing lets", steps_fuse},

@@ -169,10 +169,11 @@ static const elab_value *operation(elaborator *e, const syntax *node)
     const elab_value *operands[3];
     for (int k = 0; k < node->items.count; k++)
         operands[k] = elab_expression(e, node->items.items[k]);
-    for (int k = node->is_chained; k < node->items.count && node->op->op == IR_MUL; k++)
-        if (e->kernel && operands[k]->node && operands[k]->node->op == IR_MUL &&
-            ir_type_is_float(operands[k]->node->type))
+    for (int k = node->is_chained; k < node->items.count; k++) {
+        bool is_factor = node->op->op == IR_MUL || (node->op->op == IR_DIV && k == 0); /* a divisor stays whole */
+        if (is_factor && e->kernel && operands[k]->node && ir_is_float_product(operands[k]->node))
             e->kernel->keeps_grouping = true;
+    }
     e->at = node;
     return elab_operator(e, node, operands);
 }

@@ -157,6 +157,39 @@ ir_node *lower_choose(launch *l, ir_node *condition, ir_node *if_true, ir_node *
     return ir_bitcast(g, type, ir_or(g, kept, rest));
 }
 
+/* A CPU's compiler makes one test of the mask's bits from this. */
+static ir_node *any_lane(launch *l, ir_node *mask)
+{
+    ir_node *any = ir_bool(l->g, false);
+    for (int lane = 0; lane < mask->lanes; lane++)
+        any = ir_or(l->g, any, mask->lanes > 1 ? ir_lane(l->g, mask, lane) : mask);
+    return any;
+}
+
+/* Floats are nearly always normal, so the arms for those that are not are computed only if some lane needs them. One
+ * branch serves the first of `nodes`, and the others that are selects on the same test. */
+static void lower_rare_arms(scope *s, ir_node *const *nodes, int count)
+{
+    launch *l = s->l;
+    ir_node *test = nodes[0]->args[0], *condition = lower(s, test);
+    ir_nodes selects = {0}, usual = {0}, mended = {0};
+    for (int k = 0; k < count; k++) {
+        if (nodes[k]->op != IR_SELECT || nodes[k]->args[0] != test || recall(s, nodes[k]))
+            continue;
+        list_push(l->c->pool, &selects, nodes[k]);
+        list_push(l->c->pool, &usual, ir_splat(l->g, lower(s, nodes[k]->args[1]), lower_lanes_of(s, nodes[k])));
+    }
+    group_statement *branch = group_if(l->b, any_lane(l, ir_not(l->g, condition)));
+    scope *rare = scope_inside(s);
+    for (int k = 0; k < selects.count; k++)
+        list_push(l->c->pool, &mended,
+                  ir_select(l->g, condition, usual.items[k], lower(rare, selects.items[k]->args[2])));
+    group_else(l->b, branch, mended.items, selects.count);
+    ir_node **chosen = group_end_if(l->b, branch, usual.items);
+    for (int k = 0; k < selects.count; k++)
+        scope_bind(s, selects.items[k], chosen[k]);
+}
+
 static ir_node *lower_select(scope *s, ir_node *node)
 {
     launch *l = s->l;
@@ -216,13 +249,6 @@ void lower_step_invariants(scope *s, const step *work, const ir_range *unbound, 
             lower_invariants(s, store->gate, unbound, count);
         }
     }
-}
-
-static ir_node *any_lane(launch *l, ir_node *mask)
-{
-    ir_node *bits = ir_cast(l->g, IR_I32, mask);
-    const ir_operator *either = ir_operator_simple(l->g, "any", (ir_op[]){IR_OR}, (ir_type[]){IR_I32}, 1);
-    return ir_cast(l->g, IR_BOOL, lower_join_lanes(l, either, &bits)[0]);
 }
 
 /* The `while` is tested in the body, since it may hold loops of its own. Each lane keeps its states once its test has
@@ -302,8 +328,11 @@ ir_node *lower(scope *s, ir_node *node)
 ir_node **lower_all(scope *s, ir_node *const *nodes, int count)
 {
     ir_node **values = arena_array(s->l->c->pool, ir_node *, count);
-    for (int k = 0; k < count; k++)
+    for (int k = 0; k < count; k++) {
+        if (nodes[k]->op == IR_SELECT && ir_is_normal_test(s->l->g, nodes[k]->args[0]) && !recall(s, nodes[k]))
+            lower_rare_arms(s, nodes + k, count - k);
         values[k] = lower(s, nodes[k]);
+    }
     return values;
 }
 

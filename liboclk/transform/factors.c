@@ -5,10 +5,13 @@
  *
  * Integers wrap, and may always be sorted. With floats, a[i, k] * w[k] might overflow or underflow where the plain
  * reading does not. A step before the product tests each such operand, and the plain spelling runs instead if one
- * fails. */
+ * fails.
+ *
+ * A divisor joins a side as a factor does. One factor or divisor that varies with both sides, but not with the fold,
+ * moves out of the sum. The test then also holds the sides to sizes whose products and sums are all normal. */
 #include "transform/normal.h"
 
-#include <float.h>
+#include <math.h>
 
 enum { MOST_FACTORS = 8, MOST_RANGES = 16, SHORTEST_SIDE = 32, MUCH_WORK = 1 << 24 };
 
@@ -18,12 +21,27 @@ typedef struct side {
     ir_node *is_safe; /* no partial product is infinite, NaN, or rounded below the normal numbers */
 } side;
 
-static bool find_factors(call *c, ir_node *term, ir_nodes *factors)
+typedef struct factor {
+    ir_node *value;
+    ir_op op; /* IR_MUL or IR_DIV */
+} factor;
+
+typedef LIST(factor) factors;
+
+typedef struct sorted_term {
+    side sides[2];
+    factor outside; /* its value is NULL if there is none */
+} sorted_term;
+
+static bool find_factors(call *c, ir_node *term, factors *found)
 {
-    if (term->op == IR_MUL && factors->count < MOST_FACTORS && term->depth < IR_MAX_DEPTH / 4)
-        return find_factors(c, term->args[0], factors) && find_factors(c, term->args[1], factors);
-    list_push(c->pool, factors, term);
-    return factors->count <= MOST_FACTORS;
+    if (found->count >= MOST_FACTORS || term->depth >= IR_MAX_DEPTH / 4)
+        return false;
+    if (term->op == IR_MUL)
+        return find_factors(c, term->args[0], found) && find_factors(c, term->args[1], found);
+    bool divides = ir_is_float_product(term);
+    list_push(c->pool, found, divides ? (factor){term->args[1], IR_DIV} : (factor){term, IR_MUL});
+    return !divides || find_factors(c, term->args[0], found);
 }
 
 static unsigned ranges_of(call *c, const step *work, const ir_node *node)
@@ -39,18 +57,30 @@ static bool is_within(unsigned some, unsigned all)
     return !(some & ~all);
 }
 
-static void multiply(ir_graph *g, side *own, ir_node *factor)
+static ir_node *is_zero(ir_graph *g, ir_node *value)
 {
-    ir_node *product = own->product ? ir_mul(g, own->product, factor) : factor;
-    if (own->product && ir_type_is_float(factor->type)) {
-        bool is_single = factor->type == IR_F32;
-        ir_node *size = ir_unary(g, IR_ABS, product), *zero = ir_float(g, factor->type, 0);
-        ir_node *is_exact = ir_or(g, ir_eq(g, own->product, zero), ir_eq(g, factor, zero));
-        ir_node *is_normal = ir_le(g, ir_float(g, factor->type, is_single ? FLT_MIN : DBL_MIN), size);
-        ir_node *is_finite = ir_le(g, size, ir_float(g, factor->type, is_single ? FLT_MAX : DBL_MAX));
-        own->is_safe = ir_and(g, own->is_safe, ir_and(g, is_finite, ir_or(g, is_normal, is_exact)));
+    return ir_eq(g, value, ir_float(g, value->type, 0));
+}
+
+static void multiply(ir_graph *g, side *own, factor by)
+{
+    ir_node *product = own->product ? ir_binary(g, by.op, own->product, by.value) : by.value;
+    if (own->product && ir_type_is_float(product->type)) {
+        ir_node *has_zero = ir_or(g, is_zero(g, own->product), is_zero(g, by.value));
+        ir_node *is_exactly_zero = ir_and(g, has_zero, is_zero(g, product));
+        own->is_safe = ir_and(g, own->is_safe, ir_or(g, ir_test_normal(g, product), is_exactly_zero));
     }
     own->product = product;
+}
+
+/* Whether the product of two such values is normal or 0, and 2^62 of those still have a finite sum. */
+static ir_node *is_moderate(ir_graph *g, ir_node *value)
+{
+    bool is_single = value->type == IR_F32;
+    ir_node *size = ir_unary(g, IR_ABS, value);
+    ir_node *least = ir_float(g, value->type, ldexp(1, is_single ? -63 : -511));
+    ir_node *most = ir_float(g, value->type, ldexp(1, is_single ? 32 : 480));
+    return ir_or(g, is_zero(g, value), ir_and(g, ir_le(g, least, size), ir_le(g, size, most)));
 }
 
 /* Whether one side has enough points that the other lacks for a tile to reuse that other. */
@@ -62,36 +92,53 @@ static bool is_long(call *c, const step *work, unsigned ranges)
     return ranges && points >= SHORTEST_SIDE;
 }
 
-/* Returns false unless the factors of a term fall into two sides, and are not so already. */
-static bool sort_factors(call *c, const step *work, ir_node *term, side *sides)
+/* The ranges of each side are those of the widest factors that vary with the fold. */
+static void find_sides(call *c, const step *work, const ir_fold *fold, const factors *all, side *sides)
 {
-    ir_nodes factors = {0};
-    if (!find_factors(c, term, &factors) || factors.count < 3)
-        return false;
     for (int k = 0; k < 2; k++) {
         sides[k] = (side){.is_safe = ir_bool(c->graph, true)};
-        list_each (factor, factors) {
-            unsigned own = ranges_of(c, work, *factor);
-            if (is_within(sides[k].ranges, own) && !(k && is_within(own, sides[0].ranges)))
+        list_each (each, *all) {
+            unsigned own = ranges_of(c, work, each->value);
+            if (each->op == IR_MUL && step_varies(c, each->value, fold->ranges.items, fold->ranges.count) &&
+                is_within(sides[k].ranges, own) && !(k && is_within(own, sides[0].ranges)))
                 sides[k].ranges = own;
         }
     }
-    list_each (factor, factors) {
-        unsigned own = ranges_of(c, work, *factor);
-        if (!is_within(own, sides[0].ranges) && !is_within(own, sides[1].ranges))
-            return false;
-        multiply(c->graph, &sides[!is_within(own, sides[0].ranges)], *factor);
-    }
-    unsigned all = ranges_of(c, work, term);
-    return (ranges_of(c, work, term->args[0]) == all || ranges_of(c, work, term->args[1]) == all) &&
-           is_long(c, work, sides[0].ranges & ~sides[1].ranges) && is_long(c, work, sides[1].ranges & ~sides[0].ranges);
 }
 
-/* 1 if a side is safe wherever the product could use it, and else 0. */
-static ir_node *is_safe_everywhere(call *c, const step *work, const ir_fold *fold, const side *own)
+/* Returns false unless the factors of a term fall into two sides, and are not so already. */
+static bool sort_factors(call *c, const step *work, const ir_fold *fold, ir_node *term, sorted_term *sorted)
+{
+    factors all = {0};
+    side *sides = sorted->sides;
+    if (!find_factors(c, term, &all) || all.count < 3)
+        return false;
+    find_sides(c, work, fold, &all, sides);
+    if (!is_long(c, work, sides[0].ranges & ~sides[1].ranges) || !is_long(c, work, sides[1].ranges & ~sides[0].ranges))
+        return false;
+    for (int divides = 0; divides < 2; divides++) {
+        list_each (each, all) {
+            unsigned own = ranges_of(c, work, each->value);
+            if ((each->op == IR_DIV) != divides)
+                continue;
+            if (is_within(own, sides[0].ranges) || is_within(own, sides[1].ranges))
+                multiply(c->graph, &sides[!is_within(own, sides[0].ranges)], *each);
+            else if (!sorted->outside.value && ir_type_is_float(term->type) &&
+                     !step_varies(c, each->value, fold->ranges.items, fold->ranges.count))
+                sorted->outside = *each;
+            else
+                return false;
+        }
+    }
+    unsigned ranges = ranges_of(c, work, term);
+    return ranges_of(c, work, term->args[0]) == ranges || ranges_of(c, work, term->args[1]) == ranges;
+}
+
+/* 1 if a test holds wherever the product could use it, and else 0. */
+static ir_node *holds_everywhere(call *c, const step *work, const ir_fold *fold, ir_node *test)
 {
     ir_graph *g = c->graph;
-    ir_node *safe = ir_cast(g, IR_I32, own->is_safe);
+    ir_node *safe = ir_cast(g, IR_I32, test);
     ir_fold all = {ir_operator_simple(g, "min", (ir_op[]){IR_MIN}, (ir_type[]){IR_I32}, 1), .values = &safe};
     ir_map renamed = {.pool = c->pool};
     for (int k = 0; k < work->ranges.count + fold->ranges.count; k++) {
@@ -107,6 +154,31 @@ static ir_node *is_safe_everywhere(call *c, const step *work, const ir_fold *fol
     return all.ranges.count ? ir_part(g, ir_fold_node(g, &all), 0) : safe;
 }
 
+/* 1 if the sorted term may stand for the plain one, and else 0. */
+static ir_node *is_safe(call *c, const step *work, const ir_fold *fold, const sorted_term *sorted)
+{
+    ir_graph *g = c->graph;
+    ir_node *outside = sorted->outside.value;
+    ir_node *safe = holds_everywhere(c, work, fold, outside ? ir_test_normal(g, outside) : ir_bool(g, true));
+    for (const side *own = sorted->sides; own < sorted->sides + 2; own++) {
+        ir_node *test = outside ? ir_and(g, own->is_safe, is_moderate(g, own->product)) : own->is_safe;
+        safe = ir_min(g, safe, holds_everywhere(c, work, fold, test));
+    }
+    return safe;
+}
+
+/* Puts the sorted term in the place of the fold's own. Adding 0 keeps an empty sum from taking a factor's sign. */
+static void put_sorted(call *c, step *work, ir_node *node, const sorted_term *sorted)
+{
+    ir_graph *g = c->graph;
+    ir_fold fold = ir_fold_of(c->pool, node);
+    fold.values[0] = ir_cast(g, fold.values[0]->type, ir_mul(g, sorted->sides[0].product, sorted->sides[1].product));
+    ir_node *sum = ir_part(g, ir_fold_node(g, &fold), 0);
+    if (sorted->outside.value)
+        sum = ir_add(g, ir_binary(g, sorted->outside.op, sum, sorted->outside.value), ir_float(g, sum->type, 0));
+    step_replace(c, work, ir_part(g, node, 0), sum);
+}
+
 static void push_sorted(call *c, step *work, steps *block)
 {
     ir_graph *g = c->graph;
@@ -114,7 +186,7 @@ static void push_sorted(call *c, step *work, steps *block)
                    !work->may_collide && !step_needs_plain_nest(c, work);
     ir_nodes folds = is_nest ? step_nodes_of(c, work, IR_FOLD) : (ir_nodes){0};
     ir_fold fold = folds.count == 1 ? ir_fold_of(c->pool, folds.items[0]) : (ir_fold){0};
-    side sides[2];
+    sorted_term sorted = {0};
     list_push(c->pool, block, work);
     if (!fold.op || fold.op->count != 1 || step_simple_join(fold.op, 0) != IR_ADD ||
         step_nodes_of(c, work, IR_LOOP).count || !step_ranges_are_plain(c, &fold.ranges))
@@ -122,21 +194,18 @@ static void push_sorted(call *c, step *work, steps *block)
     ir_node *term = fold.values[0];
     bool is_float = ir_type_is_float(term->type);
     term = !is_float && term->op == IR_CAST && term->args[0]->type == IR_I32 ? term->args[0] : term;
-    if (!sort_factors(c, work, term, sides) ||
-        (is_float &&
-         (work->keeps_grouping || c->request->kernel->keeps_grouping || step_total_cost(c, work) < MUCH_WORK)))
+    if (!sort_factors(c, work, &fold, term, &sorted) ||
+        (is_float && (!step_may_regroup(c, work) || step_total_cost(c, work) < MUCH_WORK)))
         return;
     step *plain = step_copy(c, work);
-    fold.values[0] = ir_cast(g, fold.values[0]->type, ir_mul(g, sides[0].product, sides[1].product));
-    step_replace(c, work, folds.items[0], ir_fold_node(g, &fold));
+    put_sorted(c, work, folds.items[0], &sorted);
     work->is_recut = plain->is_recut = true;
     if (!is_float)
         return;
 
     step *test = step_over_array(c, step_array_create(c, "is_safe", IR_I32, NULL, 0), work, "test");
     step_store *flag = test->stores.items;
-    flag->value =
-        ir_min(g, is_safe_everywhere(c, work, &fold, &sides[0]), is_safe_everywhere(c, work, &fold, &sides[1]));
+    flag->value = is_safe(c, work, &fold, &sorted);
     ir_node *passed = ir_lt(g, ir_index(g, 0), ir_cast(g, IR_INDEX, step_read(c, flag->array, flag->subscripts)));
     work->condition = ir_and(g, passed, work->condition);
     plain->condition = ir_and(g, ir_not(g, passed), plain->condition);

@@ -406,6 +406,21 @@ static bool is_streaming_fold(call *c, step *work)
            step_outer_folds(c, work).count == 1 && folds_stream(c, work, work->ranges.items, work->ranges.count);
 }
 
+/* Whether some read of the step's fold is contiguous along it. */
+static bool folds_along_memory(call *c, step *work)
+{
+    ir_node *node = step_outer_folds(c, work).items[0];
+    ir_ranges own = ir_fold_of(c->pool, node).ranges;
+    ir_nodes reads = nodes_of(c, node, IR_READ);
+    list_each (read, reads)
+        for (int axis = 0; axis < (*read)->arg_count; axis++)
+            if (ir_is_int(((const step_array *)(*read)->ref)->strides[axis], 1) &&
+                varies_with_all(c, *read, work->ranges.items, work->ranges.count) &&
+                step_varies(c, (*read)->args[axis], own.items, own.count))
+                return true;
+    return false;
+}
+
 /* Two independent folds of the same data become one step, which reads the data once. */
 static bool try_merge_siblings(call *c, steps *block, int position)
 {
@@ -431,7 +446,13 @@ static bool try_merge_siblings(call *c, steps *block, int position)
     list_each (store, first->stores)
         list_push(c->pool, &merged.stores, *store);
     step_merge_folds(c, &merged);
-    if (step_outer_folds(c, &merged).count > 1 || !step_accepts_fusion(c, second))
+    if (step_outer_folds(c, &merged).count > 1)
+        return false;
+    if (folds_along_memory(c, first) != folds_along_memory(c, second)) { /* one of them would have to gather */
+        first->is_recut = second->is_recut = true;
+        return false;
+    }
+    if (!step_accepts_fusion(c, second))
         return false;
     merged.is_fused = true;
     call_explain(c, "lines %d and %d fold the same data, and run as one", first->line, second->line);

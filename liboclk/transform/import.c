@@ -258,10 +258,46 @@ static ir_node *slot_variable(importer *im, const char *name, int slot, ir_inter
     return ir_in_slot(ir_index_var(im->g, name, range, 1), slot);
 }
 
+/* Whether a size is the length of a sum in a let of two or more axes, or in another fold. */
+static bool bounds_an_inner_fold(importer *im, const ir_statements *block, const ir_node *size)
+{
+    list_each (each, *block) {
+        if (bounds_an_inner_fold(im, &(*each)->body, size))
+            return true;
+        list_each (store, (*each)->stores) {
+            ir_nodes folds = nodes_of(im->c, store->value, IR_FOLD);
+            bool is_table = store->array && store->array->role == IR_ROLE_LET && store->array->rank > 1;
+            for (int k = 0; k < folds.count - !is_table; k++)
+                if (folds.items[k]->value.i == 1 && folds.items[k]->args[2] == size &&
+                    (is_table || step_uses_fold(im->c, folds.items[folds.count - 1], folds.items[k])))
+                    return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a size counts the few coordinates of many points. As a constant it is a small axis: see small_axes.c. */
+static bool counts_coordinates(importer *im, const ir_node *size)
+{
+    enum { MOST_COORDINATES = 4, MANY_POINTS = 512 };
+    const compile_request *request = im->c->request;
+    if (request->calls || request->slots[size->slot].i > MOST_COORDINATES)
+        return false;
+    list_each (parameter, request->kernel->parameters) {
+        const ir_array *array = parameter->array;
+        if (array && array->rank == 2 && array->extents[1] == size &&
+            ir_formula_run(array->extent_formulas[0], im->c->class_slots).i >= MANY_POINTS)
+            return bounds_an_inner_fold(im, &request->kernel->body, size);
+    }
+    return false;
+}
+
 /* The size class settles whether a size is 0, 1 or small, so none of this needs a guard. */
 static void import_size(importer *im, ir_node *size)
 {
     ir_interval range = call_size_range(im->c, size->slot, SMALL_EXTENT, IR_MAX_EXTENT);
+    if (counts_coordinates(im, size))
+        range.min = range.max = im->c->request->slots[size->slot].i;
     ir_node *index =
         range.min == range.max ? ir_index(im->g, range.min) : slot_variable(im, size->name, size->slot, range);
     ir_map_put(&im->c->fixed, index, index);

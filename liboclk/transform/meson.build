@@ -18,6 +18,7 @@ library_sources += files(
   'maps.c',
   'pin.c',
   'powers.c',
+  'quotients.c',
   'ragged.c',
   'region.c',
   'repeat/blocking.c',

@@ -22,6 +22,8 @@ void steps_unroll_small_axes(call *c, steps *block);
 void steps_halve_symmetric(call *c, steps *block);
 /* Sorts the factors of a product's terms by the indices that they vary with. */
 void steps_sort_factors(call *c, steps *block);
+/* Divides once for all the points of a small axis, where a sum's terms would each divide by the same value. */
+void steps_share_quotients(call *c, steps *block);
 /* Makes one pass of a stream compaction, the fill before it and the count after it. */
 void steps_join_compactions(call *c, steps *block);
 /* Turns a range that is loaded from memory into a plain one and a condition, where it then tiles. */
@@ -46,6 +48,8 @@ bool step_is_let(const step *work);
 ir_node *step_target_extent(const step *work, const ir_node *index);
 /* Whether a let is or holds a product with a name, whose grouping its readers must keep. */
 bool step_names_a_product(const step *let);
+/* Whether the language lets the float factors of its sums be regrouped. */
+bool step_may_regroup(const call *c, const step *work);
 /* A copy whose ranges and stores can be changed. */
 step *step_copy(call *c, const step *work);
 /* That each index of a plain range, the folds' included, is inside it. */

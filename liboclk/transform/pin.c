@@ -9,11 +9,6 @@
  * several uses; and a product that a minimum or a maximum is taken of, if it is spelt out again elsewhere. */
 #include "transform/transform.h"
 
-static bool is_product(const ir_node *node)
-{
-    return (node->op == IR_MUL || node->op == IR_DIV) && ir_type_is_float(node->type);
-}
-
 /* Whether a driver could fuse an operand of `user` with an addition, there or further on. */
 static bool may_add(const ir_node *user)
 {
@@ -37,7 +32,7 @@ static ir_node *pin_function(void *data, ir_node *node)
 static ir_node *pin_term(void *data, ir_node *node)
 {
     ir_node *value = pin_function(data, node);
-    return is_product(value) ? ir_unary(((pinning *)data)->g, IR_PINNED, value) : value;
+    return ir_is_float_product(value) ? ir_unary(((pinning *)data)->g, IR_PINNED, value) : value;
 }
 
 /* Fusion never copies a fold or a loop, so they are left as they are. */
@@ -133,7 +128,7 @@ static void find_respelt_products(survey *s, ir_map *chosen)
     ir_map shapes = {.pool = c->pool}, compared = {.pool = c->pool}, added = {.pool = c->pool};
     bool compares = false;
     list_each (node, s->nodes)
-        compares |= is_product(*node) && usage_of(s, *node)->is_compared;
+        compares |= ir_is_float_product(*node) && usage_of(s, *node)->is_compared;
     if (!compares)
         return;
     list_each (node, s->nodes) {
@@ -141,9 +136,9 @@ static void find_respelt_products(survey *s, ir_map *chosen)
         ir_map_put(&shapes, *node, shape);
         for (int k = 0; k < (*node)->arg_count; k++) {
             const ir_node *operand = (*node)->args[k];
-            if (is_product(operand) && usage_of(s, operand)->is_compared)
+            if (ir_is_float_product(operand) && usage_of(s, operand)->is_compared)
                 ir_map_put(&compared, ir_map_get(&shapes, operand), shape);
-            else if (is_product(operand) && may_add(*node))
+            else if (ir_is_float_product(operand) && may_add(*node))
                 ir_map_put(&added, ir_map_get(&shapes, operand), shape);
         }
     }
@@ -176,7 +171,7 @@ void steps_pin_shared_products(call *c, steps *block)
     pinning p = {c->graph, {.pool = c->pool}};
     list_each (node, s.nodes) {
         const usage *uses = usage_of(&s, *node);
-        if (is_product(*node) && uses->is_added && (uses->count > 1 || ir_map_get(&respelt, *node)))
+        if (ir_is_float_product(*node) && uses->is_added && (uses->count > 1 || ir_map_get(&respelt, *node)))
             ir_map_put(&p.done, *node, ir_unary(p.g, IR_PINNED, ir_map_args(p.g, *node, substituted, &p)));
     }
     if (p.done.count)

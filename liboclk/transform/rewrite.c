@@ -67,8 +67,13 @@ bool step_names_a_product(const step *let)
 {
     bool names = let->keeps_grouping;
     list_each (store, let->stores)
-        names |= store->value->op == IR_MUL;
+        names |= ir_is_float_product(store->value);
     return names;
+}
+
+bool step_may_regroup(const call *c, const step *work)
+{
+    return !work->keeps_grouping && !c->request->kernel->keeps_grouping;
 }
 
 step *step_copy(call *c, const step *work)

@@ -3,7 +3,7 @@
  * 1. A fold over a few constant points becomes a chain of its operator.
  * 2. A `let` whose every element serves one point of one reader is computed at that point. Equal elements are then the
  *    same node, so nothing is computed twice and nothing has to be pinned. The reader's small axes are written out
- *    where that is what it takes.
+ *    where that is what it takes. So is a large pairwise `let` that a few steps read, in each of them.
  * 3. A small axis of a target is written out if its points share much of their work.
  *
  *     let total[i in N] = sum(f[q, i] for q in 2);  g[q, i] = f[q, i] / total[i]
@@ -18,6 +18,7 @@ enum {
     MOST_POINTS = 32,
     MOST_NODES = 2000, /* of a step that has grown here */
     MOST_READERS_APART = 64,
+    MOST_READERS = 3, /* steps, of a pairwise let */
     CHEAP_COST = 16
 };
 
@@ -144,25 +145,54 @@ static ir_nodes reads_of_let(call *c, step *reader, const step *let)
     return own;
 }
 
-/* The position of the only step that reads a let, if nothing up to and including it writes what the let reads. */
-static int only_reader(call *c, const steps *block, int position)
+/* The steps that read a let; none unless they are assignments, and nothing before one writes what the let reads. */
+static steps readers_of(call *c, const steps *block, int position)
 {
     step *let = block->items[position];
     ir_nodes sources = step_all_reads(c, let);
-    int reader = -1;
+    steps readers = {0};
     bool is_stale = false;
     for (int k = position + 1; k < block->count; k++) {
         step *work = block->items[k];
         bool reads = false;
         list_each (store, let->stores)
             reads |= step_reads(c, work, store->array);
-        for (int n = 0; n < sources.count && reader < 0; n++)
-            is_stale |= step_writes(work, sources.items[n]->ref);
-        if (reads && (reader >= 0 || is_stale || work->kind != IR_ASSIGN))
-            return -1;
-        reader = reads ? k : reader;
+        list_each (source, sources)
+            is_stale |= step_writes(work, (*source)->ref);
+        if (reads && (is_stale || work->kind != IR_ASSIGN))
+            return (steps){0};
+        if (reads)
+            list_push(c->pool, &readers, work);
     }
-    return reader;
+    return readers;
+}
+
+/* The lets that are far larger than all that they are made from, such as the distances between all pairs of points.
+ * Memory would cost them more than computing them again. */
+static steps find_pairwise_lets(call *c, const steps *block)
+{
+    enum { LARGER_THAN_CACHE = 1 << 20, SHORTEST_SIDE = 32, MOST_COST = 64 };
+    steps pairwise = {0};
+    list_each (work, *block) {
+        const ir_ranges *ranges = &(*work)->ranges;
+        if (!is_plain_let(c, *work) || call_estimate_points(c, ranges->items, ranges->count) < LARGER_THAN_CACHE ||
+            step_cost(c, *work) > MOST_COST)
+            continue;
+        ir_nodes reads = step_all_reads(c, *work);
+        bool is_pairwise = true;
+        list_each (read, reads) {
+            bool is_reused = false;
+            list_each (range, *ranges)
+                is_reused |=
+                    !ir_depends(c->graph, *read, range->index) && call_estimate_points(c, range, 1) >= SHORTEST_SIDE;
+            list_each (earlier, pairwise)
+                is_reused |= step_writes(*earlier, (*read)->ref);
+            is_pairwise &= is_reused;
+        }
+        if (is_pairwise)
+            list_push(c->pool, &pairwise, *work);
+    }
+    return pairwise;
 }
 
 /* Finds the reader's indices that must be written out before each element of the let serves one point alone, or one
@@ -240,40 +270,64 @@ static bool reads_a_let(call *c, step *work)
     return false;
 }
 
-static bool try_keep_in_registers(call *c, steps *block, int position)
+/* A copy of the reader that computes the let itself, or NULL. */
+static step *reader_with_let(call *c, step *let, const step *original, bool has_others)
 {
-    step *let = block->items[position];
-    int at = is_plain_let(c, let) ? only_reader(c, block, position) : -1;
-    if (at < 0)
-        return false;
-    step *reader = step_copy(c, block->items[at]);
+    step *reader = step_copy(c, original);
     ir_nodes reads = reads_of_let(c, reader, let), repeating = {0};
     bool is_cheap = step_cost(c, let) <= CHEAP_COST;
-    if (reads.count > MOST_READERS_APART || !find_repeating_indices(c, reader, &reads, &repeating))
-        return false;
+    if (!reads.count || reads.count > MOST_READERS_APART || !find_repeating_indices(c, reader, &reads, &repeating))
+        return NULL;
     /* Fusion computes a cheap let again at each point, unless it holds what was a fold, or may come to. */
-    if ((repeating.count && is_cheap && !let->is_recut && !reads_a_let(c, let)) || !write_out(c, reader, &repeating))
-        return false;
-    put_let_in_reader(c, let, reader, reader->update && repeating.count);
+    if (((repeating.count || has_others) && is_cheap && !let->is_recut && !reads_a_let(c, let)) ||
+        !write_out(c, reader, &repeating))
+        return NULL;
+    put_let_in_reader(c, let, reader, has_others || (reader->update && repeating.count));
     ir_nodes nodes = step_nodes(c, reader);
     list_each (node, nodes)
         if ((*node)->depth > IR_MAX_DEPTH / 4)
-            return false;
-    if (nodes.count > MOST_NODES)
-        return false;
-    reader->is_recut |= let->is_recut || repeating.count || (!is_cheap && (reads.count > 1 || reader->has_lets));
+            return NULL;
+    reader->is_recut |=
+        let->is_recut || repeating.count || has_others || (!is_cheap && (reads.count > 1 || reader->has_lets));
     reader->has_lets = true;
     reader->keeps_grouping |= step_names_a_product(let);
-    *block->items[at] = *reader;
+    return nodes.count <= MOST_NODES ? reader : NULL;
+}
+
+static bool try_keep_in_registers(call *c, steps *block, int position, const steps *pairwise)
+{
+    step *let = block->items[position], *changed[MOST_READERS];
+    steps readers = is_plain_let(c, let) ? readers_of(c, block, position) : (steps){0};
+    int most = 1;
+    list_each (each, *pairwise)
+        most = *each == let ? MOST_READERS : most;
+    if (!readers.count || readers.count > most)
+        return false;
+    for (int k = 0; k < readers.count; k++)
+        if (!(changed[k] = reader_with_let(c, let, readers.items[k], readers.count > 1)))
+            return false;
+    for (int k = 0; k < readers.count; k++)
+        *readers.items[k] = *changed[k];
     call_explain(c, "let %s is inlined", let->stores.items[0].array->name);
     return true;
+}
+
+/* Whether the step is a plain product whose rows suit vectors. Its register tile shares the reads already. */
+static bool is_plain_product(call *c, step *work)
+{
+    ir_nodes folds = step_nodes_of(c, work, IR_FOLD);
+    const ir_node *term = folds.count == 1 ? ir_fold_of(c->pool, folds.items[0]).values[0] : NULL;
+    const step_array *target = work->stores.items[0].array;
+    return term && term->op == IR_MUL && term->args[0]->op == IR_READ && term->args[1]->op == IR_READ && target &&
+           target->rank && suits_vectors(call_estimate(c, target->extents[target->rank - 1], 0));
 }
 
 static void unroll_where_shared(call *c, step *work)
 {
     for (int k = work->ranges.count - 1; k >= 0; k--) {
         const ir_range *range = &work->ranges.items[k];
-        if (range_constant_extent(range) < 2 || !can_be_small(work, range) || is_plain_let(c, work))
+        if (range_constant_extent(range) < 2 || !can_be_small(work, range) || is_plain_let(c, work) ||
+            is_plain_product(c, work))
             continue;
         step *unrolled = step_copy(c, work);
         double rolled = step_cost(c, work) * (double)range->hi->value.i;
@@ -293,9 +347,10 @@ static void unroll_folds(call *c, step *work)
 static void keep_lets_in_registers(call *c, steps *block)
 {
     enum { MOST_STEPS = 256 }; /* the search for readers is quadratic */
+    steps pairwise = block->count <= MOST_STEPS ? find_pairwise_lets(c, block) : (steps){0};
     for (int k = block->count - 1; k >= 0; k--) {
         keep_lets_in_registers(c, &block->items[k]->body);
-        if (block->count > MOST_STEPS || !try_keep_in_registers(c, block, k))
+        if (block->count > MOST_STEPS || !try_keep_in_registers(c, block, k, &pairwise))
             continue;
         block->count--;
         memmove(block->items + k, block->items + k + 1, (size_t)(block->count - k) * sizeof(step *));

@@ -32,9 +32,10 @@ def pairwise(program, dice, type):
     p, q = array(program, dice / "p", type, [i, c]), array(program, dice / "q", type, [j, c])
     y = array(program, dice / "y", type, [i, c], "out")
     program.say(f"let r[{i.range}, {j.range}] = sum({p[[i, c]]} * {q[[j, c]]} for {c.range});")
-    program.say(
-        f"{y[[i, c]]} = {dice.pick(['sum', 'min'])}(r[{i}, {j}] * {q[[j, c]]} for {j} in {dice.pick([j.extent, i])});"
-    )
+    term = f"r[{i}, {j}] * {q[[j, c]]}"
+    if type != "i32":
+        term = dice.pick([term, f"{p[[i, 0]]} * {q[[j, c]]} / r[{i}, {j}]", f"{q[[j, c]]} / r[{i}, {j}] * {q[[j, 1]]}"])
+    program.say(f"{y[[i, c]]} = {dice.pick(['sum', 'sum', 'min'])}({term} for {j} in {dice.pick([j.extent, i])});")
 
 
 def rows(program, dice, type):

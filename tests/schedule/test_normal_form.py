@@ -97,6 +97,52 @@ def test_factors_are_sorted_unless_that_overflows_or_they_are_grouped(oclk, rng)
         assert np.array_equal(oclk.run(source, a=a * scale, b=b / scale, w=w * scale)["y"], (a * w) @ b * scale)
 
 
+def test_a_divisor_that_varies_with_both_sides_leaves_the_sum(oclk, rng):
+    source = """kernel k(a: f32[M, K], b: f32[K, N], z: f32[M, N], out y: f32[M, N]) {
+        y[i, j] = sum(a[i, k] * b[k, j] / z[i, j] for k in K);
+    }"""
+    assert "for k in K) / z[i, j]" in described(oclk, "emit", source, "M=200", "N=200", "K=200")
+    a, b, z = whole(rng, 200, 200), whole(rng, 200, 200), np.float32(2.0 ** rng.integers(1, 9, (200, 200)))
+    for scale in np.float32([1, 2.0**62]):  # the larger sums overflow unless each term is divided
+        got = oclk.run(source, a=a * scale, b=b * scale, z=z * scale)["y"]
+        assert np.array_equal(got, a @ b / z * scale)
+
+
+@pytest.mark.parametrize("style", ["cpu", "gpu"])
+def test_a_small_axis_shares_a_quotient_unless_that_overflows(oclk, rng, style):
+    source = """kernel k(m: f32[N], d: f32[N, 3], r: f32[M, N], out y: f32[M, 3]) {
+        y[i, c] = sum(m[j] * d[j, c] / r[i, j] for j in N);
+    }"""
+    assert "m[j] / r[i, j]" in described(oclk, "emit", source, "M=100", "N=301")
+    grouped = source.replace("m[j] * d[j, c]", "(m[j] * d[j, c])")
+    assert "m[j] / r[i, j]" not in described(oclk, "emit", grouped, "M=100", "N=301")
+    m, d, r = whole(rng, 301), whole(rng, 301, 3), np.float32(2.0 ** rng.integers(-3, 4, (100, 301)))
+    scale = np.float32(2.0 ** rng.choice([0] * 20 + [60, -60], 301))
+    rows = np.float32(2.0 ** rng.choice([0, 40, -40], (100, 1)))  # m / r may overflow or underflow; no term does
+    got = oclk.run(source, "--setting", f"style={style}", m=m * scale**2, d=d / scale[:, None] ** 2, r=r * rows)["y"]
+    assert np.array_equal(got, (m / r) @ d / rows)
+
+
+def test_a_pairwise_let_with_two_readers_takes_no_scratch(oclk, rng):
+    source = """kernel k(p: f64[N, D], out f: f64[N, D], out top: f64[N]) {
+        let r[i in N, j in N] = sum((p[i, c] - p[j, c]) * (p[i, c] - p[j, c]) for c in D);
+        f[i, c] = sum(r[i, j] * p[j, c] for j in N);
+        top[i] = max(r[i, j] for j in N);
+    }"""
+    assert all("scratch   0 bytes" in described(oclk, "explain", source, "N=1100", f"D={d}") for d in (2, 3))
+    p = whole(rng, 1100, 3, dtype=np.float64)
+    results, r = oclk.run(source, p=p), ((p[:, None] - p) ** 2).sum(2)
+    assert np.array_equal(results["f"], r @ p) and np.array_equal(results["top"], r.max(1))
+
+
+def test_sums_of_rows_and_of_columns_share_a_pass_and_not_a_fold(oclk):
+    source = """kernel k(a: f64[N, N], out rows: f64[N], out columns: f64[N]) {
+        rows[i] = sum(a[i, j] for j in N);
+        columns[i] = sum(a[j, i] for j in N);
+    }"""
+    assert "share one pass over a" in described(oclk, "explain", source, "N=3000")
+
+
 def test_a_product_over_segments_is_tiled(oclk, rng):
     source = """kernel k(x: f32[S, D], start: i64[X + 1], w: f32[X, N, D], inout y: f32[S, N]) {
         y[s, n] = sum(x[s, d] * w[e, n, d] for d in D) for e in X, s in start[e]..start[e + 1];

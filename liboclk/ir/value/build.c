@@ -351,3 +351,8 @@ ir_node *ir_rebuild(ir_graph *g, const ir_node *model, ir_node *const *args)
         return ir_opaque(g, model->op, model->type, model->ref, model->value.i, args, model->arg_count);
     return model->arg_count < 2 ? ir_unary(g, model->op, args[0]) : ir_binary(g, model->op, args[0], args[1]);
 }
+
+bool ir_is_float_product(const ir_node *node)
+{
+    return (node->op == IR_MUL || node->op == IR_DIV) && ir_type_is_float(node->type);
+}

@@ -3,6 +3,8 @@
 #include "ir/value/rules.h"
 #include "ir/value/sum.h"
 
+#include <float.h>
+
 static int count_wild(const ir_sum *sum)
 {
     int count = 0;
@@ -124,4 +126,21 @@ ir_node *ir_index_compare(ir_graph *g, const ir_facts *known, ir_op op, ir_node 
     if (difference.overflowed || (!known && count_wild(&difference) > 1))
         return as_written(g, op, a, b);
     return op == IR_LT || op == IR_LE ? is_negative(g, known, &difference) : is_zero(g, known, op, &difference);
+}
+
+ir_node *ir_test_normal(ir_graph *g, ir_node *a)
+{
+    ir_node *size = ir_unary(g, IR_ABS, a);
+    return ir_and(g, ir_le(g, ir_float(g, a->type, a->type == IR_F32 ? FLT_MIN : DBL_MIN), size),
+                  ir_le(g, size, ir_float(g, a->type, a->type == IR_F32 ? FLT_MAX : DBL_MAX)));
+}
+
+bool ir_is_normal_test(ir_graph *g, const ir_node *node)
+{
+    if (node->op != IR_AND)
+        return false;
+    if (node->args[0]->op != IR_LE)
+        return ir_is_normal_test(g, node->args[0]) && ir_is_normal_test(g, node->args[1]);
+    ir_node *size = node->args[0]->args[node->args[0]->args[0]->op == IR_CONST];
+    return size->op == IR_ABS && ir_type_is_float(size->type) && node == ir_test_normal(g, size->args[0]);
 }

@@ -197,6 +197,10 @@ ir_node *ir_ceildiv(ir_graph *g, ir_node *a, ir_node *b); /* for b > 0 */
 ir_node *ir_mod(ir_graph *g, ir_node *a, ir_node *b);
 ir_node *ir_lt(ir_graph *g, ir_node *a, ir_node *b);
 ir_node *ir_le(ir_graph *g, ir_node *a, ir_node *b);
+/* The test that an f32 or f64 is finite, and neither 0 nor subnormal; and whether a node is made of such tests. */
+ir_node *ir_test_normal(ir_graph *g, ir_node *a);
+bool ir_is_normal_test(ir_graph *g, const ir_node *node);
+bool ir_is_float_product(const ir_node *node); /* or quotient */
 ir_node *ir_eq(ir_graph *g, ir_node *a, ir_node *b);
 ir_node *ir_and(ir_graph *g, ir_node *a, ir_node *b);
 ir_node *ir_or(ir_graph *g, ir_node *a, ir_node *b);
