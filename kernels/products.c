@@ -126,6 +126,6 @@ oclk_status oclk_syr2k(oclk_context *context, cl_command_queue queue, oclk_arg a
         return op_end(&op);
     normalise(&p);
     enum { DEEP = 256 };
-    return OP_RUN(&op, p.a.extents[p.a.rank - 1] >= DEEP ? "deep_syr2k" : "syr2k", op_flag(&p.c, OCLK_HERMITIAN), op_flag(&p.a, OCLK_CONJUGATE),
-                  op_flag(&p.b, OCLK_CONJUGATE), p.alpha, p.a, p.b, p.beta, p.c);
+    return OP_RUN(&op, p.a.extents[p.a.rank - 1] >= DEEP ? "deep_syr2k" : "syr2k", op_flag(&p.c, OCLK_HERMITIAN),
+                  op_flag(&p.a, OCLK_CONJUGATE), op_flag(&p.b, OCLK_CONJUGATE), p.alpha, p.a, p.b, p.beta, p.c);
 }
