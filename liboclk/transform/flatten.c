@@ -29,6 +29,18 @@ static bool outgrown(call *c, const ir_node *clause)
     return call_assume(c, ir_lt(c->graph, ir_index(c->graph, clause->args[0]->range.max), clause->args[1]));
 }
 
+/* Whether a clause bounds a quotient by a size, as of a head by the heads in a group. The prover cannot settle that,
+ * but the host can test the greatest quotient. */
+static bool bounds_a_quotient(const flattener *f, const ir_node *clause)
+{
+    call *c = f->c;
+    if (clause->op != IR_LT || clause->args[0]->op != IR_FLOORDIV || clause->args[0]->args[1]->op == IR_CONST)
+        return false;
+    ir_node *greatest = step_bound(c, clause->args[0], &f->ranges, true);
+    ir_node *test = greatest ? ir_lt(c->graph, greatest, clause->args[1]) : NULL;
+    return test && call_is_fixed(c, test) && call_assume(c, test);
+}
+
 /* Only the ranges of the indices in a gate may prove it: the read then stays inside those loops wherever it is moved.
  * Bounds that vary are widened to their extremes, since a tile holds points that are outside a triangle. */
 static ir_node *simplify_gate(const flattener *f, ir_node *gate)
@@ -55,7 +67,7 @@ static ir_node *simplify_gate(const flattener *f, ir_node *gate)
             if (hi && call_is_uniform(c, hi))
                 own = ir_assume(g, own, ir_lt(g, range->index, hi));
         }
-        if (!ir_proves(g, own, *clause) && !outgrown(c, *clause))
+        if (!ir_proves(g, own, *clause) && !outgrown(c, *clause) && !bounds_a_quotient(f, *clause))
             gate = ir_and(g, gate, *clause);
     }
     return gate;

@@ -212,3 +212,26 @@ def test_two_products_with_the_same_operands(oclk, style):
     terms = data["q"][:, :, None] * data["k"][:, None]
     got = oclk.run(source, "--setting", style, **data)["y"]
     np.testing.assert_array_equal(got, (terms.argmax(-1) - terms.argmin(-1)).sum(-1))
+
+
+GROUPED = """
+kernel f(q: f32[H, M, E], k: f32[G, N, E], v: f32[G, N, D], out o: f32[H, M, D]) {{
+    let s[h in H, i in M, j in N] = max(sum(q[h, i, e] * k[{group}, j, e] for e in E), 0);
+    o[h, i, d] = sum(s[h, i, j] * v[{group}, j, d] for j in N);
+}}"""
+
+
+@pytest.mark.parametrize("group", ["h / (H / G)", "h * G / H"])
+def test_the_host_tests_that_every_head_has_a_group(oclk, group):
+    source = oclk.kernel(GROUPED.format(group=group))
+    sizes = ["G=2", "M=512", "N=512", "E=64", "D=64", "--stage", "tiles", "--target", "cpu-avx2"]
+    assert "< G" not in oclk("emit", source, "H=8", *sizes).stdout
+    assert ("< G" in oclk("emit", source, "H=7", *sizes).stdout) == (group == "h / (H / G)")
+
+
+def test_a_head_beyond_the_last_group_reads_zeros(oclk):
+    given = inputs(20, 30) | dict(q=np.ones((5, 20, 8), np.float32))
+    got = oclk.run(GROUPED.format(group="h / (H / G)"), **given)["o"]
+    k, v = (given[name].repeat(2, 0) for name in "kv")
+    np.testing.assert_allclose(got[:4], np.maximum(given["q"][:4] @ k.swapaxes(1, 2), 0) @ v, atol=1e-4)
+    assert not got[4].any()

@@ -18,12 +18,19 @@ ir_node *step_extreme(call *c, ir_node *index, const ir_ranges *ranges, bool gre
     return index;
 }
 
+/* Whether a product or a quotient rises with its other operand than this one. */
+static bool is_steady_scale(call *c, const ir_node *operand, const ir_ranges *ranges)
+{
+    return operand->range.min >= 0 && !step_varies(c, operand, ranges->items, ranges->count);
+}
+
 static ir_node *bound_terms(call *c, ir_node *index, const ir_ranges *ranges, bool greatest, int nesting)
 {
     enum { DEEPEST_NESTING = 6 };
     ir_graph *g = c->graph;
     ir_node *exact = step_extreme(c, index, ranges, greatest);
-    bool divides = index->op == IR_FLOORDIV && index->args[1]->op == IR_CONST && index->args[1]->value.i > 0;
+    bool scales = ((index->op == IR_FLOORDIV || index->op == IR_MUL) && is_steady_scale(c, index->args[1], ranges)) ||
+                  (index->op == IR_MUL && is_steady_scale(c, index->args[0], ranges));
     bool is_sum = index->op == IR_LINEAR;
     if (!exact && nesting < DEEPEST_NESTING && index->op == IR_SELECT &&
         !step_varies(c, index->args[0], ranges->items, ranges->count)) {
@@ -32,7 +39,7 @@ static ir_node *bound_terms(call *c, ir_node *index, const ir_ranges *ranges, bo
         return first && second ? ir_select(g, index->args[0], first, second) : NULL;
     }
     if (exact || nesting == DEEPEST_NESTING || ir_is_wild(index) ||
-        !(is_sum || divides || index->op == IR_MIN || index->op == IR_MAX))
+        !(is_sum || scales || index->op == IR_MIN || index->op == IR_MAX))
         return exact;
     ir_node *bound = is_sum ? ir_index(g, index->value.i) : NULL;
     for (int k = 0; k < index->arg_count; k++) {

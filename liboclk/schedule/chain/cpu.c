@@ -33,8 +33,8 @@ static bool prefers_stage(call *c, const chain_contraction *own, const contracti
 {
     const ir_ranges *depth = &own->form->fold.ranges;
     ir_node *value = operand->value;
-    if (value->op != IR_FETCH || depth->count > 1 || ir_depends(c->graph, value->args[1], depth->items[0].index) ||
-        nodes_of(c, value->args[1], IR_FETCH).count || own->op.spread.registers[SIDE_ROWS] > CPU_MOST_DIRECT_ROWS)
+    if (value->op != IR_FETCH || !ir_is_true(value->args[1]) || depth->count > 1 ||
+        own->op.spread.registers[SIDE_ROWS] > CPU_MOST_DIRECT_ROWS)
         return true;
     return fill_stride(c, value, depth->items[0].index) > CPU_NEAR_BYTES / ir_type_bytes(value->type);
 }
