@@ -88,7 +88,7 @@ static bool same_operator(ir_graph *g, const ir_operator *a, const ir_operator *
     bool same = a->count == b->count;
     for (int k = 0; same && k < a->count; k++)
         same = a->left[k]->type == b->left[k]->type;
-    ir_node **results = same ? group_apply(g, b, a->left, a->right) : NULL;
+    ir_node **results = same ? ir_join(g, b, a->left, a->right) : NULL;
     for (int k = 0; same && k < a->count; k++)
         same = results[k] == a->results[k];
     return same;

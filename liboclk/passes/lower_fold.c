@@ -91,7 +91,7 @@ static ir_node **or_neutral(const folder *f, ir_node *present, ir_node *const *v
 /* A NULL left side is nothing yet. */
 static ir_node **join(const folder *f, ir_node **left, ir_node **right)
 {
-    return left ? group_apply(f->graph, f->op, left, right) : right;
+    return left ? ir_join(f->graph, f->op, left, right) : right;
 }
 
 static void fold_runs(const folder *f, const level *l, const level *next, bool scans)

@@ -100,7 +100,7 @@ static ir_node **fold_run(const rake *r, ir_node *const *initial, bool scans)
     ir_node **values = get(r, r->values, at);
     if (scans)
         put(r, r->values, at, NULL, loop->states.items);
-    return group_end_loop(r->b, loop, group_apply(r->g, r->op, loop->states.items, values));
+    return group_end_loop(r->b, loop, ir_join(r->g, r->op, loop->states.items, values));
 }
 
 ir_node **collective_lower_by_sub_group(group_builder *b, fold_scratches *scratches, const group_statement *statement)
@@ -135,5 +135,5 @@ ir_node **collective_lower_by_sub_group(group_builder *b, fold_scratches *scratc
     if (statement->kind != GROUP_SCAN)
         return total;
     ir_node **before = get(&r, r.values, place_of(&r, item));
-    return collective_scan_results(g, statement, (group_prefixes){group_apply(g, r.op, before, own), before, total});
+    return collective_scan_results(g, statement, (group_prefixes){ir_join(g, r.op, before, own), before, total});
 }

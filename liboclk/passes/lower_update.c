@@ -77,7 +77,7 @@ static void swap_until_done(group_builder *b, const cell *c, int k, ir_node *con
     group_statement *loop = group_loop(b, "try", ir_index(g, 0), ir_index(g, MOST_TRIES), 1, initial, 2);
     ir_node *assumed = stored[k] = loop->states.items[0];
     loop->condition = loop->states.items[1];
-    ir_node *wanted = to_stored(g, c, group_apply(g, c->op, from_stored(g, c, stored), values))[k];
+    ir_node *wanted = to_stored(g, c, ir_join(g, c->op, from_stored(g, c, stored), values))[k];
     ir_node *seen = group_compare_swap(b, c->arrays[k], c->subscripts[k], NULL, assumed, wanted);
     ir_node *seen_bits = group_bits(g, seen);
     group_end_loop(b, loop, (ir_node *[]){seen, ir_binary(g, IR_NE, seen_bits, group_bits(g, assumed))});
@@ -86,7 +86,7 @@ static void swap_until_done(group_builder *b, const cell *c, int k, ir_node *con
 static void update_cell(group_builder *b, const ir_target *target, const cell *c, ir_node *const *values)
 {
     if (c->owned) {
-        write_cell(b, c, group_apply(b->graph, c->op, read_cell(b, c), values));
+        write_cell(b, c, ir_join(b->graph, c->op, read_cell(b, c), values));
         return;
     }
     for (int k = 0; k < c->count; k++) {
@@ -193,7 +193,7 @@ static void join_copies(group_builder *b, const ir_target *target, const group_c
     /* Each item starts at a different copy, and so on a different bank. */
     ir_node *copy = ir_mod(g, ir_add(g, loop->range.index, b->kernel->local_id), ir_index(g, update->copies));
     cell from = copy_cell(g, copies, bins.flat, copy, bins.inside);
-    ir_node **total = group_end_loop(b, loop, group_apply(g, op, loop->states.items, read_cell(b, &from)));
+    ir_node **total = group_end_loop(b, loop, ir_join(g, op, loop->states.items, read_cell(b, &from)));
     cell to = destination(b, update, bins.subscripts, bins.inside);
     to.owned |= to.arrays[0]->space == GROUP_LOCAL;
     update_cell(b, target, &to, total);

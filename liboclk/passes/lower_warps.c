@@ -40,7 +40,7 @@ static void join_lanes(group_builder *b, const ir_operator *op, ir_node **values
             left[k] = ir_select(g, is_lower, values[k], other);
             right[k] = ir_select(g, is_lower, other, values[k]);
         }
-        ir_node **joined = group_apply(g, op, left, right);
+        ir_node **joined = ir_join(g, op, left, right);
         for (int k = 0; k < op->count; k++)
             values[k] = ir_splat(g, joined[k], values[k]->lanes);
     }

@@ -23,8 +23,8 @@ static const ir_operator *pair_operators(call *c, const ir_operator *first, cons
         types[k] = models[k]->type;
     const char *name = arena_format(c->pool, "%s and %s", first->name, second->name);
     ir_operator *op = ir_operator_create(c->graph, name, types, first->count + second->count);
-    ir_node **front = step_join(c, first, op->left, op->right);
-    ir_node **back = step_join(c, second, op->left + first->count, op->right + first->count);
+    ir_node **front = ir_join(c->graph, first, op->left, op->right);
+    ir_node **back = ir_join(c->graph, second, op->left + first->count, op->right + first->count);
     op->results = concatenate(c, front, first->count, back, second->count);
     op->neutral = concatenate(c, first->neutral, first->count, second->neutral, second->count);
     op->commutative = first->commutative && second->commutative;

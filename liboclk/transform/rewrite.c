@@ -138,7 +138,7 @@ const ir_operator *operators_side_by_side(call *c, const ir_operator *const *ops
     all->commutative = true;
     for (int k = 0, at = 0; k < count; at += ops[k++]->count) {
         size_t bytes = (size_t)ops[k]->count * sizeof(ir_node *);
-        memcpy(all->results + at, step_join(c, ops[k], all->left + at, all->right + at), bytes);
+        memcpy(all->results + at, ir_join(c->graph, ops[k], all->left + at, all->right + at), bytes);
         memcpy(all->neutral + at, ops[k]->neutral, bytes);
         all->commutative &= ops[k]->commutative;
     }

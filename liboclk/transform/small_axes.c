@@ -94,7 +94,8 @@ static ir_node **join_points(call *c, const ir_fold *fold)
         }
         for (int k = 0; k < count; k++)
             terms[k] = ir_substitute(g, fold->values[k], &placed);
-        ir_node **joined = step_join(c, fold->op, so_far, terms), *taken = ir_substitute(g, fold->condition, &placed);
+        ir_node **joined = ir_join(c->graph, fold->op, so_far, terms),
+                *taken = ir_substitute(g, fold->condition, &placed);
         for (int k = 0; k < count; k++)
             joined[k] = ir_select(g, taken, joined[k], so_far[k]);
         so_far = joined;

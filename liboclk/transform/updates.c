@@ -85,7 +85,7 @@ static void fold_update(call *c, step *work, ir_ranges kept, ir_ranges folded)
         for (int k = 0; k < op->count; k++)
             values[k] = ir_part(c->graph, fold, k);
     }
-    ir_node **joined = step_join(c, op, old, values);
+    ir_node **joined = ir_join(c->graph, op, old, values);
     work->stores.count = 0;
     for (int k = 0; k < op->count; k++) {
         step_store store = work->stores.items[k];

@@ -3,6 +3,8 @@
  *   IR_LOOP: index, lo, hi; the condition; the states; their initial values; their next. value.i counts the states. */
 #include "ir/array/kernel.h"
 
+#include "ir/value/walk.h"
+
 #include <math.h>
 
 enum { RANGE_ARGS = 3, LOOP_HEAD_ARGS = RANGE_ARGS + 1 };
@@ -126,4 +128,17 @@ const ir_operator *ir_operator_simple(ir_graph *g, const char *name, const ir_op
         op->neutral[k] = neutral_element(g, ops[k], types[k]);
     }
     return op;
+}
+
+ir_node **ir_join(ir_graph *g, const ir_operator *op, ir_node *const *left, ir_node *const *right)
+{
+    ir_map operands = {.pool = g->pool};
+    for (int k = 0; k < op->count; k++) {
+        ir_map_put(&operands, op->left[k], left[k]);
+        ir_map_put(&operands, op->right[k], right[k]);
+    }
+    ir_node **joined = arena_array(g->pool, ir_node *, op->count);
+    for (int k = 0; k < op->count; k++)
+        joined[k] = ir_substitute(g, op->results[k], &operands);
+    return joined;
 }

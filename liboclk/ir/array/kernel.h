@@ -76,6 +76,8 @@ ir_node *ir_part(ir_graph *g, ir_node *fold_or_loop, int part);
 const ir_operator *ir_operator_simple(ir_graph *g, const char *name, const ir_op *ops, const ir_type *types, int count);
 /* An operator with its operands made, whose results and neutral elements the caller fills in. */
 ir_operator *ir_operator_create(ir_graph *g, const char *name, const ir_type *types, int count);
+/* op(left, right), by substitution. To lower a step's operator on values of group IR, see lower_join(). */
+ir_node **ir_join(ir_graph *g, const ir_operator *op, ir_node *const *left, ir_node *const *right);
 /* The greatest or least value of a type: an infinity, where it has one. */
 ir_node *ir_type_extreme(ir_graph *g, ir_type type, bool greatest);
 

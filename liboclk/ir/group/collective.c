@@ -176,19 +176,6 @@ bool group_operator_separates(ir_graph *g, const ir_operator *op)
     return true;
 }
 
-ir_node **group_apply(ir_graph *g, const ir_operator *op, ir_node *const *left, ir_node *const *right)
-{
-    ir_map operands = {.pool = g->pool};
-    for (int k = 0; k < op->count; k++) {
-        ir_map_put(&operands, op->left[k], left[k]);
-        ir_map_put(&operands, op->right[k], right[k]);
-    }
-    ir_node **results = arena_array(g->pool, ir_node *, op->count);
-    for (int k = 0; k < op->count; k++)
-        results[k] = ir_substitute(g, op->results[k], &operands);
-    return results;
-}
-
 ir_node *group_atomic(group_builder *b, ir_op op, const group_buffer *buffer, ir_node *const *subscripts, ir_node *gate,
                       ir_node *value)
 {

@@ -111,8 +111,6 @@ ir_node *group_pack_word(ir_graph *g, const ir_operator *op, ir_node *const *val
 ir_node **group_unpack_word(ir_graph *g, const ir_operator *op, ir_node *word);
 /* Whether each component of the result is made of the same component of the operands alone. */
 bool group_operator_separates(ir_graph *g, const ir_operator *op);
-/* op(left, right). */
-ir_node **group_apply(ir_graph *g, const ir_operator *op, ir_node *const *left, ir_node *const *right);
 
 /* One atomic on a scalar of a global or local buffer. Each returns the old value, or 0 where it is gated off.
  * The first takes 32- and 64-bit integers. The second takes any type, and compares bits. */

@@ -319,16 +319,3 @@ bool step_reads_own_element(const step *work, const ir_node *read)
             return true;
     return false;
 }
-
-ir_node **step_join(call *c, const ir_operator *op, ir_node *const *left, ir_node *const *right)
-{
-    ir_map operands = {.pool = c->pool};
-    for (int k = 0; k < op->count; k++) {
-        ir_map_put(&operands, op->left[k], left[k]);
-        ir_map_put(&operands, op->right[k], right[k]);
-    }
-    ir_node **joined = arena_array(c->pool, ir_node *, op->count);
-    for (int k = 0; k < op->count; k++)
-        joined[k] = ir_substitute(c->graph, op->results[k], &operands);
-    return joined;
-}

@@ -108,7 +108,7 @@ void ranges_sort_by_falling_keys(ir_ranges *ranges, int64_t *keys);
 bool step_varies(call *c, const ir_node *node, const ir_range *ranges, int count);
 /* The greatest or least value of an index over these ranges; NULL unless it is linear in them, by constants. */
 ir_node *step_extreme(call *c, ir_node *index, const ir_ranges *ranges, bool greatest);
-/* The same, or a value beyond it where the index also has minima, maxima, quotients by constants, or choices that do
+/* The same, or a value beyond it where the index also has minima, maxima, or choices, factors and divisors that do
  * not vary. */
 ir_node *step_bound(call *c, ir_node *index, const ir_ranges *ranges, bool greatest);
 /* A step over all of `array`, with one store that still needs its value. */
@@ -170,7 +170,5 @@ bool step_uses_loop_state(call *c, ir_node *node);
 ir_op step_simple_join(const ir_operator *op, int part);
 /* Whether both join each part by one operation, and by the same. */
 bool step_operators_alike(const ir_operator *a, const ir_operator *b);
-/* Joins two tuples of a step's nodes. For values of group IR, see lower_join(). */
-ir_node **step_join(call *c, const ir_operator *op, ir_node *const *left, ir_node *const *right);
 
 #endif

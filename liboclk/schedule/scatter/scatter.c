@@ -144,7 +144,7 @@ static void join_parts(call *c, const step_store *stores, const step *work, cons
     ir_node *fold = ir_fold_node(g, &(ir_fold){op, {.items = &copy, .count = 1}, NULL, values});
     for (int k = 0; k < op->count && position[0] == copy.index; k++)
         values[k] = ir_part(g, fold, k);
-    ir_node **joined = step_join(c, op, old, values);
+    ir_node **joined = ir_join(c->graph, op, old, values);
     join->stores.count = 0;
     for (int k = 0; k < op->count; k++) {
         place.array = stores[k].array;

@@ -162,7 +162,7 @@ static step *split_fold(const blocker *b, const region_leaf *leaf, ir_node *fold
         parts[early_is_last][k] = step_read(c, plan.work->stores.items[k].array, plan.places);
         parts[!early_is_last][k] = ir_part(g, late, k);
     }
-    ir_node **joined = step_join(c, op, parts[0], parts[1]);
+    ir_node **joined = ir_join(c->graph, op, parts[0], parts[1]);
     ir_map replaced = {.pool = c->pool};
     for (int k = 0; k < op->count; k++)
         ir_map_put(&replaced, ir_part(g, fold, k), joined[k]);
