@@ -182,3 +182,29 @@ void c_write_access(c_writer *w, const group_statement *statement)
         write_effect(w, &p, atomic_call(w, statement, &p));
     }
 }
+
+static bool is_one_piece(c_writer *w, const group_access *access)
+{
+    c_address address = c_address_of(w, access);
+    return (access->aligned || access->value->lanes == 1) && !address.spread &&
+           (!address.gate || address.gate->lanes == 1);
+}
+
+bool c_write_copy(c_writer *w, const group_statement *load, const group_statement *store)
+{
+    if (!w->program->target->has_ampere_ptx || !store->access.is_async || load->kind != GROUP_LOAD)
+        return false;
+    ir_node *value = load->access.value;
+    int size = value->lanes * ir_type_bytes(value->type);
+    if (store->access.value != value || c_node_of(w, value)->uses != 1 || value->type == IR_INDEX ||
+        value->type == IR_BOOL || load->access.buffer->space != GROUP_GLOBAL || size < 4 || size > 16 ||
+        !is_one_piece(w, &load->access) || !is_one_piece(w, &store->access))
+        return false;
+    parts from = parts_of(w, load), to = parts_of(w, store);
+    const char *bytes =
+        from.condition ? arena_format(w->pool, "%s ? %d : 0", from.condition, size) : arena_format(w->pool, "%d", size);
+    write_effect(
+        w, &to,
+        arena_format(w->pool, "%s(%s, %s, %s)", c_async_copy(w->program, size), to.pointer, from.pointer, bytes));
+    return true;
+}

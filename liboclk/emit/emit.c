@@ -208,12 +208,17 @@ static void write_statements(c_writer *w, const group_block *block)
 {
     list_each (at, block->statements) {
         const group_statement *statement = *at;
-        if (statement->kind == GROUP_LOOP)
+        bool is_last = at + 1 == block->statements.items + block->statements.count;
+        if (!is_last && c_write_copy(w, statement, at[1]))
+            at++;
+        else if (statement->kind == GROUP_LOOP)
             write_loop(w, statement);
         else if (statement->kind == GROUP_IF)
             write_if(w, statement);
         else if (statement->kind == GROUP_BARRIER)
             c_line(w->scope, "barrier(CLK_LOCAL_MEM_FENCE%s);", w->fences_global ? " | CLK_GLOBAL_MEM_FENCE" : "");
+        else if (statement->kind == GROUP_AWAIT)
+            c_write_await(w, statement);
         else if (statement->kind == GROUP_MMA)
             c_write_mma(w, statement);
         else if (statement->kind == GROUP_SUB_GROUP)
@@ -361,6 +366,8 @@ static const char *write_kernel(text *out, c_program *program, const group_kerne
         text_add(&w.scope->lines, "#ifdef " C_AVX2 "\n    __builtin_ia32_sfence();\n#endif\n");
     const char *attributes =
         arena_format(pool, "reqd_work_group_size(%d, 1, 1)%s", kernel->group_size, vector_hint(&w));
+    if (w.sub_group_size)
+        attributes = arena_format(pool, "%s, intel_reqd_sub_group_size(%d)", attributes, w.sub_group_size);
     const char *rest = arena_format(pool, "(%s)\n{\n%s}\n", parameters.length > 0 ? text_string(&parameters) : "void",
                                     close_scope(&w));
     text_format(out, "OCLK_KERNEL __attribute__((%s))\nvoid %s%s", attributes, kernel->name, rest);

@@ -12,8 +12,9 @@ void emit_program(text *out, const group_kernel *const *kernels, int count, cons
 /* A source that has this word calls sub-group functions where its compiler declares them. */
 #define EMIT_SUB_GROUPS "OCLK_SUB_GROUPS"
 
-/* Only a program with a matrix instruction has this in its text. */
-#define EMIT_MMA "mma.sync.aligned."
+/* A matrix instruction is a function whose name is this and then its element's. */
+#define EMIT_MMA "mma_"
+
 /* The same, but a kernel with the code of an earlier one is left out. `firsts` gets the position of that one for each
  * kernel, or else its own. */
 void emit_distinct_kernels(text *out, const group_kernel *const *kernels, int count, const ir_target *target,

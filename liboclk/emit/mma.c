@@ -1,34 +1,13 @@
-/* NVIDIA's matrix instructions, as inline PTX. They need compute capability 8.0. */
+/* Matrix instructions, whose code is in target/matrix_units.c, and NVIDIA's ldmatrix and asynchronous copies. Those two
+ * are inline PTX, and need compute capability 8.0. */
 #include "emit/emit.h"
 #include "emit/writer.h"
-#include "ir/group/collective.h"
+#include "ir/group/matrix.h"
 
-/* $0 is the element's name, $1 the instruction's shape and types, and $2 the constraint of a sum's register. */
-static const char mma_body[] =
-    "$t d0 = sums.s0, d1 = sums.s1, d2 = sums.s2, d3 = sums.s3;\n"
-    "__asm__ volatile(\"" EMIT_MMA "$1 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};\"\n"
-    "    : \"+$2\"(d0), \"+$2\"(d1), \"+$2\"(d2), \"+$2\"(d3)\n"
-    "    : \"r\"(a0), \"r\"(a1), \"r\"(a2), \"r\"(a3), \"r\"(b0), \"r\"(b1));\n"
-    "return ($T)(d0, d1, d2, d3);";
-
-static const char *mma_helper(c_program *program, ir_type element, c_type sums)
+_Noreturn static void refuse(const c_writer *w)
 {
-    const char *form = element == IR_F16    ? "m16n8k16.row.col.f32.f16.f16.f32"
-                       : element == IR_BF16 ? "m16n8k16.row.col.f32.bf16.bf16.f32"
-                                            : "m16n8k32.row.col.s32.s8.s8.s32";
-    return c_use(program, &(c_helper){.name = "mma_$0",
-                                      .returns = "$T",
-                                      .parameters = "uint a0, uint a1, uint a2, uint a3, uint b0, uint b1, $T sums",
-                                      .body = mma_body,
-                                      .type = sums,
-                                      .words = {ir_type_name(element), form, element == IR_I8 ? "r" : "f"}});
-}
-
-static void require_instructions(const c_writer *w)
-{
-    if (!w->program->target->has_native_mma)
-        arena_fail(w->pool, OCLK_ERROR_UNSUPPORTED, "%s has a matrix instruction, which the device does not have",
-                   w->kernel->name);
+    arena_fail(w->pool, OCLK_ERROR_UNSUPPORTED, "%s has a matrix instruction, which the device does not have",
+               w->kernel->name);
 }
 
 /* A local pointer is an offset into shared memory. The clobber keeps the load between its barriers. */
@@ -40,7 +19,8 @@ static const char ldmatrix_body[] =
 
 const char *c_ldmatrix(c_writer *w, const group_access *access, const char *pointer)
 {
-    require_instructions(w);
+    if (!w->program->target->has_ampere_ptx)
+        refuse(w);
     bool transposed = access->ldmatrix == GROUP_LDMATRIX_TRANSPOSED;
     const char *helper =
         c_use(w->program, &(c_helper){.name = "ldmatrix$0_$T",
@@ -52,16 +32,66 @@ const char *c_ldmatrix(c_writer *w, const group_access *access, const char *poin
     return arena_format(w->pool, "%s(%s)", helper, pointer);
 }
 
+/* Narrow elements are passed as the bits of 32-bit words. */
+static const char *word_type(c_writer *w, const ir_node *word)
+{
+    c_type type = {word->type, word->lanes};
+    return c_type_name(w->program, word->lanes > 1 ? (c_type){IR_U32, c_type_bytes(type) / 4} : type);
+}
+
 void c_write_mma(c_writer *w, const group_statement *statement)
 {
-    require_instructions(w);
+    const matrix_instruction *instruction = statement->collective->instruction;
+    if (!target_runs(w->program->target, instruction))
+        refuse(w);
+    fragments f = fragments_of(instruction);
+    w->sub_group_size = instruction->needs_sub_group_size ? f.warp : 0;
     const ir_nodes *values = &statement->collective->values;
+    int which = instruction->shape->is_swapped, a_words = f.values[which] / matrix_word_lanes(instruction, which);
+    text parameters = {.pool = w->pool}, arguments = parameters;
+    for (int k = 0; k < values->count - 1; k++) {
+        const char *type = word_type(w, values->items[k]);
+        text_format(&parameters, "%s %c%d, ", type, k < a_words ? 'a' : 'b', k < a_words ? k : k - a_words);
+        text_format(&arguments, "as_%s(%s), ", type, c_value_of(w, values->items[k]).text);
+    }
+    text_add(&parameters, "$T sums");
     c_node *result = c_node_of(w, statement->results.items[0]);
-    text call = {.pool = w->pool};
-    text_format(&call, "%s(", mma_helper(w->program, values->items[0]->type, result->type));
-    for (int k = 0; k < values->count - 1; k++)
-        text_format(&call, "as_uint(%s), ", c_value_of(w, values->items[k]).text);
-    text_format(&call, "%s)", c_value_as(w, values->items[values->count - 1], result->type).text);
-    result->name = c_declare(w, w->scope, "sums", (c_value){text_string(&call), C_PRIMARY, result->type}).text;
+    const char *helper = c_use(w->program, &(c_helper){.name = EMIT_MMA "$0",
+                                                       .returns = "$T",
+                                                       .parameters = text_string(&parameters),
+                                                       .body = instruction->code,
+                                                       .type = result->type,
+                                                       .words = {ir_type_name(instruction->element)}});
+    const char *call = arena_format(w->pool, "%s(%s%s)", helper, text_string(&arguments),
+                                    c_value_as(w, values->items[values->count - 1], result->type).text);
+    result->name = c_declare(w, w->scope, "sums", (c_value){call, C_PRIMARY, result->type}).text;
     c_write_followers(w, result);
+}
+
+/* It reads `bytes`, and fills the rest with zeros. Only a copy of 16 can go past the L1 cache. */
+const char *c_async_copy(c_program *program, int size)
+{
+    return c_use(program,
+                 &(c_helper){.name = "copy_async_$0",
+                             .returns = "void",
+                             .parameters = "__local void *to, const __global void *from, int bytes",
+                             .body = "__asm__ volatile(\"cp.async.$1.shared.global [%0], [%1], $0, %2;\"\n"
+                                     "    :: \"r\"((uint)(size_t)to), \"l\"(from), \"r\"(bytes) : \"memory\");",
+                             .type = {IR_U8, 1},
+                             .words = {arena_format(program->pool, "%d", size), size == 16 ? "cg" : "ca"}});
+}
+
+void c_write_await(c_writer *w, const group_statement *statement)
+{
+    if (!w->program->target->has_ampere_ptx)
+        return;
+    const char *helper = c_use(
+        w->program,
+        &(c_helper){.name = "await_copies_$0",
+                    .returns = "void",
+                    .parameters = "void",
+                    .body = "__asm__ volatile(\"cp.async.commit_group; cp.async.wait_group $0;\" ::: \"memory\");",
+                    .type = {IR_U8, 1},
+                    .words = {arena_format(w->pool, "%d", statement->pending)}});
+    c_line(w->scope, "%s();", helper);
 }

@@ -292,7 +292,7 @@ static void place_statement(placer *p, group_statement *statement)
         place_and_close(p, &statement->otherwise);
     } else if (statement->kind == GROUP_MMA || statement->kind == GROUP_SUB_GROUP) {
         use_all(p, &statement->collective->values);
-    } else if (statement->kind != GROUP_BARRIER) {
+    } else if (statement->kind != GROUP_BARRIER && statement->kind != GROUP_AWAIT) {
         arena_fail(p->w->pool, OCLK_ERROR_INTERNAL, "%s has a group operation that was not lowered",
                    p->w->kernel->name);
     }

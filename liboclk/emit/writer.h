@@ -54,6 +54,7 @@ typedef struct c_writer {
     int scopes_opened, names_given;
     name_table names; /* from each of those to its number */
     c_scope *scope;
+    int sub_group_size; /* that the kernel must have, or 0 */
     bool read_overwritten, streamed, fences_global, has_barrier;
 } c_writer;
 
@@ -100,6 +101,11 @@ ir_type c_element_type(const c_writer *w, const group_buffer *buffer);
 void c_write_access(c_writer *w, const group_statement *statement);
 void c_write_mma(c_writer *w, const group_statement *statement);
 const char *c_ldmatrix(c_writer *w, const group_access *access, const char *pointer);
+/* Writes a load and the asynchronous store of its value as one copy, if the device has such a thing. */
+bool c_write_copy(c_writer *w, const group_statement *load, const group_statement *store);
+/* The function for such a copy. It takes (to, from, bytes to read). */
+const char *c_async_copy(c_program *program, int size);
+void c_write_await(c_writer *w, const group_statement *statement);
 void c_write_sub_group(c_writer *w, const group_statement *statement);
 
 #endif

@@ -20,6 +20,23 @@ static matrix_operand operand(group_parser *p)
     return (matrix_operand){stage, corner, tiles, gp_accept(p, "turned")};
 }
 
+/* Reads the end of the statement, which names a unit unless that is NVIDIA's. */
+static const matrix_instruction *instruction_for(group_parser *p, ir_type element)
+{
+    source_place place = p->next.place;
+    int unit = UNIT_AMPERE;
+    if (gp_accept(p, "on"))
+        while (unit < UNIT_COUNT && !gp_accept(p, matrix_unit_names[unit]))
+            unit++;
+    if (unit == UNIT_COUNT)
+        GP_FAIL(p, p->next.place, "expected a matrix unit, such as `%s`", matrix_unit_names[UNIT_HOPPER]);
+    const matrix_instruction *found = matrix_instruction_of((matrix_unit)unit, element);
+    if (!found)
+        GP_FAIL(p, place, "%s has no matrix instruction for %s", matrix_unit_names[unit], ir_type_name(element));
+    gp_expect(p, ";");
+    return found;
+}
+
 void gp_matrix(group_parser *p, const gp_names *names)
 {
     gp_expect(p, "(");
@@ -34,18 +51,18 @@ void gp_matrix(group_parser *p, const gp_names *names)
     }
     gp_expect(p, ")");
     bool by_pointer = gp_accept(p, "by_pointer");
-    gp_expect(p, ";");
-    gp_bind(p, names, group_matrix(p->b, left, right, sums, by_pointer), count);
+    const matrix_instruction *instruction = instruction_for(p, left.stage->type);
+    gp_bind(p, names, group_matrix(p->b, instruction, left, right, sums, by_pointer), count);
 }
 
 void gp_mma(group_parser *p, const gp_names *names)
 {
-    ir_node *values[MATRIX_LEFT_WORDS + MATRIX_RIGHT_WORDS + 1];
-    for (int k = 0; k < COUNT_OF(values); k++) {
-        gp_expect(p, k == 0 ? "(" : ",");
-        values[k] = gp_value(p, IR_NO_TYPE);
-    }
+    ir_nodes values = {0};
+    gp_expect(p, "(");
+    do
+        list_push(p->pool, &values, gp_value(p, IR_NO_TYPE));
+    while (gp_accept(p, ","));
     gp_expect(p, ")");
-    gp_expect(p, ";");
-    gp_bind(p, names, (ir_node *[]){group_mma(p->b, values)}, 1);
+    const matrix_instruction *instruction = instruction_for(p, values.items[0]->type);
+    gp_bind(p, names, (ir_node *[]){group_mma(p->b, instruction, values.items, values.count)}, 1);
 }

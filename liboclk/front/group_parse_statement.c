@@ -60,6 +60,7 @@ static group_access element(group_parser *p, bool writes)
 static void finish_access(group_parser *p, group_access *access)
 {
     access->aligned = !p->host && gp_accept(p, "aligned");
+    access->is_async = !p->host && gp_accept(p, "async");
     if (!p->host && gp_accept(p, "dealt"))
         access->ldmatrix = gp_accept(p, "turned") ? GROUP_LDMATRIX_TRANSPOSED : GROUP_LDMATRIX;
     ir_node *gate = gp_gate(p);
@@ -67,13 +68,14 @@ static void finish_access(group_parser *p, group_access *access)
     gp_expect(p, ";");
 }
 
-/* The builders do not know of `aligned`, `shift` and `ldmatrix`, and may add no statement. */
+/* The builders do not know of `aligned`, `async`, `shift` and `ldmatrix`, and may add no statement. */
 static void keep_alignment(group_parser *p, const group_access *access, int count_before)
 {
     if (p->b->block->statements.count == count_before)
         return;
     group_access *added = &p->b->block->statements.items[count_before]->access;
     added->aligned = access->aligned;
+    added->is_async = access->is_async;
     added->shift = access->shift;
     added->ldmatrix = access->ldmatrix;
 }
@@ -282,6 +284,9 @@ void gp_statement(group_parser *p)
         store(p);
     } else if (gp_accept(p, "prefetch")) {
         prefetch(p);
+    } else if (!p->host && gp_accept(p, "await")) {
+        group_await(p->b, (int)gp_constant(p, 0, INT8_MAX));
+        gp_expect(p, ";");
     } else if (gp_accept(p, "barrier")) {
         group_barrier(p->b);
         gp_expect(p, ";");

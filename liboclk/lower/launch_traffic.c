@@ -1,4 +1,5 @@
 /* Applying the model of banks and sectors to a launch, and saying what it finds. */
+#include "ir/group/matrix.h"
 #include "lower/launch.h"
 
 enum { USUAL_WARP = 32, SAMPLES_FOR_PEOPLE = 64 };
@@ -17,7 +18,8 @@ traffic_options launch_traffic_options(launch *l, int samples)
             ir_map_put(values, *parameter,
                        ir_int(l->g, type, call_estimate(c, ir_substitute(l->g, *parameter, &resolved), 0)));
     }
-    return (traffic_options){c->target->warp_size > 1 ? c->target->warp_size : USUAL_WARP, samples, values, 0};
+    int warp = c->target->warp_size > 1 ? c->target->warp_size : USUAL_WARP, required = matrix_warp_of(l->b->kernel);
+    return (traffic_options){required && required < warp ? required : warp, samples, values, 0};
 }
 
 static void describe(text *out, const group_buffer *buffer, const char *what, const traffic *seen)

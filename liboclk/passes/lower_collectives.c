@@ -153,7 +153,7 @@ static frame *frame_of_span(const lowering *l, frame *own)
 static ir_node **lower_to_results(lowering *l, group_builder *b, const group_statement *statement)
 {
     if (statement->kind == GROUP_MATRIX)
-        return matrix_lower(b, statement, l->target->has_native_mma);
+        return matrix_lower(b, statement, target_runs(l->target, statement->collective->instruction));
     if (l->target->has_ampere_ptx && collective_suits_warps(l->kernel, statement))
         return collective_lower_by_warps(b, statement);
     if (l->target->has_sub_groups && collective_suits_sub_groups(l->kernel, statement))

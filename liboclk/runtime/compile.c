@@ -1,11 +1,8 @@
 /* Compiling for a context: what a call's list depends on besides its request. */
 #include "compile/model.h"
 #include "compile/sharing.h"
-#include "emit/emit.h"
 #include "runtime/context.h"
 #include "runtime/matrix_check.h"
-
-#include <string.h>
 
 /* The model's own noise, from sampling. */
 static const double model_resolution = 1.05;
@@ -14,18 +11,17 @@ static const launch_list *compile_checked(oclk_context *context, arena *pool, co
 {
     ir_target *target = arena_copy(pool, request.target, 1, sizeof *target);
     request.target = target;
-    target->has_native_mma &= context->mma_verdict != MATRIX_FAILED;
+    target->failed_matrix_types |= context->failed_matrix_types;
     const launch_list *list = compile_kernel(pool, &request);
-    if (!strstr(list->source, EMIT_MMA) || matrix_check_has_passed(context))
+    if (!matrix_check_refuses(context, list->source))
         return list;
-    text *texts[] = {request.tile_ir, request.group_ir, request.explanation};
+    text *texts[] = {request.tile_ir, request.group_ir, request.explanation, request.steps, request.slow_paths};
     for (int k = 0; k < COUNT_OF(texts); k++)
         if (texts[k])
             *texts[k] = (text){.pool = texts[k]->pool};
     if (request.stages)
         request.stages->count = 0;
-    target->has_native_mma = false;
-    return compile_kernel(pool, &request);
+    return compile_checked(context, pool, request);
 }
 
 static void refuse_if_slower(oclk_context *context, arena *pool, const compile_request *request,

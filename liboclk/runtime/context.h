@@ -24,7 +24,7 @@ struct oclk_context {
     program_table programs;
     scratch_pool scratch;
     setting_store settings;
-    atomic_int mma_verdict; /* see matrix_check.h */
+    atomic_uint passed_matrix_types, failed_matrix_types; /* a bit for each element: see matrix_check.h */
     kernel_cache kernels;
     launch_observer observe;
     void *observer_data;

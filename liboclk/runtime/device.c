@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PLATFORMS = 64, MAX_DEVICES = 256, PLATFORM_NOT_FOUND = -1001, NVIDIA_CAPABILITY_MAJOR = 0x4000 };
+enum { MAX_PLATFORMS = 64, MAX_DEVICES = 256, PLATFORM_NOT_FOUND = -1001 };
+enum { NVIDIA_CAPABILITY_MAJOR = 0x4000, INTEL_SUB_GROUP_SIZES = 0x4108 };
 
 /* From OpenCL 3.0, which the headers hide. Both questions give an array of named_version. */
 enum { DEVICE_C_VERSIONS = 0x1066, DEVICE_C_FEATURES = 0x106f, MAJOR_VERSION_SHIFT = 22, FEATURE_NAME_SIZE = 64 };
@@ -189,6 +190,21 @@ static const char *ask_embedded_profile(inquiry *asking, ir_target *target, bool
     return floats & CL_FP_INF_NAN ? NULL : "infinities and NaNs";
 }
 
+/* Intel's instructions take the least of the device's sub-group sizes. AMD's go by its name: see target_complete(). */
+static matrix_unit ask_matrix_unit(inquiry *asking, const char *extensions)
+{
+    if (has_word(extensions, "cl_nv_device_attribute_query")) {
+        cl_uint capability = ask_int(asking, NVIDIA_CAPABILITY_MAJOR);
+        return capability >= 9 ? UNIT_HOPPER : capability == 8 ? UNIT_AMPERE : UNIT_NONE;
+    }
+    size_t sizes[8] = {0}, least = SIZE_MAX;
+    if (has_word(extensions, "cl_intel_subgroup_matrix_multiply_accumulate"))
+        ask(&(inquiry){.device = asking->device}, INTEL_SUB_GROUP_SIZES, sizeof sizes, sizes);
+    for (int k = 0; k < COUNT_OF(sizes) && sizes[k]; k++)
+        least = sizes[k] < least ? sizes[k] : least;
+    return least == 8 ? UNIT_XE : least == 16 ? UNIT_XE2 : UNIT_NONE;
+}
+
 static void ask_target(inquiry *asking, device_facts *facts)
 {
     ir_target *target = &facts->target;
@@ -204,8 +220,8 @@ static void ask_target(inquiry *asking, device_facts *facts)
     /* Some devices without doubles refuse the question about them. */
     target->has_f64 = has_word(extensions, "cl_khr_fp64") && ask_long(asking, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
     target->has_int64_atomics = has_word(extensions, "cl_khr_int64_base_atomics");
-    target->has_ampere_ptx =
-        has_word(extensions, "cl_nv_device_attribute_query") && ask_int(asking, NVIDIA_CAPABILITY_MAJOR) >= 8;
+    target->matrix_unit = ask_matrix_unit(asking, extensions);
+    target->has_ampere_ptx = target->matrix_unit == UNIT_AMPERE || target->matrix_unit == UNIT_HOPPER;
     language_facts language = ask_language(asking);
     facts->sub_group_options = sub_group_options(&language, extensions);
     target->has_sub_groups = facts->sub_group_options != NULL;

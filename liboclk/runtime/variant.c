@@ -179,14 +179,16 @@ static oclk_status try_once(attempt *trying, variant **result, oclk_error *error
     return status;
 }
 
-/* OpenCL promises nothing about inline PTX, so a program that fails to build is tried again in plain OpenCL C. */
+/* OpenCL promises nothing about inline PTX or matrix instructions, so a program that fails to build is tried again in
+ * plain OpenCL C. */
 static oclk_status try_setting(attempt *trying, variant **result, oclk_error *error)
 {
     oclk_status status = try_once(trying, result, error);
-    if (!status || !trying->target.has_ampere_ptx || error->opencl_code != CL_BUILD_PROGRAM_FAILURE)
+    if (!status || !trying->target.matrix_unit || error->opencl_code != CL_BUILD_PROGRAM_FAILURE)
         return status;
     attempt plain = *trying;
-    plain.target.has_ampere_ptx = plain.target.has_native_mma = false;
+    plain.target.has_ampere_ptx = false;
+    plain.target.failed_matrix_types = ~0U;
     oclk_error unreported;
     return try_once(&plain, result, &unreported) ? status : OCLK_OK;
 }

@@ -13,6 +13,7 @@ library_sources += files(
   'contract/cpu_plan.c',
   'contract/form.c',
   'contract/gpu.c',
+  'contract/gpu_matrix.c',
   'contract/gpu_plan.c',
   'contract/gpu_size.c',
   'contract/gpu_stages.c',

@@ -1,3 +1,4 @@
 library_sources += files(
+  'matrix_units.c',
   'target.c',
 )

@@ -1,5 +1,5 @@
-/* The table of targets. A device takes the row that its kind, vendor and vector width match. That describes hardware.
- * Several drivers may serve one chip, so a driver's quirks go by the platform's name. */
+/* The table of targets. A device takes the row that its kind, vendor, matrix unit and vector width match. That
+ * describes hardware. Several drivers may serve one chip, so a driver's quirks go by the platform's name. */
 #include "target/target.h"
 
 #include "base/arena.h"
@@ -21,6 +21,18 @@ enum {
     .cache_bytes = (cache)*KIB, .local_bytes = (local)*KIB, .parameter_bytes = KIB, .has_f64 = true,                   \
     .has_int64_atomics = true, .warp_size = 1, .private_bytes = 256 * KIB, .group_run = 1
 
+#define AMD(name, units, warp)                                                                                         \
+    .profile = (name), .is_gpu = true, .vendor_id = VENDOR_AMD, .compute_units = (units), .max_group_size = 256,       \
+    .local_bytes = 64 * KIB, .parameter_bytes = KIB, .has_f64 = true, .has_int64_atomics = true,                       \
+    .has_sub_groups = true, .registers = 256, .warp_size = (warp), .private_bytes = 256 * KIB, .has_half8 = true,      \
+    .product = {128, 128, 8, 8, 8, 2}
+
+/* With 8x4 results an item, Intel's compiler often halves the lanes for Arc, and spills in a convolution. */
+#define INTEL(name, units)                                                                                             \
+    .profile = (name), .is_gpu = true, .vendor_id = VENDOR_INTEL, .compute_units = (units), .max_group_size = 256,     \
+    .local_bytes = 64 * KIB, .parameter_bytes = 2 * KIB, .has_sub_groups = true, .registers = 64, .warp_size = 16,     \
+    .private_bytes = 128 * KIB, .has_half8 = true, .product = {64, 64, 16, 4, 4, 1}
+
 static const ir_target targets[] = {
     {CPU("cpu-avx512", 64, 32, 1024, 1024), .product = {128, 128, 128, 8, 32, 1}},
     {CPU("cpu-avx2", 32, 16, 512, 512), .product = {64, 64, 64, 4, 16, 1}},
@@ -40,38 +52,18 @@ static const ir_target targets[] = {
      .private_bytes = 256 * KIB,
      .has_half8 = true,
      .has_ampere_ptx = true,
-     .has_native_mma = true,
+     .matrix_unit = UNIT_HOPPER,
+     .is_fitted = true,
      .understates_groups = true,
-     .product = {128, 128, 8, 8, 8, 2}},
-    {.profile = "amd-gfx1030",
-     .is_gpu = true,
-     .vendor_id = VENDOR_AMD,
-     .compute_units = 40,
-     .max_group_size = 256,
-     .local_bytes = 64 * KIB,
-     .parameter_bytes = KIB,
-     .has_f64 = true,
-     .has_int64_atomics = true,
-     .has_sub_groups = true,
-     .registers = 256,
-     .warp_size = 32,
-     .private_bytes = 256 * KIB,
-     .has_half8 = true,
-     .product = {128, 128, 8, 8, 8, 2}},
-    {.profile = "intel-xe",
-     .is_gpu = true,
-     .vendor_id = VENDOR_INTEL,
-     .compute_units = 96,
-     .max_group_size = 256,
-     .local_bytes = 64 * KIB,
-     .parameter_bytes = 2 * KIB,
-     .has_sub_groups = true,
-     .registers = 64,
-     .warp_size = 16,
-     .private_bytes = 128 * KIB,
-     .has_half8 = true,
-     /* With 8x4 results an item, Intel's compiler often halves the lanes for Arc, and spills in a convolution. */
-     .product = {64, 64, 16, 4, 4, 1}},
+     .product = {128, 128, 8, 8, 8, 2},
+     .matrix_product = {128, 128, 8, 8, 8, 2}},
+    {AMD("amd-gfx1030", 40, 32)},
+    {AMD("amd-gfx1100", 48, 32), .matrix_unit = UNIT_RDNA3, .matrix_product = {128, 128, 8, 4, 16, 2}},
+    {AMD("amd-gfx1201", 32, 32), .matrix_unit = UNIT_RDNA4, .matrix_product = {128, 128, 8, 4, 16, 2}},
+    {AMD("amd-gfx942", 304, 64), .matrix_unit = UNIT_CDNA3, .matrix_product = {128, 128, 8, 4, 16, 2}},
+    {INTEL("intel-xe", 96), .matrix_unit = UNIT_XE, .matrix_product = {64, 128, 8, 2, 16, 1}},
+    {INTEL("intel-xe2", 160), .has_f64 = true, .has_int64_atomics = true, .matrix_unit = UNIT_XE2,
+     .matrix_product = {64, 128, 8, 2, 16, 1}},
     {.profile = "mobile",
      .is_gpu = true,
      .compute_units = 4,
@@ -99,6 +91,10 @@ const ir_target *target_named(const char *profile)
 
 static const ir_target *closest_row(const ir_target *device)
 {
+    matrix_unit unit = device->matrix_unit == UNIT_CDNA2 ? UNIT_CDNA3 : device->matrix_unit;
+    for (int k = 0; k < COUNT_OF(targets) && unit; k++)
+        if (targets[k].matrix_unit == unit)
+            return &targets[k];
     const ir_target *row = NULL;
     for (int k = 0; k < COUNT_OF(targets); k++) {
         if (targets[k].is_gpu != device->is_gpu || targets[k].is_aarch64 != device->is_aarch64)
@@ -115,7 +111,8 @@ static void add_driver_quirks(ir_target *target, const ir_target *row, const cha
     /* PoCL reports a CUDA device's true compute capability, but compiles for an older one. */
     bool is_nvidia = strstr(platform, "NVIDIA") != NULL;
     target->has_ampere_ptx &= is_nvidia;
-    target->has_native_mma = row->has_native_mma && target->has_ampere_ptx;
+    if (target->vendor_id == VENDOR_NVIDIA && !is_nvidia)
+        target->matrix_unit = UNIT_NONE;
     target->understates_groups = row->understates_groups && is_nvidia;
     target->emulates_halves = target->is_embedded || strstr(platform, "clvk");
     target->group_run = 1;
@@ -127,8 +124,30 @@ static void add_driver_quirks(ir_target *target, const ir_target *row, const cha
                                 : LONGEST_RUN;
 }
 
+/* AMD's own driver names a device by its chip, such as "gfx942:sramecc+:xnack-". No other has its built-ins. */
+static matrix_unit amd_matrix_unit(const char *platform, const char *device)
+{
+    static const struct {
+        const char *start;
+        matrix_unit unit;
+    } chips[] = {{"gfx110", UNIT_RDNA3}, {"gfx115", UNIT_RDNA3}, {"gfx120", UNIT_RDNA4},
+                 {"gfx90a", UNIT_CDNA2}, {"gfx94", UNIT_CDNA3},  {"gfx95", UNIT_CDNA3}};
+    for (int k = 0; k < COUNT_OF(chips) && strstr(platform, "AMD"); k++)
+        if (strncmp(device, chips[k].start, strlen(chips[k].start)) == 0)
+            return chips[k].unit;
+    return UNIT_NONE;
+}
+
+bool target_runs(const ir_target *target, const matrix_instruction *instruction)
+{
+    return instruction && instruction->units >> target->matrix_unit & 1 &&
+           !(target->failed_matrix_types >> instruction->element & 1);
+}
+
 void target_complete(ir_target *target, const char *platform_name, const char *device_name)
 {
+    if (target->is_gpu && target->vendor_id == VENDOR_AMD)
+        target->matrix_unit = amd_matrix_unit(platform_name, device_name);
     const ir_target *row = closest_row(target);
     target->profile = row->profile;
     target->vector_bytes = row->vector_bytes;
@@ -137,6 +156,8 @@ void target_complete(ir_target *target, const char *platform_name, const char *d
     target->private_bytes = row->private_bytes;
     target->cache_bytes = row->cache_bytes;
     target->has_half8 = row->has_half8;
+    target->is_fitted = row->is_fitted;
     target->product = row->product;
+    target->matrix_product = row->matrix_product;
     add_driver_quirks(target, row, platform_name, device_name);
 }

@@ -2,6 +2,8 @@
 #ifndef OCLK_TARGET_TARGET_H
 #define OCLK_TARGET_TARGET_H
 
+#include "target/matrix_units.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -25,6 +27,7 @@ typedef struct ir_target {
     bool is_embedded;    /* has OpenCL's embedded profile, whose functions are less exact */
     bool rounds_to_zero; /* in f32 arithmetic, which only that profile allows */
     bool is_aarch64;     /* of a CPU */
+    matrix_unit matrix_unit;
     int64_t local_bytes;
     int64_t parameter_bytes;
 
@@ -36,14 +39,19 @@ typedef struct ir_target {
     int64_t cache_bytes;     /* of the cache that a CPU core has to itself */
     int group_run;           /* consecutive groups that a CPU driver deals to a thread at once */
     bool has_half8;          /* writes vectors of eight 16-bit floats */
-    bool has_native_mma;     /* `mma.sync`; presumed, until the run-time's self-check says otherwise */
+    bool is_fitted;          /* its defaults were timed on such a GPU, so only the tuner tries what was not */
     bool understates_groups; /* the driver gives every kernel the same limit, and runs any size that it requires */
     bool emulates_halves;    /* vload_half() and vstore_half() would flush subnormals, or refuse private memory */
     target_product product;
+    target_product matrix_product; /* the same under its matrix instructions */
+
+    unsigned failed_matrix_types; /* a bit for each element whose instruction the run-time has found not to work */
 } ir_target;
 
 /* Fills the second half of `target` from the first, and takes back what the driver claims but cannot do. */
 void target_complete(ir_target *target, const char *platform_name, const char *device_name);
+/* Whether the device has this instruction, and it is not known to fail. NULL is none that it has. */
+bool target_runs(const ir_target *target, const matrix_instruction *instruction);
 /* A built-in description, such as "nvidia-sm90"; NULL if there is none. */
 const ir_target *target_named(const char *profile);
 /* The built-in descriptions in turn; NULL past the last. */

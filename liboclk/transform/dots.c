@@ -119,7 +119,8 @@ static bool widens_i8(const ir_node *factor)
 static bool is_for_matrix_unit(call *c, const step *work, const ir_node *term)
 {
     return term->op == IR_MUL && widens_i8(term->args[0]) && widens_i8(term->args[1]) &&
-           (c->asks_for_matrix || (c->target->has_native_mma && is_tiled(c, work)));
+           (c->asks_for_matrix ||
+            (target_runs(c->target, matrix_instruction_of(c->target->matrix_unit, IR_I8)) && is_tiled(c, work)));
 }
 
 static ir_node *pack_sum(call *c, step *work, ir_node *node)

@@ -10,7 +10,8 @@
 
 #define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
-enum { NVIDIA = 0x10de, NVIDIA_CAPABILITY_MAJOR = 0x4000, C_VERSIONS = 0x1066, C_FEATURES = 0x106f };
+enum { NVIDIA = 0x10de, AMD = 0x1002, INTEL = 0x8086 };
+enum { NVIDIA_CAPABILITY_MAJOR = 0x4000, INTEL_SUB_GROUP_SIZES = 0x4108, C_VERSIONS = 0x1066, C_FEATURES = 0x106f };
 
 /* Every driver here has a GPU. What is left at zero is as PoCL has it. */
 typedef struct driver {
@@ -19,6 +20,9 @@ typedef struct driver {
     const char *feature; /* of OpenCL C 3.0 */
     cl_uint vendor;
     bool has_no_compiler;
+    bool is_ampere;
+    bool has_matrix_unit; /* which the file OCLK_TEST_PREFIX imitates */
+    size_t least_sub_group;
     bool publishes_late; /* a command's writes are not visible until something has waited for it */
     cl_device_fp_config floats;
     size_t group_limit;          /* of every kernel */
@@ -32,6 +36,10 @@ typedef struct driver {
 #define EMBEDDED .profile = "EMBEDDED_PROFILE", .version = "OpenCL 1.2", .unbuildable = "_half"
 #define NEAREST (CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN)
 #define CUDA .vendor = NVIDIA, .extensions = "cl_nv_device_attribute_query", .unbuildable = "__asm__"
+#define IMITATED .has_matrix_unit = true, .kernel_start = "EMULATION_START"
+#define NVIDIA_UNIT                                                                                                    \
+    IMITATED, .vendor = NVIDIA, .platform = "NVIDIA CUDA", .extensions = "cl_nv_device_attribute_query cl_khr_fp64"
+#define INTEL_UNIT IMITATED, .vendor = INTEL, .extensions = "cl_intel_subgroup_matrix_multiply_accumulate"
 
 /* Four last places too large, on scalars. */
 static const char rough_functions[] = "static float rough(double x) { return as_float(as_int((float)x) + 4); }\n"
@@ -69,6 +77,11 @@ static const driver drivers[] = {
     {"sub-group-feature", .version = "OpenCL 3.0", .c_version = "OpenCL C 1.2", .extensions = "",
      .feature = "__opencl_c_subgroups", .options = "-cl-std=CL3.0", .prefix = lone_sub_groups,
      .suffix = demand_sub_groups},
+    {"ampere", NVIDIA_UNIT, .is_ampere = true},
+    {"hopper", NVIDIA_UNIT},
+    {"amd", IMITATED, .vendor = AMD, .platform = "AMD Accelerated Parallel Processing"},
+    {"xe", INTEL_UNIT, .least_sub_group = 8},
+    {"xe2", INTEL_UNIT, .least_sub_group = 16},
     {"publishing-late", .publishes_late = true},
 };
 
@@ -147,7 +160,9 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint what, size_t room, void *ans
     if (what == CL_DEVICE_VENDOR_ID)
         return give(asked, &self->vendor, sizeof self->vendor);
     if (what == NVIDIA_CAPABILITY_MAJOR)
-        return give(asked, &(cl_uint){9}, sizeof(cl_uint));
+        return give(asked, &(cl_uint){self->is_ampere ? 8 : 9}, sizeof(cl_uint));
+    if (what == INTEL_SUB_GROUP_SIZES)
+        return give(asked, (size_t[]){32, self->least_sub_group}, 2 * sizeof(size_t));
     if (what == CL_DEVICE_COMPILER_AVAILABLE)
         return give(asked, &(cl_bool){!self->has_no_compiler}, sizeof(cl_bool));
     if (what == CL_DEVICE_SINGLE_FP_CONFIG && self->floats)
@@ -163,6 +178,33 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint w
     if (what == CL_KERNEL_WORK_GROUP_SIZE && chosen()->group_limit)
         return give((question){room, answer, needed}, &chosen()->group_limit, sizeof(size_t));
     return REAL(clGetKernelWorkGroupInfo)(kernel, device, what, room, answer, needed);
+}
+
+static bool is_imitated(const char *helper)
+{
+    const char *name = strchr(strchr(helper, ' ') + 1, ' ') + 1;
+    return !strncmp(name, "mma_", 4) || !strncmp(name, "ldmatrix", 8) || !strncmp(name, "copy_async", 10) ||
+           !strncmp(name, "await_copies", 12);
+}
+
+/* Writes the imitation, and the source's helpers but for those that it replaces. Returns the rest of the source. */
+static const char *write_imitation(FILE *out, const char *source)
+{
+    const char *path = getenv("OCLK_TEST_PREFIX");
+    FILE *prefix = path ? fopen(path, "r") : NULL;
+    if (!prefix)
+        abort();
+    for (int next; (next = fgetc(prefix)) != EOF;)
+        fputc(next, out);
+    fclose(prefix);
+    if (strstr(source, " mma_"))
+        fprintf(stderr, "imitated a matrix instruction\n");
+    for (const char *helper; (helper = strstr(source, "\nOCLK_HELPER "));) {
+        const char *end = strstr(helper, "\n}\n") + 2;
+        fprintf(out, "%.*s", (int)((is_imitated(helper) ? helper : end) - source), source);
+        source = end;
+    }
+    return source;
 }
 
 /* Of the source that was given last. */
@@ -181,6 +223,7 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     size_t size;
     FILE *out = open_memstream(&changed, &size);
     fputs(self->prefix ? self->prefix : "", out);
+    rest = self->has_matrix_unit ? write_imitation(out, rest) : rest;
     for (const char *kernel; self->kernel_start && (kernel = strstr(rest, "reqd_work_group_size"));) {
         const char *body = strchr(kernel, '{') + 1;
         fprintf(out, "%.*s%s", (int)(body - rest), rest, self->kernel_start);

@@ -10,19 +10,19 @@
 static void right_products_pass(void **state)
 {
     const fixture *f = *state;
-    assert_true(matrix_check_passes(f->context, matrix_check_source, false));
+    assert_true(matrix_check_passes(f->context, matrix_check_source, IR_F16, false));
 }
 
-static void one_missing_term_of_any_type_fails(void **state)
+static void one_missing_term_in_either_order_fails(void **state)
 {
     fixture *f = *state;
-    int types = 0;
-    for (const char *at = matrix_check_source; (at = strstr(at, "in 64)")) != NULL; at++, types++) {
+    int orders = 0;
+    for (const char *at = matrix_check_source; (at = strstr(at, "in 64)")) != NULL; at++, orders++) {
         char *source = arena_format(&f->pool, "%s", matrix_check_source);
         *strchr(source + (at - matrix_check_source), '4') = '3';
-        assert_false(matrix_check_passes(f->context, source, false));
+        assert_false(matrix_check_passes(f->context, source, orders ? IR_I8 : IR_BF16, false));
     }
-    assert_int_equal(types, 3);
+    assert_int_equal(orders, 2);
 }
 
 static const char *source_of(fixture *f, const char *setting)
@@ -41,19 +41,19 @@ static const char *source_of(fixture *f, const char *setting)
 static void a_device_that_only_looks_the_part_gets_the_twin(void **state)
 {
     fixture *f = *state;
-    if (f->context->facts.target.has_native_mma)
+    if (f->context->facts.target.matrix_unit)
         skip();
-    f->context->facts.target.has_native_mma = true;
+    f->context->facts.target.matrix_unit = UNIT_RDNA4;
     assert_null(strstr(source_of(f, "style=gpu,matrix=off"), EMIT_MMA));
-    assert_int_equal(f->context->mma_verdict, MATRIX_UNCHECKED);
+    assert_int_equal(f->context->passed_matrix_types | f->context->failed_matrix_types, 0);
     assert_null(strstr(source_of(f, "style=gpu,matrix=rows"), EMIT_MMA));
-    assert_int_equal(f->context->mma_verdict, MATRIX_FAILED);
+    assert_int_equal(f->context->failed_matrix_types, 1U << IR_F16);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {device_test(right_products_pass),
-                                       device_test(one_missing_term_of_any_type_fails),
+                                       device_test(one_missing_term_in_either_order_fails),
                                        device_test(a_device_that_only_looks_the_part_gets_the_twin)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

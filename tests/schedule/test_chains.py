@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from devices import run_checked
 
 SOFTMAX = """
 kernel attn(q: {T}[H, M, E], k: {T}[H, N, E], v: {T}[H, N, D], out o: f32[H, M, D]{more}) {{
@@ -134,6 +135,26 @@ def test_probabilities_are_narrowed_only_where_the_text_casts_them(oclk, weight,
     data["v"][0, 40, 3] = np.inf
     got = oclk.run(source, "--setting", "style=gpu,matrix=rows", **data)["o"]
     assert_close_where_finite(got, expected(**data, mask=causal), 2e-3 if products == 2 else 2e-5)
+
+
+@pytest.mark.parametrize(
+    ("keys", "setting"),
+    [
+        (CAUSAL, "unit=rdna3,buffers=2"),
+        ("j in N if j / 16 % 3 == i / 16 % 3 % 2", "unit=cdna3,buffers=3,async=on"),
+    ],
+)
+def test_attention_on_other_units_and_in_a_pipeline_has_no_races(oclk, keys, setting):
+    source = attention(
+        keys=keys, weight=f"f16({WEIGHT})", T="f16", more=", out sums: f32[H, M]", after="sums[h, i] = total[h, i];"
+    )
+    words = [oclk.kernel(source), "H=1", "M=19", "N=70", "E=8", "D=8"]
+    setting = f"style=gpu,fuse=on,matrix=rows,tile=16x16x32,{setting}"
+    assert (
+        f"matrix fragments in {1 + (keys == CAUSAL)} of"
+        in oclk("explain", "--full", *words, "--setting", setting).stdout
+    )
+    run_checked(oclk, words, setting)
 
 
 PRODUCTS = """

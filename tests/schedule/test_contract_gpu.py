@@ -84,6 +84,38 @@ def test_the_twin_of_the_matrix_instruction(oclk, call, setting):
     check_for_races(oclk, call, f"tile=32x16x32,reg=2x4,{setting}")
 
 
+# One of each shape of lanes in the table but NVIDIA's for narrow types, which the test above has.
+SHAPES = "ampere:f64 hopper:f64 rdna3:f16 rdna4:bf16 cdna2:i8 cdna3:i8 cdna3:f32 cdna3:f64 xe:f16 xe:i8 xe2:f16 xe2:i8"
+
+
+@pytest.mark.parametrize("shape", SHAPES.split())
+def test_the_twin_of_each_unit_under_every_layout(oclk, shape):
+    """A program has two stages, so three make the five layouts. The last is read by pointer."""
+    unit, element = shape.split(":")
+    total = {"i8": "i32", "f64": "f64"}.get(element, "f32")
+    for order, reader, a, b in (("C", "rows", 4, 1), ("F", "rows", 0, 4), ("C", "pointer", 2, 3)):
+        call = f"product T={element} S={total} M=17 N=20 K=36 a.order={order} b.order={order}"
+        tile = "16x16x16" if element == "f64" else "16x16x32"
+        layouts = f"layout.a={LAYOUTS[a]},layout.b={LAYOUTS[b]}"
+        check_for_races(oclk, call, f"unit={unit},matrix={reader},tile={tile},{layouts}")
+
+
+@pytest.mark.parametrize(
+    "call, setting",
+    [
+        ("gemm M=12 N=16 K=40", "tile=8x8x4,reg=2x4,buffers=3"),
+        ("gemm M=12 N=16 K=6", "tile=8x8x4,reg=2x4,buffers=5,async=on,turn=on"),
+        ("gemm M=37 N=19 K=9 a.order=F", "tile=4x8x4,reg=2x4,buffers=2,async=on,raster=4"),
+        ("batched B=2 M=19 N=17 K=6", "tile=4x8x4,reg=2x4,raster=3"),
+        ("causal N=20 E=4", "tile=8x4x4,reg=2x4,buffers=4,async=on"),
+        (CONVOLUTION, "tile=4x16x8,reg=2x4,buffers=3,async=on"),
+        ("product T=f16 M=3 N=8 K=1100", "matrix=rows,tile=16x8x32,reg=2x2,split=1,buffers=3,async=on"),
+    ],
+)
+def test_pipelines_and_the_order_of_groups(oclk, call, setting):
+    check_for_races(oclk, call, setting)
+
+
 def test_a_gpus_default_against_numpy(oclk, rng):
     a, b = (rng.integers(-9, 9, shape).astype(np.float32) for shape in [(132, 44), (44, 260)])
     setting = "style=gpu,tile=128x128x8,reg=8x8,width=4,buffers=2,turn=on,unroll=2"
@@ -154,6 +186,28 @@ def test_the_instruction_needs_a_narrow_type_and_a_device_that_has_it(oclk):
     assert not has_it("product T=f16 M=2", "--target", "nvidia-sm90")
     assert not has_it("product T=f32", "--target", "nvidia-sm90", "--setting", "matrix=rows")
     assert not has_it("product T=f16", "--target", "amd-gfx1030", "--setting", "matrix=rows")
+    assert not has_it("product T=f16", "--target", "nvidia-sm90", "--setting", "unit=rdna4")
+
+
+@pytest.mark.parametrize(
+    "target, types, call",
+    [
+        ("amd-gfx1100", "T=bf16", "wmma_f32_16x16x16_bf16_w32("),
+        ("amd-gfx1201", "T=i8 S=i32", "wmma_i32_16x16x16_iu8_w32_gfx12("),
+        ("amd-gfx942", "T=f64 S=f64", "mfma_f64_16x16x4f64("),
+        ("intel-xe", "T=f16", "intel_reqd_sub_group_size(8)"),
+        ("intel-xe2", "T=f16", "intel_reqd_sub_group_size(16)"),
+    ],
+)
+def test_each_target_has_its_own_instruction_by_default(oclk, target, types, call):
+    assert call in oclk("emit", *words_of(oclk, f"product {types}"), "--target", target).stdout
+
+
+def test_what_was_never_timed_on_nvidia_is_left_to_the_tuner(oclk):
+    call = [*words_of(oclk, "product T=f64 S=f64"), *LARGE, "--target", "nvidia-sm90"]
+    assert not re.search("matrix=|async=|raster=", oclk("explain", *call).stdout)
+    source = oclk("emit", *call, "--setting", "matrix=rows,async=on,buffers=3").stdout
+    assert all(word in source for word in ("m16n8k4.row.col.f64", "cp.async.cg", "cp.async.wait_group 1"))
 
 
 def test_the_self_check_of_the_instruction():

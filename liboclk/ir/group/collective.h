@@ -30,6 +30,7 @@ typedef struct group_collective {
     int copies;                        /* GEN_REDUCE */
     ir_op atomic;                      /* ATOMIC: ADD, MIN, MAX, AND, OR, XOR or GROUP_COMPARE_SWAP */
     /* MATRIX has its two stages in `arrays`, their corners in `bucket`, and its sums in `values`. */
+    const struct matrix_instruction *instruction; /* also of MMA */
     int left_tiles;
     bool by_pointer, transposed[2];
     sub_group_action action; /* SUB_GROUP. One that joins has its operation in `atomic`, and a scalar in `values` */

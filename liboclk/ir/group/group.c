@@ -168,6 +168,18 @@ void group_barrier(group_builder *b)
         group_append(b, group_new_statement(b, GROUP_BARRIER));
 }
 
+void group_await(group_builder *b, int pending)
+{
+    group_statement *statement = group_new_statement(b, GROUP_AWAIT);
+    statement->pending = pending;
+    group_append(b, statement);
+}
+
+void group_make_async(group_builder *b)
+{
+    b->block->statements.items[b->block->statements.count - 1]->access.is_async = true;
+}
+
 ir_node *group_loop_index(ir_graph *g, const char *name, const ir_node *lo, const ir_node *hi, int64_t step)
 {
     int64_t lo_multiple = lo->op == IR_CONST ? lo->value.i % step : int_gcd(lo->modulus, lo->residue);

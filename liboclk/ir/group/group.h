@@ -29,6 +29,7 @@ typedef enum group_kind {
     GROUP_LOOP,
     GROUP_IF,
     GROUP_BARRIER,
+    GROUP_AWAIT, /* closes a batch of the item's asynchronous stores, and waits for all but the last few batches */
     /* The group operations, which lower to the statements above and GROUP_ATOMIC. */
     GROUP_COMBINE,
     GROUP_REDUCE,
@@ -60,6 +61,7 @@ typedef struct group_access {
     ir_node *value; /* a load's result, or what is stored */
     ir_node *shift; /* if set, elements of storage past what the subscripts name; gone once stages are laid out */
     bool aligned;   /* proved to be aligned to its whole width */
+    bool is_async;  /* a local store that may happen at any time until a GROUP_AWAIT has waited for it */
     group_ldmatrix ldmatrix;
 } group_access;
 
@@ -67,6 +69,8 @@ struct group_statement {
     group_kind kind;
     int line;            /* in the text that it was parsed from, or 0 */
     group_access access; /* LOAD, STORE, PREFETCH, ATOMIC */
+
+    int pending; /* AWAIT: the batches that it does not wait for */
 
     ir_range range;     /* LOOP: lo, lo + step, ... below hi */
     int64_t step;       /* positive */
@@ -123,6 +127,9 @@ void group_store(group_builder *b, const group_buffer *buffer, ir_node *const *s
                  ir_node *value);
 void group_prefetch(group_builder *b, const group_buffer *buffer, ir_node *const *subscripts);
 void group_barrier(group_builder *b);
+void group_await(group_builder *b, int pending);
+/* Makes the last statement, which is a store, asynchronous. */
+void group_make_async(group_builder *b);
 
 /* Opens a loop, whose range.index and states are ready to use. Set `unroll` and `condition` on it directly. */
 group_statement *group_loop(group_builder *b, const char *index_name, ir_node *lo, ir_node *hi, int64_t step,

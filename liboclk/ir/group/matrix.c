@@ -5,42 +5,35 @@
 #include "ir/group/walk.h"
 #include "ir/value/index.h"
 
-enum { WORD_BYTES = 4, MMA_VALUES = MATRIX_LEFT_WORDS + MATRIX_RIGHT_WORDS + 1 };
+#include <string.h>
 
-static const int tile_rows[] = {MATRIX_ROWS, MATRIX_COLUMNS};
-
-ir_type matrix_sum_type(ir_type element)
-{
-    return element == IR_F16 || element == IR_BF16 ? IR_F32 : element == IR_I8 ? IR_I32 : IR_NO_TYPE;
-}
-
-int matrix_depth(ir_type element)
-{
-    return MATRIX_DEPTH_BYTES / ir_type_bytes(element);
-}
+enum { WORD_BYTES = 4 };
 
 /* The last `sums` of the values are also the models of the results. */
-static group_statement *add_statement(group_builder *b, group_kind kind, ir_node *const *values, int count, int sums)
+static group_statement *add_statement(group_builder *b, group_kind kind, const matrix_instruction *instruction,
+                                      ir_node *const *values, int count, int sums)
 {
+    int lanes = fragments_of(instruction).sum_count;
     arena *pool = b->graph->pool;
     group_statement *statement = group_new_statement(b, kind);
     statement->collective = arena_new(pool, group_collective);
+    statement->collective->instruction = instruction;
     for (int k = 0; k < count; k++) {
-        ir_node *value = k < count - sums ? values[k] : ir_splat(b->graph, values[k], MATRIX_SUMS);
+        ir_node *value = k < count - sums ? values[k] : ir_splat(b->graph, values[k], lanes);
         list_push(pool, &statement->collective->values, value);
         if (k >= count - sums)
-            list_push(pool, &statement->results, ir_var(b->graph, "sums", value->type, MATRIX_SUMS));
+            list_push(pool, &statement->results, ir_var(b->graph, "sums", value->type, lanes));
     }
     group_append(b, statement);
     return statement;
 }
 
-ir_node **group_matrix(group_builder *b, matrix_operand left, matrix_operand right, ir_node *const *sums,
-                       bool by_pointer)
+ir_node **group_matrix(group_builder *b, const matrix_instruction *instruction, matrix_operand left,
+                       matrix_operand right, ir_node *const *sums, bool by_pointer)
 {
     arena *pool = b->graph->pool;
     int count = left.tiles * right.tiles;
-    group_statement *statement = add_statement(b, GROUP_MATRIX, sums, count, count);
+    group_statement *statement = add_statement(b, GROUP_MATRIX, instruction, sums, count, count);
     group_collective *matrix = statement->collective;
     matrix->left_tiles = left.tiles;
     matrix->by_pointer = by_pointer;
@@ -62,9 +55,52 @@ matrix_operand matrix_operand_of(const group_statement *matrix, int which)
                             parts->transposed[which]};
 }
 
-ir_node *group_mma(group_builder *b, ir_node *const *values)
+ir_node *group_mma(group_builder *b, const matrix_instruction *instruction, ir_node *const *values, int count)
 {
-    return add_statement(b, GROUP_MMA, values, MMA_VALUES, 1)->results.items[0];
+    return add_statement(b, GROUP_MMA, instruction, values, count, 1)->results.items[0];
+}
+
+int matrix_word_lanes(const matrix_instruction *instruction, int which)
+{
+    int most = instruction->shape->word_bytes / ir_type_bytes(instruction->element);
+    int values = fragments_of(instruction).values[which];
+    return values < most ? values : most;
+}
+
+/* Bits that are neighbours in the lane's number too are taken as one field. */
+ir_node *matrix_lane_part(ir_graph *g, const char *bits, ir_node *lane)
+{
+    ir_node *part = ir_index(g, 0);
+    for (int at = 0, count = (int)strlen(bits); at < count; at++) {
+        if (!is_lane_bit(bits[at]))
+            continue;
+        int64_t span = 2;
+        for (; is_lane_bit(bits[at + 1]) && bits[at + 1] == bits[at] - 1; at++)
+            span *= 2;
+        ir_node *field = ir_mod(g, ir_floordiv(g, lane, ir_index(g, 1 << (bits[at] - '0'))), ir_index(g, span));
+        part = ir_add(g, part, ir_times(g, field, 1 << (count - 1 - at)));
+    }
+    return part;
+}
+
+static int warp_of(const group_statement *statement)
+{
+    if (statement->collective && statement->collective->instruction)
+        return fragments_of(statement->collective->instruction).warp;
+    return statement->access.ldmatrix ? LDMATRIX_WARP : 0;
+}
+
+static void note_warp(group_statement *statement, void *data)
+{
+    int *widest = data;
+    *widest = warp_of(statement) > *widest ? warp_of(statement) : *widest;
+}
+
+int matrix_warp_of(const group_kernel *kernel)
+{
+    int widest = 0;
+    group_visit(&kernel->body, note_warp, &widest);
+    return widest;
 }
 
 const char *matrix_pointer_fault(const stage_layout *layout)
@@ -75,9 +111,9 @@ const char *matrix_pointer_fault(const stage_layout *layout)
                : NULL;
 }
 
-static bool is_warp_uniform(const group_kernel *kernel, ir_node *index)
+static bool is_warp_uniform(const group_kernel *kernel, int warp, ir_node *index)
 {
-    return !group_diverges(group_find_warp_divergence(kernel, MATRIX_WARP), index);
+    return !group_diverges(group_find_warp_divergence(kernel, warp), index);
 }
 
 static const char *operand_fault(const group_kernel *kernel, const group_statement *matrix, int which)
@@ -87,28 +123,29 @@ static const char *operand_fault(const group_kernel *kernel, const group_stateme
     const stage_layout *layout = stage->layout;
     if (!layout)
         return "an operand is not a stage";
-    if (stage->type != matrix->collective->arrays.items[0]->type || matrix_sum_type(stage->type) == IR_NO_TYPE)
-        return "both stages must hold f16, bf16 or i8";
-    int depth = matrix_depth(stage->type);
+    if (stage->type != matrix->collective->instruction->element)
+        return "both stages must hold one type";
+    fragments f = fragments_of(matrix->collective->instruction);
+    int depth = f.depth;
     bool by_pointer = matrix->collective->by_pointer;
-    if (operand.transposed && (by_pointer || ir_type_bytes(stage->type) != 2))
-        return "only a reader by rows can turn a stage, and only one of 16-bit elements";
-    if (by_pointer && (layout->tile_rows != tile_rows[which] || layout->tile_columns != depth))
+    if (operand.transposed && by_pointer)
+        return "only a reader by rows can turn a stage";
+    if (by_pointer && (layout->tile_rows != f.extents[which] || layout->tile_columns != depth))
         return arena_format(kernel->graph->pool, "the tile of `%s` must be the instruction's, (%d, %d)", stage->name,
-                            tile_rows[which], depth);
+                            f.extents[which], depth);
     if (layout->chunk_bytes < WORD_BYTES)
         return "a chunk must hold a word of 4 bytes";
     for (int axis = 0; axis < stage->rank; axis++) {
         ir_node *subscript = operand.corner[axis];
-        if (subscript->type != IR_INDEX || subscript->lanes != 1 || !is_warp_uniform(kernel, subscript))
+        if (subscript->type != IR_INDEX || subscript->lanes != 1 || !is_warp_uniform(kernel, f.warp, subscript))
             return "a corner must be a scalar index that is the same throughout a warp";
     }
     ir_node *const *within = operand.corner + stage->rank - 2;
-    if (!ir_is_multiple(within[operand.transposed], tile_rows[which]) ||
+    if (!ir_is_multiple(within[operand.transposed], f.extents[which]) ||
         !ir_is_multiple(within[!operand.transposed], depth))
         return "a corner may not be the start of a tile";
     int64_t extents[] = {layout->rows, layout->columns};
-    if (extents[operand.transposed] < (int64_t)operand.tiles * tile_rows[which] || extents[!operand.transposed] < depth)
+    if (extents[operand.transposed] < (int64_t)operand.tiles * f.extents[which] || extents[!operand.transposed] < depth)
         return "the tiles do not fit in the stage";
     return by_pointer ? matrix_pointer_fault(layout) : NULL;
 }
@@ -122,28 +159,37 @@ static const char *deal_fault(const group_statement *statement)
     return valid ? NULL : "a warp deals out only ungated loads of 16 local bytes, and turns only 16-bit elements";
 }
 
+static const char *words_fault(const group_collective *mma)
+{
+    const matrix_instruction *instruction = mma->instruction;
+    const char *fault = "the words do not have the count, the type and the lanes that the instruction takes";
+    int at = 0;
+    for (int turn = 0; turn < 2; turn++) {
+        int which = turn != instruction->shape->is_swapped, lanes = matrix_word_lanes(instruction, which);
+        for (int left = fragments_of(instruction).values[which]; left > 0; left -= lanes, at++)
+            if (at >= mma->values.count || mma->values.items[at]->type != instruction->element ||
+                mma->values.items[at]->lanes != lanes)
+                return fault;
+    }
+    return at + 1 == mma->values.count ? NULL : fault;
+}
+
 const char *matrix_fault(const group_kernel *kernel, const group_statement *statement)
 {
-    if (kernel->group_size % MATRIX_WARP)
-        return "a matrix operation needs whole warps of 32 work-items";
+    arena *pool = kernel->graph->pool;
+    int warp = statement->access.ldmatrix ? LDMATRIX_WARP : fragments_of(statement->collective->instruction).warp;
+    if (kernel->group_size % warp)
+        return arena_format(pool, "a matrix operation needs whole warps of %d work-items", warp);
     if (statement->access.ldmatrix)
         return deal_fault(statement);
-    const ir_nodes *values = &statement->collective->values;
-    bool staged = statement->kind == GROUP_MATRIX;
-    for (int which = 0; staged && which < 2; which++) {
-        const char *fault = operand_fault(kernel, statement, which);
-        if (fault)
-            return fault;
-    }
-    ir_type element = staged ? statement->collective->arrays.items[0]->type : values->items[0]->type;
-    for (int k = 0; k < values->count; k++) {
-        const ir_node *value = values->items[k];
-        if (!staged && k < MMA_VALUES - 1) {
-            if (value->type != element || value->lanes * ir_type_bytes(element) != WORD_BYTES)
-                return "the words must be vectors of 4 bytes, all of one type";
-        } else if (value->type != matrix_sum_type(element) || value->lanes != MATRIX_SUMS) {
-            return "the sums must have 4 lanes, of f32 for f16 and bf16, and of i32 for i8";
-        }
-    }
-    return NULL;
+    const group_collective *matrix = statement->collective;
+    const char *fault = statement->kind == GROUP_MMA ? words_fault(matrix) : NULL;
+    for (int which = 0; statement->kind == GROUP_MATRIX && which < 2 && !fault; which++)
+        fault = operand_fault(kernel, statement, which);
+    ir_type type = matrix_sum_type(matrix->instruction->element);
+    int lanes = fragments_of(matrix->instruction).sum_count;
+    for (int k = matrix->values.count - statement->results.count; k < matrix->values.count && !fault; k++)
+        if (matrix->values.items[k]->type != type || matrix->values.items[k]->lanes != lanes)
+            fault = arena_format(pool, "the sums must have %d lanes of %s", lanes, ir_type_name(type));
+    return fault;
 }

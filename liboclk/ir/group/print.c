@@ -91,6 +91,7 @@ static void add_access(text *line, group_printer *p, const group_statement *stat
     if (statement->kind == GROUP_STORE || atomic)
         text_format(line, "%s %s", atomic ? "," : " =", printer_expected(p, access->value));
     text_add(line, access->aligned ? " aligned" : "");
+    text_add(line, access->is_async ? " async" : "");
     text_add(line, access->ldmatrix == GROUP_LDMATRIX_TRANSPOSED ? " dealt turned" : access->ldmatrix ? " dealt" : "");
     add_gate(line, p, access->gate);
 }
@@ -165,6 +166,8 @@ static void add_matrix(text *line, group_printer *p, const group_statement *stat
     }
     text_format(line, "%s)%s", printer_values(p, matrix->values.items, matrix->values.count),
                 matrix->by_pointer ? " by_pointer" : "");
+    if (matrix_unit_of(matrix->instruction) != UNIT_AMPERE)
+        text_format(line, " on %s", matrix_unit_names[matrix_unit_of(matrix->instruction)]);
 }
 
 static bool has_body(const group_statement *statement)
@@ -184,6 +187,8 @@ static void print_head(group_printer *p, const group_statement *statement)
         text_format(&line, "if %s", printer_value(p, statement->condition));
     } else if (statement->kind == GROUP_BARRIER) {
         text_add(&line, "barrier");
+    } else if (statement->kind == GROUP_AWAIT) {
+        text_format(&line, "await %d", statement->pending);
     } else if (statement->kind == GROUP_COMBINE) {
         text_add(&line, "combine ");
         add_space(&line, p, statement->collective, &statement->collective->indices);

@@ -301,8 +301,12 @@ static void check_rules(validator *v, const group_statement *statement)
 {
     if (statement->condition)
         require_scalar(v, statement->condition, IR_BOOL, "the condition");
-    if (statement->access.buffer)
+    const group_buffer *buffer = statement->access.buffer;
+    if (buffer)
         check_access(v, &statement->access);
+    if (buffer && statement->access.is_async)
+        REQUIRE(v, statement->kind == GROUP_STORE && buffer->space == GROUP_LOCAL && buffer->hand_synchronised,
+                "only a store to a local array that is hand_synchronised can be asynchronous");
     if (statement->access.ldmatrix)
         check_matrix(v, statement);
     switch (statement->kind) {
@@ -369,12 +373,13 @@ static void check_buffer(validator *v, const group_buffer *buffer)
 
 void group_validate(const group_kernel *kernel, oclk_status status)
 {
+    int warp = matrix_warp_of(kernel);
     scope outermost = {0};
     validator v = {.kernel = kernel,
                    .graph = kernel->graph,
                    .status = status,
                    .divergence = group_find_divergence(kernel),
-                   .warp_divergence = group_find_warp_divergence(kernel, MATRIX_WARP),
+                   .warp_divergence = group_find_warp_divergence(kernel, warp ? warp : LDMATRIX_WARP),
                    .findings = {.pool = kernel->graph->pool},
                    .outermost = &outermost,
                    .scope = &outermost};

@@ -155,7 +155,10 @@ static void print_block(printer p, const tile_block *block)
             ir_describe(p.out, op->limits.mask);
         }
         add_names(&p, " carrying ", &op->carried);
-        text_add(p.out, op->buffers > 1 ? " { // fills run ahead\n" : " {\n");
+        text_add(p.out, op->buffers > 1 ? " { // fills run ahead" : " {");
+        if (op->buffers > 2)
+            text_format(p.out, " by %d trips", op->buffers - 1);
+        text_add(p.out, op->is_async ? ", asynchronously\n" : "\n");
         printer inner = p;
         inner.indent += 4;
         print_block(inner, &op->body);

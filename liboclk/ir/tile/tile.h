@@ -48,15 +48,16 @@ typedef struct tile_span {
 /* How the points of an operation, or of a tile in registers, are spread over vectors and work-items. */
 typedef struct tile_spread {
     int lanes;
-    /* Copies of the work in each trip of the innermost loop. A store from registers cuts each vector in so many. */
+    /* Copies of the work in each trip of the innermost loop. A store from registers cuts each vector in so many, and a
+     * fill that transposes may take so many at once. */
     int vectors;
     int64_t registers[SIDE_COUNT]; /* the register tile: an item's points along each side */
 
     /* GPU style. */
-    int across;           /* items side by side along the columns */
-    int slices;           /* items that share each point, and take turns at a contraction's depth */
-    int runs[SIDE_COUNT]; /* consecutive points that an item has before its neighbour's begin */
-    bool as_fragments;    /* the lanes of the matrix instruction decide, in place of the runs */
+    int across;                            /* items side by side along the columns */
+    int slices;                            /* items that share each point, and take turns at a contraction's depth */
+    int runs[SIDE_COUNT];                  /* consecutive points that an item has before its neighbour's begin */
+    const matrix_instruction *instruction; /* if set, its lanes decide, in place of the runs */
 } tile_spread;
 
 typedef enum tile_place {
@@ -149,7 +150,8 @@ struct tile_op {
     ir_node *lo, *hi; /* of the flattened ranges, unless `depth` is cut from a span */
     tile_block body;
     tiles carried;     /* from one trip to the next; filled in as it is closed */
-    int buffers;       /* GPU style: with two, the fills that open the body run a trip ahead */
+    int buffers;       /* GPU style: the fills that open the body run one trip fewer than this ahead */
+    bool is_async;     /* and those that only copy do not pass through registers */
     bool is_all_whole; /* no piece is short */
 };
 
@@ -169,6 +171,7 @@ typedef struct tile_program {
     LIST(tile_span *) spans, grid; /* the grid's fastest first */
     ir_ranges batch;               /* slower still: each group has one point of these */
     int64_t pieces_each;           /* CPU style: if set, a group takes so many pieces of the grid in turn */
+    int64_t raster;                /* GPU style: if set, the grid is walked in bands of so many of its rows */
     multiples aligned;
     tiles all;
     tile_block body;

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { PAIR = 2, VECTOR_BYTES = 16 };
+enum { VECTOR_BYTES = 16 };
 
 typedef struct register_tile {
     const scope *s;
@@ -18,38 +18,48 @@ typedef struct register_tile {
     int parts, count; /* of the fold, and of the values in their usual form */
 } register_tile;
 
-/* A fragment is a pair of columns in each of a pair of rows. Fragments go part by part. */
-static int fragment_of(const tile_spread *spread, int vector, int part, bool *is_lower)
+/* The instruction's sums are a vector for each of its tiles, and go part by part. This is where a vector of the usual
+ * form starts among them, in lanes. */
+static int place_in_fragments(const tile_spread *spread, const fragments *f, int vector, int part)
 {
-    int across = (int)spread->registers[SIDE_COLUMNS] / PAIR, row = vector / across;
-    *is_lower = row % PAIR;
-    return (part * (int)spread->registers[SIDE_ROWS] / PAIR + row / PAIR) * across + vector % across;
+    int rows = (int)spread->registers[SIDE_ROWS], columns = (int)spread->registers[SIDE_COLUMNS];
+    int row = part * rows + vector * f->lanes / columns, column = vector * f->lanes % columns;
+    int down = f->own[MATRIX_LEFT], across = f->own[MATRIX_RIGHT];
+    return (row / down * (columns / across) + column / across) * f->sum_count + row % down * across + column % across;
 }
 
-static ir_node **from_fragments(ir_graph *g, const tile *own, const ir_nodes *fragments)
+static ir_node **from_fragments(ir_graph *g, const tile *own, const ir_nodes *sums)
 {
-    int parts = own->parts.count;
-    ir_node **values = arena_array(g->pool, ir_node *, PAIR * fragments->count);
-    for (int k = 0; k < PAIR * fragments->count; k++) {
-        bool is_lower;
-        ir_node *fragment = fragments->items[fragment_of(&own->spread, k / parts, k % parts, &is_lower)];
-        values[k] = ir_cast(g, own->parts.items[k % parts]->type, lower_some_lanes(g, fragment, is_lower * PAIR, PAIR));
+    fragments f = fragments_of(own->spread.instruction);
+    int parts = own->parts.count, count = sums->count * f.sum_count / f.lanes;
+    ir_node **values = arena_array(g->pool, ir_node *, count);
+    for (int k = 0; k < count; k++) {
+        int at = place_in_fragments(&own->spread, &f, k / parts, k % parts);
+        values[k] = ir_cast(g, own->parts.items[k % parts]->type,
+                            lower_some_lanes(g, sums->items[at / f.sum_count], at % f.sum_count, f.lanes));
     }
     return values;
 }
 
 static ir_node **to_fragments(ir_graph *g, const tile *own, ir_node *const *values, const ir_nodes *models)
 {
-    int parts = own->parts.count, row = (int)own->spread.registers[SIDE_COLUMNS] / PAIR * parts;
-    ir_node **fragments = arena_array(g->pool, ir_node *, models->count);
-    for (int k = 0; k < PAIR * models->count; k++) {
-        bool is_lower;
-        int at = fragment_of(&own->spread, k / parts, k % parts, &is_lower);
-        if (is_lower)
-            fragments[at] = ir_cast(g, models->items[at]->type,
-                                    ir_shuffle(g, values[k - row], values[k], (int64_t[]){0, 1, 2, 3}, MATRIX_SUMS));
-    }
-    return fragments;
+    fragments f = fragments_of(own->spread.instruction);
+    int parts = own->parts.count;
+    ir_node **scalars = arena_array(g->pool, ir_node *, models->count * f.sum_count);
+    for (int k = 0; k < models->count * f.sum_count / f.lanes; k++)
+        for (int lane = 0; lane < f.lanes; lane++)
+            scalars[place_in_fragments(&own->spread, &f, k / parts, k % parts) + lane] = ir_lane(g, values[k], lane);
+    ir_node **sums = arena_array(g->pool, ir_node *, models->count);
+    for (int k = 0; k < models->count; k++)
+        sums[k] = ir_cast(g, models->items[k]->type, ir_pack(g, scalars + k * f.sum_count, f.sum_count));
+    return sums;
+}
+
+/* The vectors of the instruction's sums, for all the parts of a fold. */
+static int count_fragments(const tile_op *op)
+{
+    return gpu_count_vectors(op) * op->fold.op->count * op->spread.lanes /
+           fragments_of(op->spread.instruction).sum_count;
 }
 
 ir_node **gpu_values(const gpu_lowering *t, const tile *own)
@@ -82,11 +92,12 @@ static ir_nodes neutral_sums(ir_graph *g, const tile_op *op)
 {
     ir_nodes sums = {0};
     const ir_operator *join = op->fold.op;
-    for (int k = 0; k < gpu_count_vectors(op) * join->count / (op->matrix ? PAIR : 1); k++)
+    const matrix_instruction *instruction = op->spread.instruction;
+    for (int k = 0; k < (op->matrix ? count_fragments(op) : gpu_count_vectors(op) * join->count); k++)
         list_push(g->pool, &sums,
-                  op->matrix
-                      ? ir_splat(g, ir_int(g, matrix_sum_type(factor_of(op, 0, SIDE_ROWS)->held->type), 0), MATRIX_SUMS)
-                      : ir_splat(g, join->neutral[k % join->count], op->spread.lanes));
+                  op->matrix ? ir_splat(g, ir_int(g, matrix_sum_type(instruction->element), 0),
+                                        fragments_of(instruction).sum_count)
+                             : ir_splat(g, join->neutral[k % join->count], op->spread.lanes));
     return sums;
 }
 
@@ -227,28 +238,32 @@ static matrix_operand matrix_side(const register_tile *r, int part, tile_side si
     bool transposed = factor->spans[SIDE_ROWS] == r->op->depth;
     ir_node *own = gpu_warp_corner(r->t, r->op, side);
     ir_node *corner[] = {state->buffer, transposed ? point : own, transposed ? own : point};
-    return (matrix_operand){state->stage, arena_copy(r->t->g->pool, corner, COUNT_OF(corner), sizeof *corner),
-                            gpu_count_along(r->op, side) / (side == SIDE_ROWS ? PAIR : 1), transposed};
+    int tiles =
+        (int)r->op->spread.registers[side] / fragments_of(r->op->spread.instruction).own[gpu_operand_along(side)];
+    return (matrix_operand){state->stage, arena_copy(r->t->g->pool, corner, COUNT_OF(corner), sizeof *corner), tiles,
+                            transposed};
 }
 
 static int instruction_depth(const tile_op *op)
 {
-    return matrix_depth(factor_of(op, 0, SIDE_ROWS)->held->type);
+    return fragments_of(op->spread.instruction).depth;
 }
 
 /* A stage's spare points are 0, so the instruction may run past the end of the fold. */
 static ir_node **run_matrix(const register_tile *r, ir_node *lo, ir_node *hi, int unroll, ir_node **sums)
 {
     group_builder *b = r->t->l->b;
-    int each = r->count / PAIR / r->parts;
-    group_statement *loop = group_loop(b, "k", lo, hi, instruction_depth(r->op), sums, r->count / PAIR);
-    loop->unroll = r->t->l->c->target->has_native_mma ? unroll : 1;
-    sums = arena_array(r->t->g->pool, ir_node *, r->count / PAIR);
+    const matrix_instruction *instruction = r->op->spread.instruction;
+    int count = count_fragments(r->op), each = count / r->parts;
+    group_statement *loop = group_loop(b, "k", lo, hi, instruction_depth(r->op), sums, count);
+    loop->unroll = target_runs(r->t->l->c->target, instruction) ? unroll : 1;
+    sums = arena_array(r->t->g->pool, ir_node *, count);
     for (int part = 0; part < r->parts; part++) {
         matrix_operand rows = matrix_side(r, part, SIDE_ROWS, loop->range.index);
         matrix_operand columns = matrix_side(r, part, SIDE_COLUMNS, loop->range.index);
         memcpy(sums + part * each,
-               group_matrix(b, rows, columns, loop->states.items + part * each, r->op->matrix == MATRIX_BY_POINTER),
+               group_matrix(b, instruction, rows, columns, loop->states.items + part * each,
+                            r->op->matrix == MATRIX_BY_POINTER),
                (size_t)each * sizeof *sums);
     }
     return group_end_loop(b, loop, sums);
@@ -274,9 +289,9 @@ static ir_ranges results_box(const register_tile *r)
             continue;
         ir_range *own = &box.items[box.count - 1];
         own->lo = ir_add(g, own->lo, gpu_warp_corner(r->t, r->op, side));
-        own->hi =
-            ir_plus(g, own->lo,
-                    r->op->spread.registers[side] * (side == SIDE_COLUMNS ? MATRIX_QUAD : MATRIX_WARP / MATRIX_QUAD));
+        own->hi = ir_plus(g, own->lo,
+                          r->op->spread.registers[side] *
+                              fragments_of(r->op->spread.instruction).items[gpu_operand_along(side)]);
     }
     return box;
 }
@@ -302,15 +317,15 @@ static ir_node **run_matrix_edge(const register_tile *r, const ir_ranges *box, i
     lo = within_piece(r, lo, zero, hi);
     ir_node *first = index_round_up(g, core.lo, depth);
     ir_node *end = ir_max(g, ir_times(g, ir_floordiv(g, core.hi, ir_index(g, depth)), depth), first);
-    ir_nodes fragments = {run_matrix(r, first, end, 1, sums), r->count / PAIR, 0};
+    ir_nodes inside = {run_matrix(r, first, end, 1, sums), count_fragments(op), 0};
 
     group_statement *edges =
-        group_loop(r->t->l->b, "edge", zero, ir_index(g, 2), 1, from_fragments(g, op->result, &fragments), r->count);
+        group_loop(r->t->l->b, "edge", zero, ir_index(g, 2), 1, from_fragments(g, op->result, &inside), r->count);
     ir_node *is_before = ir_lt(g, edges->range.index, ir_index(g, 1));
     ir_range edge = {.lo = ir_select(g, is_before, lo, ir_max(g, end, lo)),
                      .hi = ir_select(g, is_before, ir_min(g, first, hi), hi)};
     ir_node **values = group_end_loop(r->t->l->b, edges, run_points(r, edge, 1, NULL, edges->states.items));
-    return to_fragments(g, op->result, values, &fragments);
+    return to_fragments(g, op->result, values, &inside);
 }
 
 static ir_node **run_piece(const register_tile *r, const ir_nodes *sums)

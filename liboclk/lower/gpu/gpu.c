@@ -18,6 +18,23 @@ static void add_stage(gpu_lowering *t, const tile *own)
     memcpy(state->stage->extents, (int64_t[]){1, own->layout.rows, own->layout.columns}, 3 * sizeof(int64_t));
 }
 
+/* Takes a group's column and row of tiles off its number. Groups go down a band of rows before they move across, so
+ * those that run at one time cover a squarer patch, and share more of both operands in the L2 cache. */
+static void take_rastered(const gpu_lowering *t, ir_node **group, ir_node **pieces)
+{
+    ir_graph *g = t->g;
+    ir_node *zero = ir_index(g, 0), *one = ir_index(g, 1), *band = ir_index(g, t->p->raster);
+    ir_node *columns = launch_uniform(t->l, "columns", ir_max(g, t->p->grid.items[SIDE_COLUMNS]->pieces, one));
+    ir_node *rows = launch_uniform(t->l, "rows", ir_max(g, t->p->grid.items[SIDE_ROWS]->pieces, one));
+    ir_node *column = launch_take_digit(t->l, group, columns), *row = launch_take_digit(t->l, group, rows);
+    ir_node *top = ir_mul(g, ir_floordiv(g, row, band), band);
+    ir_node *height = ir_max(g, ir_min(g, ir_sub(g, rows, top), band), one);
+    ir_node *in_band = ir_add(g, ir_mul(g, ir_mod(g, row, band), columns), column);
+    /* These bounds change nothing, but show that the addresses fit 32 bits. */
+    pieces[SIDE_COLUMNS] = ir_max(g, ir_min(g, ir_floordiv(g, in_band, height), ir_plus(g, columns, -1)), zero);
+    pieces[SIDE_ROWS] = ir_min(g, ir_add(g, top, ir_mod(g, in_band, height)), ir_plus(g, rows, -1));
+}
+
 static scope *deal_tiles(gpu_lowering *t)
 {
     const tile_program *p = t->p;
@@ -35,6 +52,9 @@ static scope *deal_tiles(gpu_lowering *t)
     scope *s = is_banded ? items_scope(t->l, p->work) : scope_root(t->l);
     alignment_bind(s, &p->aligned);
     ir_node *group = t->l->b->kernel->group_id;
+    ir_node *rastered[SIDE_COUNT] = {0};
+    if (p->raster > 1)
+        take_rastered(t, &group, rastered);
     list_each (each, p->spans) {
         const tile_span *span = *each;
         gpu_span *own = &t->spans[span->number];
@@ -43,9 +63,10 @@ static scope *deal_tiles(gpu_lowering *t)
         own->end = launch_uniform(t->l, "extent", ranges_points(g, span->ranges.items, span->ranges.count));
         own->count = ir_min(g, own->end, ir_index(g, span->size));
         bool is_slowest = span == p->grid.items[p->grid.count - 1] && span->ranges.count && !p->batch.count;
-        ir_node *piece = span->source == SPAN_WHOLE ? ir_index(g, 0)
-                         : is_slowest && is_banded  ? group
-                                                    : launch_take_digit(t->l, &group, span->pieces);
+        ir_node *piece = span->source == SPAN_WHOLE                   ? ir_index(g, 0)
+                         : p->raster > 1 && span->number <= SIDE_ROWS ? rastered[span->number]
+                         : is_slowest && is_banded                    ? group
+                                                                      : launch_take_digit(t->l, &group, span->pieces);
         if (span->is_reversed)
             piece =
                 ir_max(g, ir_sub(g, launch_uniform(t->l, "last", ir_plus(g, span->pieces, -1)), piece), ir_index(g, 0));

@@ -39,6 +39,10 @@ int gpu_count_along(const tile_op *op, tile_side side);
 int gpu_count_vectors(const tile_op *op);
 /* Where the one with this number is in its span's piece. */
 ir_node *gpu_position(const gpu_lowering *t, const tile_op *op, tile_side side, int number);
+/* MATRIX_LEFT for the rows, and MATRIX_RIGHT for the columns. */
+int gpu_operand_along(tile_side side);
+/* From one item to the next of those that have the same rows. */
+int gpu_row_stride(const tile_op *op);
 /* Under the matrix instruction's lanes: the first row or column of the item's warp. */
 ir_node *gpu_warp_corner(const gpu_lowering *t, const tile_op *op, tile_side side);
 /* The values that each index of a span takes in its piece, or more. */
@@ -46,12 +50,14 @@ void gpu_push_bounds(const gpu_lowering *t, const tile_span *span, ir_ranges *bo
 
 /* fill.c */
 typedef struct gpu_fills gpu_fills;
-/* Works out each item's share of some fills, as far as it does not vary with the span `moving`, which may be NULL. */
-gpu_fills *gpu_fills_begin(scope *s, const gpu_lowering *t, tile_op *const *ops, int count, const tile_span *moving);
-/* Loads into registers the piece of that span that starts at `origin`. */
+/* Works out each item's share of some fills, as far as it does not vary in `loop`, which may be NULL. */
+gpu_fills *gpu_fills_begin(scope *s, const gpu_lowering *t, tile_op *const *ops, int count, const tile_op *loop);
+/* Loads into registers the piece of the loop's span that starts at `origin`. */
 void gpu_fills_load(gpu_fills *fills, ir_node *origin);
 /* Stores it in one of the stages' buffers. */
 void gpu_fills_store(const gpu_fills *fills, ir_node *buffer);
+/* In an asynchronous loop those two leave out the fills that only copy. This starts them. */
+void gpu_fills_copy(gpu_fills *fills, ir_node *origin, ir_node *buffer);
 
 /* loop.c */
 void gpu_lower_loop(scope *s, gpu_lowering *t, const tile_op *loop);

@@ -1,6 +1,14 @@
-/* A loop over the pieces of a span, in GPU style. The fills that open its body are pipelined here: they are placed
- * before the loop, and with two buffers they run a trip ahead. Their barriers are written here too, unconditional, in
- * a loop whose trips are the same for the whole group. The tiles that it carries are its states. */
+/* A loop over the pieces of a span, in GPU style. The fills that open its body are pipelined here. With N buffers they
+ * run N - 1 trips ahead, and a trip has one barrier:
+ *
+ *     load the piece N - 1 ahead into registers
+ *     await all but N - 2 batches of copies; barrier
+ *     start the copies of that piece, into the buffer that the last trip read
+ *     the rest of the body
+ *     store the registers in that buffer
+ *
+ * Only an asynchronous loop has copies. Barriers are unconditional, in a loop whose trips are the same for the whole
+ * group. The tiles that it carries are its states. */
 #include "ir/group/collective.h"
 #include "lower/gpu/totals.h"
 #include "lower/limits.h"
@@ -12,7 +20,8 @@ typedef struct pipeline {
     gpu_lowering *t;
     const tile_op *op;
     const tile_op *contraction; /* whose result is that of all the trips, if any */
-    int fill_count;
+    int fill_count, buffers;
+    bool is_async;
     gpu_fills *fills;
 } pipeline;
 
@@ -79,22 +88,27 @@ static ir_node *skip_masked(const pipeline *pipe, ir_node *first, ir_node *start
     return ir_times(g, pieces, span->size);
 }
 
-static void run_trip(const pipeline *pipe, ir_node *first, ir_node *start, ir_node *points)
+/* `starts` are those of this trip's piece and of the ones after it, one for each buffer. */
+static void run_trip(const pipeline *pipe, ir_node *first, ir_node *trip, ir_node *const *starts, ir_node *points)
 {
     gpu_lowering *t = pipe->t;
     ir_graph *g = t->g;
     const tile_op *op = pipe->op;
-    bool ahead = op->buffers > 1;
-    ir_node *size = ir_index(g, op->depth->size);
-    ir_node *buffer = ir_mod(g, ir_floordiv(g, start, size), ir_index(g, ahead ? 2 : 1));
+    int ahead = pipe->buffers - 1;
+    ir_node *size = ir_index(g, op->depth->size), *buffers = ir_index(g, pipe->buffers);
+    ir_node *buffer = ir_mod(g, trip, buffers), *filled = ir_add(g, first, starts[ahead]);
+    ir_node *spare = ahead == 1 ? ir_sub(g, ir_index(g, 1), buffer) : ir_mod(g, ir_plus(g, trip, ahead), buffers);
     gpu_span *own = &t->spans[op->depth->number];
-    own->origin = ir_add(g, first, start);
-    gpu_fills_load(pipe->fills, ir_plus(g, own->origin, ahead ? op->depth->size : 0));
+    own->origin = ir_add(g, first, starts[0]);
+    gpu_fills_load(pipe->fills, filled);
     if (!ahead)
         gpu_fills_store(pipe->fills, buffer);
+    if (pipe->is_async)
+        group_await(t->l->b, ahead - 1);
     if (pipe->fill_count)
         group_barrier(t->l->b); /* which also keeps the driver from putting off the loads until they are stored */
-    own->count = op->is_all_whole ? size : ir_max(g, ir_min(g, ir_sub(g, points, start), size), ir_index(g, 0));
+    gpu_fills_copy(pipe->fills, filled, spare);
+    own->count = op->is_all_whole ? size : ir_max(g, ir_min(g, ir_sub(g, points, starts[0]), size), ir_index(g, 0));
     for (int k = 0; k < op->body.count; k++) {
         if (k < pipe->fill_count)
             t->tiles[op->body.items[k]->result->number].buffer = buffer;
@@ -102,46 +116,76 @@ static void run_trip(const pipeline *pipe, ir_node *first, ir_node *start, ir_no
             gpu_lower_operation(scope_inside(pipe->s), t, op->body.items[k]);
     }
     if (ahead)
-        gpu_fills_store(pipe->fills, ir_sub(g, ir_index(g, 1), buffer));
+        gpu_fills_store(pipe->fills, spare);
     else if (pipe->fill_count)
         group_barrier(t->l->b);
 }
 
-/* Under a mask the loop carries its own start, since a barrier may not stand under an `if`. */
+/* Fills all the buffers but one, and returns the starts for the first trip. Each piece's copies are a batch. */
+static ir_node **run_prologue(const pipeline *pipe, ir_node *first, ir_node *points)
+{
+    ir_graph *g = pipe->t->g;
+    ir_node **starts = arena_array(g->pool, ir_node *, pipe->buffers);
+    for (int k = 0; k < pipe->buffers; k++) {
+        starts[k] = k ? ir_plus(g, starts[k - 1], pipe->op->depth->size) : ir_index(g, 0);
+        if (pipe->op->limits.mask)
+            starts[k] = skip_masked(pipe, first, starts[k], points);
+        if (k == pipe->buffers - 1)
+            break;
+        if (k && pipe->is_async)
+            group_await(pipe->t->l->b, pipe->buffers - 2);
+        gpu_fills_copy(pipe->fills, ir_add(g, first, starts[k]), ir_index(g, k));
+        gpu_fills_load(pipe->fills, ir_add(g, first, starts[k]));
+        gpu_fills_store(pipe->fills, ir_index(g, k));
+    }
+    return starts;
+}
+
+/* A state has no interval, so this gives one to a start that the loop carries. */
+static ir_node *bounded_start(const pipeline *pipe, ir_node *state, ir_node *points)
+{
+    ir_graph *g = pipe->t->g;
+    ir_node *size = ir_index(g, pipe->op->depth->size);
+    return ir_mul(g, ir_floordiv(g, ir_max(g, ir_min(g, state, points), ir_index(g, 0)), size), size);
+}
+
+/* Under a mask the loop carries its own starts, since a barrier may not stand under an `if`. */
 static void run_trips(const pipeline *pipe, ir_node *first, ir_node *points)
 {
     gpu_lowering *t = pipe->t;
     ir_graph *g = t->g;
     group_builder *b = t->l->b;
     const tile_op *op = pipe->op, *contraction = pipe->contraction;
-    ir_node *zero = ir_index(g, 0);
+    int64_t size = op->depth->size;
+    int carried_starts = op->limits.mask ? pipe->buffers : 0;
     const totals *kept =
         contraction && contraction->block && !contraction->matrix ? totals_begin(t, contraction) : NULL;
-    if (op->buffers > 1) {
-        gpu_fills_load(pipe->fills, first);
-        gpu_fills_store(pipe->fills, zero);
-    }
+    ir_node **starts = run_prologue(pipe, first, points);
     if (contraction)
         gpu_start_contraction(t, contraction);
     ir_nodes states = carried_values(pipe);
-    if (op->limits.mask)
-        list_push(g->pool, &states, skip_masked(pipe, first, zero, points));
-    group_statement *loop = group_loop(b, "k_tile", zero, points, op->depth->size, states.items, states.count);
+    for (int k = 0; k < carried_starts; k++)
+        list_push(g->pool, &states, starts[k]);
+    group_statement *loop = group_loop(b, "k_tile", ir_index(g, 0), points, size, states.items, states.count);
     take_carried(pipe, loop->states.items);
-    ir_node *start = loop->range.index;
-    if (op->limits.mask) {
-        ir_node *own = loop->states.items[states.count - 1], *size = ir_index(g, op->depth->size);
-        loop->condition = ir_lt(g, own, points);
-        start = ir_mul(g, ir_floordiv(g, ir_max(g, ir_min(g, own, points), zero), size), size);
-    }
-    run_trip(pipe, first, start, points);
+    int first_start = states.count - carried_starts;
+    if (carried_starts)
+        loop->condition = ir_lt(g, loop->states.items[first_start], points);
+    for (int k = 0; k < pipe->buffers; k++)
+        starts[k] = carried_starts ? bounded_start(pipe, loop->states.items[first_start + k], points)
+                                   : ir_plus(g, loop->range.index, k * size);
+    run_trip(pipe, first, ir_floordiv(g, loop->range.index, ir_index(g, size)), starts, points);
     if (kept)
-        close_if_full(pipe, kept, start);
+        close_if_full(pipe, kept, starts[0]);
     states = carried_values(pipe);
-    if (op->limits.mask)
-        list_push(g->pool, &states, skip_masked(pipe, first, ir_plus(g, start, op->depth->size), points));
+    for (int k = 1; k <= carried_starts; k++)
+        list_push(g->pool, &states,
+                  k < carried_starts ? loop->states.items[first_start + k]
+                                     : skip_masked(pipe, first, ir_plus(g, starts[k - 1], size), points));
     take_carried(pipe, group_end_loop(b, loop, states.items));
-    if (op->buffers > 1)
+    if (pipe->is_async)
+        group_await(b, 0);
+    if (pipe->buffers > 1)
         group_barrier(b);
     if (kept)
         set_result(pipe, totals_add(kept, LEVEL_TOTAL, gpu_values(t, contraction->result)));
@@ -201,15 +245,19 @@ static void join_slices(const pipeline *pipe)
 
 void gpu_lower_loop(scope *s, gpu_lowering *t, const tile_op *loop)
 {
-    pipeline pipe = {s, t, loop, tile_loop_contraction(loop), 0, NULL};
+    pipeline pipe = {s, t, loop, tile_loop_contraction(loop), .buffers = 1};
+    if (loop->buffers > 1 && loop->body.items[0]->kind == TILE_FILL) {
+        pipe.buffers = loop->buffers;
+        pipe.is_async = loop->is_async;
+    }
     for (; loop->body.items[pipe.fill_count]->kind == TILE_FILL; pipe.fill_count++) {
         group_buffer *stage = t->tiles[loop->body.items[pipe.fill_count]->result->number].stage;
-        stage->extents[0] = loop->buffers > 1 ? 2 : 1;
+        stage->extents[0] = pipe.buffers;
         stage->hand_synchronised = true;
     }
     ir_node *first, *points;
     find_points(&pipe, &first, &points);
-    pipe.fills = gpu_fills_begin(s, t, loop->body.items, pipe.fill_count, loop->depth);
+    pipe.fills = gpu_fills_begin(s, t, loop->body.items, pipe.fill_count, loop);
     const tile_op *contraction = pipe.contraction;
     (contraction && contraction->block && contraction->matrix ? run_matrix_blocks : run_trips)(&pipe, first, points);
     if (contraction && contraction->spread.slices > 1)

@@ -81,14 +81,25 @@ int gpu_count_vectors(const tile_op *op)
     return gpu_count_along(op, SIDE_PLANES) * gpu_count_along(op, SIDE_ROWS) * gpu_count_along(op, SIDE_COLUMNS);
 }
 
+int gpu_operand_along(tile_side side)
+{
+    return side == SIDE_COLUMNS ? MATRIX_RIGHT : MATRIX_LEFT;
+}
+
 ir_node *gpu_warp_corner(const gpu_lowering *t, const tile_op *op, tile_side side)
 {
     ir_graph *g = t->g;
-    ir_node *warp = ir_floordiv(g, t->l->b->kernel->local_id, ir_index(g, MATRIX_WARP));
-    ir_node *across = ir_index(g, op->spread.across / MATRIX_QUAD);
-    if (side == SIDE_COLUMNS)
-        return ir_times(g, ir_mod(g, warp, across), op->spread.registers[side] * MATRIX_QUAD);
-    return ir_times(g, ir_floordiv(g, warp, across), op->spread.registers[side] * (MATRIX_WARP / MATRIX_QUAD));
+    fragments f = fragments_of(op->spread.instruction);
+    ir_node *warp = ir_floordiv(g, t->l->b->kernel->local_id, ir_index(g, f.warp));
+    ir_node *across = ir_index(g, op->spread.across / f.items[MATRIX_RIGHT]);
+    return ir_times(g, (side == SIDE_COLUMNS ? ir_mod : ir_floordiv)(g, warp, across),
+                    op->spread.registers[side] * f.items[gpu_operand_along(side)]);
+}
+
+int gpu_row_stride(const tile_op *op)
+{
+    const matrix_instruction *instruction = op->spread.instruction;
+    return instruction && instruction->shape->is_swapped ? fragments_of(instruction).items[MATRIX_LEFT] : 1;
 }
 
 ir_node *gpu_position(const gpu_lowering *t, const tile_op *op, tile_side side, int number)
@@ -98,12 +109,11 @@ ir_node *gpu_position(const gpu_lowering *t, const tile_op *op, tile_side side, 
     ir_node *item = t->l->b->kernel->local_id;
     if (side == SIDE_PLANES)
         return ir_index(g, number);
-    if (spread->as_fragments) {
-        ir_node *quad = ir_index(g, MATRIX_QUAD);
-        ir_node *own = side == SIDE_COLUMNS
-                           ? ir_times(g, ir_mod(g, item, quad), spread->lanes)
-                           : ir_mod(g, ir_floordiv(g, item, quad), ir_index(g, MATRIX_WARP / MATRIX_QUAD));
-        return ir_plus(g, ir_add(g, gpu_warp_corner(t, op, side), own), (int64_t)number * MATRIX_COLUMNS);
+    if (spread->instruction) {
+        fragments f = fragments_of(spread->instruction);
+        int which = gpu_operand_along(side);
+        return ir_plus(g, ir_add(g, gpu_warp_corner(t, op, side), matrix_lane_part(g, f.sums[which], item)),
+                       (int64_t)number * f.items[which] * (side == SIDE_COLUMNS ? f.lanes : 1));
     }
     item = ir_floordiv(g, item, ir_index(g, spread->slices));
     ir_node *across = ir_index(g, spread->across);

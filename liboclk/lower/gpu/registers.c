@@ -55,16 +55,17 @@ static scope *vector_scope(const scope *row, const gpu_lowering *t, const tile_o
     return own;
 }
 
-/* A stage gets 0 in its spare columns, as a fill would give it. Values for registers are appended to `values`. */
+/* A stage gets 0 in its spare columns, as a fill would give it. The item keeps its values too, in `values`, since a
+ * later map or reduction may read them. */
 static void write_vector(const scope *s, const gpu_lowering *t, const tile_op *op, const tile *to, int row, int vector,
                          ir_node *value, ir_nodes *values)
 {
     ir_graph *g = t->g;
     int lanes = op->sides[SIDE_COLUMNS] ? op->spread.lanes : 1;
-    if (to->place == TILE_REGISTERS) {
-        list_push(g->pool, values, ir_splat(g, value, lanes));
+    list_push(g->pool, values,
+              ir_splat(g, to->place == TILE_STAGE ? ir_cast(g, to->parts.items[0]->type, value) : value, lanes));
+    if (to->place == TILE_REGISTERS)
         return;
-    }
     const gpu_tile *state = &t->tiles[to->number];
     value = ir_select(g, s->mask, value, ir_const(g, value->type, (ir_value){0}));
     int width = (int)int_gcd(lanes, to->layout.chunk_bytes / to->layout.element_bytes);
@@ -73,6 +74,37 @@ static void write_vector(const scope *s, const gpu_lowering *t, const tile_op *o
         ir_node *place[] = {state->buffer, gpu_position(t, op, SIDE_ROWS, row), lower_lanes_from(t->l, column, width)};
         group_store(t->l->b, state->stage, place, NULL, lower_some_lanes(g, value, first, width));
     }
+}
+
+/* Which of the items that share its rows this one is, of `count`. */
+static ir_node *place_in_row(const gpu_lowering *t, const tile_op *op, int count)
+{
+    ir_node *item = ir_floordiv(t->g, t->l->b->kernel->local_id, ir_index(t->g, gpu_row_stride(op)));
+    return ir_mod(t->g, item, ir_index(t->g, count));
+}
+
+/* A group operation joins only neighbours. These items are a stride apart and few, so each reads all their values. */
+static ir_node **join_strided(const gpu_lowering *t, const tile_op *op, ir_node *const *values, int lanes)
+{
+    ir_graph *g = t->g;
+    group_builder *b = t->l->b;
+    int parts = op->fold.op->count;
+    ir_node *item = b->kernel->local_id, *rows = lower_lanes_from(t->l, ir_index(g, 0), lanes), **joined = NULL;
+    const group_buffer **shared = arena_array(g->pool, const group_buffer *, parts);
+    for (int k = 0; k < parts; k++) {
+        shared[k] =
+            group_add_buffer(b, "row", GROUP_LOCAL, op->fold.op->left[k]->type, 2, (int64_t[]){t->p->items, lanes});
+        group_store(b, shared[k], (ir_node *[]){item, rows}, NULL, values[k]);
+    }
+    ir_node *stride = ir_index(g, gpu_row_stride(op)), *warp = ir_times(g, stride, op->spread.across);
+    ir_node *first = ir_add(g, ir_mul(g, ir_floordiv(g, item, warp), warp), ir_mod(g, item, stride));
+    for (int peer = 0; peer < op->spread.across; peer++) {
+        ir_node **next = arena_array(g->pool, ir_node *, parts);
+        for (int k = 0; k < parts; k++)
+            next[k] = group_load(b, shared[k], (ir_node *[]){ir_add(g, first, ir_times(g, stride, peer)), rows}, NULL);
+        joined = joined ? ir_join(g, op->fold.op, joined, next) : next;
+    }
+    return joined;
 }
 
 /* Joins each row's results among the items that share it, a vector of rows at a time. */
@@ -89,7 +121,9 @@ static void join_across(const gpu_lowering *t, const tile_op *op, ir_node **resu
                 scalars[lane] = results[(first + lane) * parts + part];
             packed[part] = lanes > 1 ? ir_pack(g, scalars, lanes) : scalars[0];
         }
-        packed = group_reduce(t->l->b, op->fold.op, packed, (group_span){.segment = op->spread.across});
+        packed = gpu_row_stride(op) > 1
+                     ? join_strided(t, op, packed, lanes)
+                     : group_reduce(t->l->b, op->fold.op, packed, (group_span){.segment = op->spread.across});
         for (int k = 0; k < lanes * parts; k++)
             results[first * parts + k] = ir_lane(g, packed[k % parts], k / parts);
     }
@@ -167,7 +201,7 @@ void gpu_lower_epilogue(const scope *s, const gpu_lowering *t, const tile_op *op
     ir_node ***inputs = values_of_inputs(t, op);
     int rows = gpu_count_along(op, SIDE_ROWS),
         holders = op->sides[SIDE_COLUMNS] ? op->spread.slices : op->spread.across;
-    ir_node *holder = ir_mod(g, t->l->b->kernel->local_id, ir_index(g, holders));
+    ir_node *holder = place_in_row(t, op, holders);
     for (int line = 0; line < gpu_count_along(op, SIDE_PLANES) * rows; line++) {
         scope *own = scope_inside(s);
         ir_node *wanted = ir_eq(g, holder, ir_index(g, line % holders));

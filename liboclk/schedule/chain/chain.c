@@ -1,6 +1,8 @@
 /* What the schedule of a chain has in both styles: whether it pays, and how its keys are split. */
 #include "schedule/chain/chain.h"
 
+#include "schedule/contract/gpu.h"
+
 #include <math.h>
 
 enum { MOST_SPLITS = 256, SHORTEST_SPLIT = 256 };
@@ -72,7 +74,7 @@ static void explain(call *c, const chain_plan *plan)
                  form->passes > 1 ? "es" : "");
     if (by_matrix)
         call_explain(c, "  matrix fragments in %d of its %d products, by %s", by_matrix, plan->contractions.count,
-                     c->target->has_native_mma ? "mma.sync" : "its plain twin");
+                     gpu_matrix_name(c, plan->spread.instruction));
 }
 
 bool chain_lower(call *c, step *work, knobs *k)

@@ -31,6 +31,8 @@ typedef struct chain_plan {
     bool may_turn;                /* CPU style: the products' vectors need not run along the queries */
     bool is_along_width; /* CPU style: the wide folds' vectors run along the width, and their rows are queries */
     bool prefetches;     /* the next block of keys */
+    int buffers;         /* GPU style: of the stages that each block of keys fills */
+    bool is_async;
     multiples aligned;
     LIST(chain_contraction) contractions; /* the products, and then the wide folds */
     /* Adds an operand's tile, and unless the chain's own operations write it, fills it if it is a stage. */

@@ -328,7 +328,8 @@ static void write_pass(writer *w, int pass)
         if (form->folds.items[k]->pass == pass)
             start_fold(w, k);
     w->keys = tile_add_span(w->p, SPAN_LOOP, ranges_of_one(w->c, form->key), w->plan->keys);
-    tile_op blocks = {.depth = w->keys, .limits = w->limits};
+    tile_op blocks = {
+        .depth = w->keys, .limits = w->limits, .buffers = w->plan->buffers, .is_async = w->plan->is_async};
     chain_key_bounds(w->c, form, &blocks.lo, &blocks.hi);
     tile_open_loop(w->p, blocks);
     for (chain_contraction *own = w->contractions; own < w->contractions + form->products.count; own++) {

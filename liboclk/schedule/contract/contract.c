@@ -17,7 +17,7 @@ static void lower_step(call *c, step *work, knobs *k)
         (c->style == STYLE_CPU ? contract_cpu_lower : contract_gpu_lower)(c, work, k);
 }
 
-static const char *const keys[] = {"tile",   "reg",      "planes", "along", "panel",   "stage",
-                                   "unroll", "prefetch", "split",  "width", "buffers", "slices",
-                                   "turn",   "chunk",    "matrix", "pack",  NULL};
+static const char *const keys[] = {"tile",     "reg",   "planes", "along",   "panel",  "stage", "unroll",
+                                   "prefetch", "split", "width",  "buffers", "slices", "turn",  "chunk",
+                                   "matrix",   "pack",  "unit",   "async",   "raster", NULL};
 const family contract_family = {"contract", keys, {{judge, lower_step}, {judge, lower_step}}};

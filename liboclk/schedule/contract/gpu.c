@@ -12,7 +12,7 @@ tile_spread gpu_plan_spread(const gpu_plan *plan)
                           .across = (int)(plan->tile[SIDE_COLUMNS] / plan->registers[SIDE_COLUMNS]),
                           .slices = plan->slices,
                           .runs = {plan->lanes, 1, 1},
-                          .as_fragments = plan->matrix};
+                          .instruction = plan->instruction};
     for (int side = 0; side < SIDE_COUNT; side++)
         spread.registers[side] = plan->registers[side];
     for (int k = 0; k < plan->form.operands.count && !plan->matrix; k++) {
@@ -40,7 +40,7 @@ tile *gpu_add_operand(tile_program *p, const gpu_stage *stage, int position, con
 tile *gpu_write_operand(tile_program *p, const gpu_stage *stage, int position, const tile_op *contraction)
 {
     tile_op fill = {TILE_FILL,
-                    .spread.lanes = stage->fill_lanes,
+                    .spread = {stage->fill_lanes, .vectors = stage->fill_lines},
                     .result = gpu_add_operand(p, stage, position, contraction),
                     .along = stage->fills_along_depth == stage->depth_major ? SIDE_ROWS : SIDE_COLUMNS,
                     .depth_side = stage->depth_major ? SIDE_ROWS : SIDE_COLUMNS,
@@ -83,6 +83,7 @@ static void write_tiles(call *c, const gpu_plan *plan, knobs *k)
     tile_program *p = tile_begin(c, "contract", form->work, (int)gpu_plan_items(plan));
     p->batch = form->batch;
     p->aligned = plan->aligned;
+    p->raster = plan->raster;
     tile_op product = {TILE_CONTRACT,          .spread = gpu_plan_spread(plan),
                        .limits = form->limits, .fold = form->fold,
                        .block = plan->block,   .matrix = plan->matrix};
@@ -95,6 +96,7 @@ static void write_tiles(call *c, const gpu_plan *plan, knobs *k)
     tile_op k_tiles = {.depth = tile_add_span(p, SPAN_LOOP, form->fold.ranges, plan->depth),
                        .limits = form->limits,
                        .buffers = plan->buffers,
+                       .is_async = plan->is_async,
                        .is_all_whole = plan->whole_k_tiles};
     contraction_bounds(c, form, &k_tiles.lo, &k_tiles.hi);
     product.depth = tile_open_loop(p, k_tiles)->depth;
@@ -116,7 +118,7 @@ static void explain(call *c, const gpu_plan *plan)
                  (long long)own[SIDE_ROWS], (long long)own[SIDE_COLUMNS], contraction_describe_sides(c, &plan->form),
                  plan->block ? "; the fold runs in blocks" : "");
     if (plan->matrix)
-        call_explain(c, "  matrix fragments, by %s", c->target->has_native_mma ? "mma.sync" : "its plain twin");
+        call_explain(c, "  matrix fragments, by %s", gpu_matrix_name(c, plan->instruction));
 }
 
 void contract_gpu_lower(call *c, step *work, knobs *k)

@@ -1,7 +1,6 @@
-/* Settings of the contraction family in GPU style: its form, its instruction, and how its fold is cut. */
+/* Settings of the contraction family in GPU style: its form, its pipeline, and how its fold is cut. */
 #include "schedule/contract/gpu.h"
 
-#include "ir/group/matrix.h"
 #include "ir/value/interval.h"
 #include "lower/gpu/totals.h"
 #include "lower/long_sum.h"
@@ -14,7 +13,10 @@
 enum {
     MOST_UNROLLED = 32,
     FEWEST_RESULTS = 32, /* of a tile, below which a short fold is better left to one item */
-    USUAL_PLANES = 4
+    USUAL_PLANES = 4,
+    MOST_BUFFERS_OFFERED = 4,
+    USUAL_RASTER = 8,
+    MOST_RASTER = 64
 };
 
 /* Elements' worth of memory that the tiles move, where one that has no neighbours costs a whole sector. */
@@ -88,32 +90,6 @@ static void choose_form(call *c, step *work, knobs *k, gpu_plan *plan)
     gpu_stages_create(c, plan);
 }
 
-/* The instruction is the default where the device has it and the product fills half of its tile. */
-static void choose_matrix(call *c, gpu_plan *plan, knobs *k)
-{
-    static const char *const names[] = {"off", "rows", "pointer", NULL};
-    gpu_plan trial = *plan;
-    trial.stages = arena_copy(c->pool, plan->stages, (size_t)plan->form.operands.count, sizeof *plan->stages);
-    const char *fault = gpu_stages_for_matrix(&trial);
-    knobs unrecorded = {.pool = c->pool, .given = k->given};
-    bool pays = !fault && c->target->has_native_mma && c->target->max_group_size >= MATRIX_WARP &&
-                2 * contraction_extent(c, &plan->form, SIDE_ROWS) >= MATRIX_ROWS &&
-                2 * contraction_extent(c, &plan->form, SIDE_COLUMNS) >= MATRIX_COLUMNS &&
-                2 * contraction_depth(c, &plan->form) >= matrix_depth(trial.element);
-    trial.matrix = (tile_matrix)knob_choice(fault ? &unrecorded : k, "matrix", names, MATRIX_OFF,
-                                            pays ? MATRIX_BY_ROWS : MATRIX_OFF);
-    if (trial.matrix && fault && k->given->family)
-        knob_fail(k, "matrix=%s does not apply: %s", names[trial.matrix], fault);
-    if (trial.matrix && fault)
-        call_explain(c, "  no matrix fragments: %s", fault);
-    if (fault)
-        return;
-    if (!c->target->has_native_mma)
-        knob_offer(k, "matrix", NULL);
-    if (trial.matrix)
-        *plan = trial;
-}
-
 /* The matrix operation sums i8 in i32, which a wider sum must not overflow. */
 static bool minds_long_sums(const gpu_plan *plan)
 {
@@ -129,7 +105,8 @@ static bool needs_blocks(call *c, const gpu_plan *plan)
         return false;
     if (plan->matrix)
         return contraction_may_exceed(
-            c, form, plan->splits * (sum_needs_blocks(form->fold.op) ? GPU_LONGEST_MATRIX_SUM : GPU_LONGEST_SUM));
+            c, form,
+            plan->splits * (ir_type_bytes(plan->instruction->element) == 2 ? GPU_LONGEST_MATRIX_SUM : GPU_LONGEST_SUM));
     if (c->target->is_gpu && gpu_plan_accumulators(plan) >= GPU_LARGE_TILE &&
         !contraction_may_exceed(c, form, GPU_LONGEST_SUM))
         return false;
@@ -152,11 +129,45 @@ static bool has_whole_k_tiles(call *c, const gpu_plan *plan)
            alignment_divides(c, ranges_points(c->graph, ranges->items, ranges->count), (int)plan->depth);
 }
 
+int gpu_knob_buffers(knobs *k, int preferred)
+{
+    int buffers = (int)knob_number(k, "buffers", 1, preferred, (ir_interval){1, GPU_MOST_BUFFERS});
+    knob_offer(k, "buffers", NULL);
+    for (int other = buffers - 1; other <= buffers + 1; other++)
+        if (other >= 1 && other <= MOST_BUFFERS_OFFERED)
+            knob_offer(k, "buffers", arena_format(k->pool, "%d", other));
+    return buffers;
+}
+
+/* Only NVIDIA has such copies. They were never timed there, and the loads that they replace were. */
+bool gpu_knob_async(call *c, knobs *k, int buffers)
+{
+    if (buffers < 2)
+        return false;
+    bool is_async = knob_switch(k, "async", false, false);
+    if (!c->target->has_ampere_ptx)
+        knob_offer(k, "async", NULL);
+    return is_async;
+}
+
+/* Bands matter only where a row of tiles is a good part of the groups that run at one time. */
+static void choose_raster(call *c, gpu_plan *plan, knobs *k)
+{
+    bool is_large = c->target->is_gpu;
+    for (tile_side side = 0; side < SIDE_PLANES; side++)
+        is_large &= contraction_extent(c, &plan->form, side) > (double)(USUAL_RASTER * plan->tile[side]);
+    plan->raster = knob_number(k, "raster", 1, is_large && !c->target->is_fitted ? USUAL_RASTER : 1,
+                               (ir_interval){1, MOST_RASTER});
+    knob_offer(k, "raster", NULL);
+    if (is_large)
+        knob_offer(k, "raster", arena_format(c->pool, "%d", plan->raster > 1 ? 1 : USUAL_RASTER));
+}
+
 gpu_plan gpu_plan_create(call *c, step *work, knobs *k)
 {
     gpu_plan plan = {0};
     choose_form(c, work, k, &plan);
-    choose_matrix(c, &plan, k);
+    gpu_matrix_choose(c, &plan, k);
     bool can_split = contraction_can_split(c, &plan.form);
     gpu_size_tile(c, &plan, k);
     int64_t splits = clamp(gpu_size_splits(c, &plan), fewest_splits(c, &plan), GPU_MOST_SPLITS);
@@ -165,8 +176,10 @@ gpu_plan gpu_plan_create(call *c, step *work, knobs *k)
         plan.block = plan.matrix ? int_ceildiv(GPU_LONGEST_MATRIX_SUM, plan.depth)
                                  : clamp((int64_t)SUM_BLOCK * plan.slices / plan.depth, 1, SUM_BLOCK);
     gpu_size_check(c, &plan, k);
+    plan.is_async = gpu_knob_async(c, k, plan.buffers);
+    choose_raster(c, &plan, k);
     plan.whole_k_tiles = has_whole_k_tiles(c, &plan);
-    int64_t trips = plan.depth / (plan.matrix ? matrix_depth(plan.element) : plan.slices);
+    int64_t trips = plan.depth / (plan.matrix ? plan.fragments.depth : plan.slices);
     int64_t usual = c->target->is_gpu ? int_gcd(trips, GPU_USUAL_UNROLL / (plan.form.operations > 2 ? 4 : 1)) : 1;
     plan.unroll = (int)clamp(knob_number(k, "unroll", 1, usual, (ir_interval){1, MOST_UNROLLED}), 1, trips);
     gpu_stages_shape(c, &plan, k, 0);

@@ -2,7 +2,6 @@
  * shrink it to the shape, the accumulators and the device's limits. */
 #include "schedule/contract/gpu.h"
 
-#include "ir/group/matrix.h"
 #include "ir/value/interval.h"
 #include "target/fitted.h"
 
@@ -73,21 +72,27 @@ static double group_count(call *c, const gpu_plan *plan)
 /* The least tile that holds whole register tiles, and under the matrix operation whole warps. */
 static int64_t tile_unit(const gpu_plan *plan, tile_side side)
 {
-    return plan->registers[side] * (!plan->matrix ? 1 : side == SIDE_COLUMNS ? MATRIX_QUAD : MATRIX_WARP / MATRIX_QUAD);
+    return plan->registers[side] * (plan->matrix ? plan->fragments.items[side == SIDE_COLUMNS] : 1);
 }
 
 static void round_tile(gpu_plan *plan)
 {
     for (tile_side side = 0; side < SIDE_PLANES; side++) {
-        plan->registers[side] = round_up(plan->registers[side], plan->matrix ? 2 : 1);
+        plan->registers[side] =
+            round_up(plan->registers[side], plan->matrix ? plan->fragments.own[side == SIDE_COLUMNS] : 1);
         plan->tile[side] = round_up(plan->tile[side], tile_unit(plan, side));
     }
-    plan->depth = round_up(plan->depth, plan->matrix ? matrix_depth(plan->element) : plan->slices);
+    plan->depth = round_up(plan->depth, plan->matrix ? plan->fragments.depth : plan->slices);
 }
 
-static int64_t usual_items(const call *c)
+static const target_product *usual_product(const call *c, const gpu_plan *plan)
 {
-    const target_product *usual = &c->target->product;
+    return plan->matrix && c->target->matrix_product.rows ? &c->target->matrix_product : &c->target->product;
+}
+
+static int64_t usual_items(const call *c, const gpu_plan *plan)
+{
+    const target_product *usual = usual_product(c, plan);
     return (int64_t)usual->rows * usual->columns / ((int64_t)usual->item_rows * usual->item_columns);
 }
 
@@ -107,7 +112,7 @@ static double most_splits(call *c, const gpu_plan *plan)
 /* The target's register tile and group, with as many bytes of accumulators, cut down to the shape. */
 static void prefer_tile(call *c, gpu_plan *plan)
 {
-    const target_product *usual = &c->target->product;
+    const target_product *usual = usual_product(c, plan);
     const contraction *form = &plan->form;
     int64_t *own = plan->registers;
     own[SIDE_ROWS] = usual->item_rows;
@@ -125,7 +130,7 @@ static void prefer_tile(call *c, gpu_plan *plan)
                                                  own[SIDE_COLUMNS] * (usual->columns / usual->item_columns));
     /* Without two full groups for each compute unit, a tile of half the items and half the registers fills it better.
      */
-    int64_t small = area(own) * usual_items(c) / 4;
+    int64_t small = area(own) * usual_items(c, plan) / 4;
     if (group_count(c, plan) * (double)area(plan->tile) < 1.9 * 4 * (double)small * c->target->compute_units)
         while (area(plan->tile) > (small > GPU_SMALLEST_TILE ? small : GPU_SMALLEST_TILE))
             halve(plan->tile);
@@ -138,7 +143,7 @@ static void prefer_tile(call *c, gpu_plan *plan)
 static void prefer_registers(call *c, gpu_plan *plan, bool tile_is_given)
 {
     int64_t *own = plan->registers;
-    int64_t items = usual_items(c);
+    int64_t items = usual_items(c, plan);
     int64_t fewest = clamp(items, 1, GPU_FEWEST_ITEMS);
     bool sliced =
         !plan->matrix && plan->form.fold.op->commutative && contraction_depth(c, &plan->form) >= GPU_LONG_FOLD;
@@ -170,9 +175,9 @@ static void choose_slices(call *c, gpu_plan *plan, knobs *k)
 /* A smaller tile is deeper, so that a K tile loads as much, and at least a sector of each line. */
 static int64_t preferred_depth(call *c, const gpu_plan *plan)
 {
-    const target_product *usual = &c->target->product;
+    const target_product *usual = usual_product(c, plan);
     int narrowest = (int)clamp(narrowest_read(c, &plan->form), 1, GPU_WORD_BYTES);
-    int64_t items = usual_items(c);
+    int64_t items = usual_items(c, plan);
     double each = (double)usual->depth * (usual->rows + usual->columns) / (double)items;
     double depth = each * (double)gpu_plan_items(plan) / (double)(plan->tile[SIDE_ROWS] + plan->tile[SIDE_COLUMNS]);
     bool is_small = c->target->is_gpu && gpu_plan_items(plan) < items;
@@ -248,8 +253,9 @@ static void choose_registers(call *c, gpu_plan *plan, knobs *k, bool tile_is_giv
                        widest > GPU_WORD_BYTES ? widest : GPU_WORD_BYTES, 8);
     int64_t natural =
         clamp((c->target->vector_bytes ? c->target->vector_bytes : GPU_VECTOR_BYTES) / widest, 1, IR_MAX_LANES);
-    plan->lanes =
-        plan->matrix ? 2 : (int)int_gcd(own[SIDE_COLUMNS], knob_width(k, (int)int_gcd(own[SIDE_COLUMNS], natural)));
+    plan->lanes = plan->matrix
+                      ? plan->fragments.lanes
+                      : (int)int_gcd(own[SIDE_COLUMNS], knob_width(k, (int)int_gcd(own[SIDE_COLUMNS], natural)));
 }
 
 void gpu_size_tile(call *c, gpu_plan *plan, knobs *k)
@@ -264,7 +270,7 @@ void gpu_size_tile(call *c, gpu_plan *plan, knobs *k)
     if (!given)
         fit_group(c, plan);
     choose_slices(c, plan, k);
-    plan->buffers = (int)knob_number(k, "buffers", 1, c->target->product.buffers, (ir_interval){1, 2});
+    plan->buffers = gpu_knob_buffers(k, usual_product(c, plan)->buffers);
     if (!given) {
         fit_group(c, plan);
         plan->depth = preferred_depth(c, plan);
@@ -272,7 +278,7 @@ void gpu_size_tile(call *c, gpu_plan *plan, knobs *k)
         fit_local_memory(c, plan);
         read_tile(plan, k);
     } else if (gpu_stages_most_bytes(plan) > c->target->local_bytes) {
-        plan->buffers = (int)knob_number(k, "buffers", 1, 1, (ir_interval){1, 2});
+        plan->buffers = gpu_knob_buffers(k, 1);
     }
     round_tile(plan);
 }
@@ -295,6 +301,6 @@ void gpu_size_check(call *c, const gpu_plan *plan, knobs *k)
 int64_t gpu_size_splits(call *c, const gpu_plan *plan)
 {
     double items = group_count(c, plan) * (double)gpu_plan_items(plan);
-    double wanted = 2.0 * (double)usual_items(c) * c->target->compute_units / fmax(items, 1);
+    double wanted = 2.0 * (double)usual_items(c, plan) * c->target->compute_units / fmax(items, 1);
     return (int64_t)fmax(fmin(wanted, most_splits(c, plan)), 1);
 }

@@ -1,24 +1,15 @@
 /* The stages of a contraction in GPU style: which way each is filled and read. */
 #include "schedule/contract/gpu.h"
 
-#include "ir/group/matrix.h"
 #include "ir/value/index.h"
 #include "ir/value/interval.h"
 #include "lower/axis.h"
 #include "lower/fill.h"
 
-enum { LARGEST_CHUNK = LAYOUT_BANK_BYTES, ROWS_OF_A_BLOCK = 16, WORD_BYTES = 4 };
+#include <string.h>
 
-/* What a factor of the product is a widening of, if that is a type of the matrix operation. */
-static ir_node *narrow_factor(ir_node *value)
-{
-    while (value->op == IR_CAST && matrix_sum_type(value->type) == IR_NO_TYPE &&
-           ir_type_bytes(value->type) >= WORD_BYTES &&
-           ir_type_is_float(value->type) == ir_type_is_float(value->args[0]->type) &&
-           (ir_type_is_float(value->type) || ir_type_is_signed(value->type)))
-        value = value->args[0];
-    return matrix_sum_type(value->type) == IR_NO_TYPE ? NULL : value;
-}
+enum { LARGEST_CHUNK = LAYOUT_BANK_BYTES, ROWS_OF_A_BLOCK = 16, WORD_BYTES = 4 };
+enum { TRANSPOSED_LANES = 4, TRANSPOSED_BYTES = 8 }; /* the rows of a block that an item transposes, and their length */
 
 void gpu_stages_create(call *c, gpu_plan *plan)
 {
@@ -32,66 +23,21 @@ void gpu_stages_create(call *c, gpu_plan *plan)
     }
 }
 
-static const gpu_stage *stage_of(const gpu_plan *plan, const ir_node *value)
+int64_t gpu_stage_most_bytes(const gpu_plan *plan, const gpu_stage *stage)
 {
-    for (int k = 0; k < plan->form.operands.count; k++)
-        if (plan->stages[k].operand->value == value)
-            return &plan->stages[k];
-    return NULL;
-}
-
-static bool has_only_tests(const gpu_plan *plan, const ir_node *condition)
-{
-    const gpu_stage *stage = stage_of(plan, condition);
-    if (stage || condition->op != IR_AND)
-        return stage ? stage->is_test : ir_is_true(condition);
-    return has_only_tests(plan, condition->args[0]) && has_only_tests(plan, condition->args[1]);
-}
-
-static bool is_sum_of_products(const gpu_plan *plan, int part)
-{
-    const ir_node *term = plan->form.fold.values[part];
-    if (term->op == IR_CAST && term->type == IR_I64 && term->args[0]->type == IR_I32)
-        term = term->args[0];
-    if (step_simple_join(plan->form.fold.op, part) != IR_ADD || term->op != IR_MUL)
-        return false;
-    const gpu_stage *left = stage_of(plan, term->args[0]), *right = stage_of(plan, term->args[1]);
-    return left && right && left->operand->side + right->operand->side == SIDE_COLUMNS + SIDE_ROWS;
-}
-
-const char *gpu_stages_for_matrix(gpu_plan *plan)
-{
-    const contraction *form = &plan->form;
-    for (int part = 0; part < form->fold.op->count; part++) {
-        if (!is_sum_of_products(plan, part) || form->sides[SIDE_PLANES].count)
-            return "the fold is not a plain sum of a row's value times a column's";
-        if (form->fold.values[part]->type == IR_F64)
-            return "the sum is in f64, and precision is never lowered";
-    }
-    if (!has_only_tests(plan, form->fold.condition))
-        return "the fold's condition is more than a triangle or a band";
-    for (gpu_stage *stage = plan->stages; stage < plan->stages + form->operands.count; stage++) {
-        ir_node *factor = stage->is_test ? stage->value : narrow_factor(stage->value);
-        if (!stage->is_test && (!factor || (plan->element && factor->type != plan->element)))
-            return "the factors are not both f16, both bf16 or both i8, and precision is never lowered";
-        stage->value = factor;
-        plan->element = stage->is_test ? plan->element : factor->type;
-    }
-    return NULL;
+    int64_t extent = plan->tile[stage->operand->side];
+    int64_t own = extent * plan->depth * ir_type_bytes(stage->value->type);
+    int64_t lines = extent > plan->depth ? extent : plan->depth;
+    /* Padded blocks of the matrix operation's tile take half as much again. */
+    int64_t padding = plan->matrix == MATRIX_BY_POINTER ? own / 2 : own / 8 + lines * GPU_VECTOR_BYTES;
+    return stage->is_test ? 0 : own + padding;
 }
 
 int64_t gpu_stages_most_bytes(const gpu_plan *plan)
 {
     int64_t bytes = 0;
-    for (int k = 0; k < plan->form.operands.count; k++) {
-        const gpu_stage *stage = &plan->stages[k];
-        int64_t extent = plan->tile[stage->operand->side];
-        int64_t own = extent * plan->depth * ir_type_bytes(stage->value->type);
-        int64_t lines = extent > plan->depth ? extent : plan->depth;
-        /* Padded blocks of the matrix operation's tile take half as much again. */
-        int64_t padding = plan->matrix == MATRIX_BY_POINTER ? own / 2 : own / 8 + lines * GPU_VECTOR_BYTES;
-        bytes += stage->is_test ? 0 : plan->buffers * (own + padding) + LAYOUT_BANK_BYTES;
-    }
+    for (const gpu_stage *stage = plan->stages; stage < plan->stages + plan->form.operands.count; stage++)
+        bytes += stage->is_test ? 0 : plan->buffers * gpu_stage_most_bytes(plan, stage) + LAYOUT_BANK_BYTES;
     for (int k = 0; plan->slices > 1 && k < plan->form.fold.op->count; k++)
         bytes += 2 * gpu_plan_items(plan) * plan->lanes * ir_type_bytes(plan->form.fold.op->left[k]->type);
     return bytes;
@@ -133,14 +79,34 @@ static int fill_lanes(call *c, gpu_plan *plan, const gpu_stage *stage, const ir_
     return lanes;
 }
 
+/* What the lanes that are served in one pass over the banks take from one row of the stage. With chunks of that size a
+ * padded or swizzled layout gives each of their rows its own banks. Any size serves a single row, and ldmatrix takes 16
+ * bytes. */
+static int fragment_chunk(const gpu_plan *plan, const gpu_stage *stage)
+{
+    int which = stage->operand->side == SIDE_COLUMNS, bytes = stage->layout.element_bytes;
+    if (stage->is_mapped && plan->instruction->shape->is_swapped && plan->lanes * bytes < GPU_VECTOR_BYTES)
+        return plan->lanes * bytes; /* each lane writes so much to a row of its own */
+    const char *along = (stage->depth_major ? plan->fragments.lines : plan->fragments.points)[which];
+    size_t at = strlen(along);
+    for (; at > 0 && is_value_bit(along[at - 1]) && bytes < GPU_VECTOR_BYTES; at--)
+        bytes *= 2;
+    int served = LAYOUT_BANK_BYTES / (bytes > WORD_BYTES ? bytes : WORD_BYTES);
+    for (; at > 0 && is_lane_bit(along[at - 1]) && 1 << (along[at - 1] - '0') < served; at--)
+        bytes *= 2;
+    const char *down = (stage->depth_major ? plan->fragments.points : plan->fragments.lines)[which];
+    return plan->instruction->has_ldmatrix || !strpbrk(down, "012345") ? GPU_VECTOR_BYTES : bytes;
+}
+
 static void choose_chunk(const gpu_plan *plan, gpu_stage *stage, knobs *k, int position)
 {
     int element = stage->layout.element_bytes;
     int64_t reader = stage->operand->side == SIDE_COLUMNS && !plan->matrix ? (int64_t)plan->lanes * element : 0;
     int64_t usual = reader > GPU_VECTOR_BYTES ? reader : GPU_VECTOR_BYTES;
-    int64_t least = plan->matrix ? WORD_BYTES : element;
+    int64_t least = plan->matrix && element < WORD_BYTES ? WORD_BYTES : element;
     int64_t chunk =
-        knob_stage_number(k, "chunk", position, stage->operand->name, usual, usual, (ir_interval){1, LARGEST_CHUNK});
+        knob_stage_number(k, "chunk", position, stage->operand->name, usual,
+                          plan->matrix ? fragment_chunk(plan, stage) : usual, (ir_interval){1, LARGEST_CHUNK});
     if (chunk & (chunk - 1))
         knob_fail(k, "chunk=%d is not a power of two", (int)chunk);
     stage->layout.chunk_bytes = (int)(chunk < least ? least : chunk);
@@ -155,8 +121,8 @@ static void choose_blocks(call *c, const gpu_plan *plan, gpu_stage *stage)
     layout->rows = stage->depth_major ? plan->depth : plan->tile[side];
     layout->columns = stage->depth_major ? plan->tile[side] : plan->depth;
     if (plan->matrix == MATRIX_BY_POINTER) {
-        layout->tile_rows = side == SIDE_ROWS ? MATRIX_ROWS : MATRIX_COLUMNS;
-        layout->tile_columns = matrix_depth(stage->value->type);
+        layout->tile_rows = plan->fragments.extents[side == SIDE_COLUMNS];
+        layout->tile_columns = plan->fragments.depth;
         return;
     }
     int bytes =
@@ -165,11 +131,21 @@ static void choose_blocks(call *c, const gpu_plan *plan, gpu_stage *stage)
     layout->tile_columns = int_gcd(layout->columns, bytes / layout->element_bytes);
 }
 
+/* Narrow elements lie so that a lane's are neighbours, unless ldmatrix can transpose them. Others stay as they are. */
+static bool is_read_across_the_fold(const gpu_plan *plan, const gpu_stage *stage)
+{
+    int bytes = ir_type_bytes(stage->value->type);
+    if (bytes >= WORD_BYTES || (bytes == 2 && plan->instruction->has_ldmatrix))
+        return !stage->fills_along_depth;
+    const char *points = plan->fragments.points[stage->operand->side == SIDE_COLUMNS];
+    return is_lane_bit(points[strlen(points) - 1]);
+}
+
 /* Left as it is in memory, an operand is filled faster, and read along the fold into more registers. */
 static bool choose_depth_major(call *c, const gpu_plan *plan, const gpu_stage *stage, knobs *k, int position)
 {
     if (plan->matrix)
-        return !stage->fills_along_depth && plan->matrix == MATRIX_BY_ROWS && ir_type_bytes(stage->value->type) == 2;
+        return plan->matrix == MATRIX_BY_ROWS && is_read_across_the_fold(plan, stage);
     return !stage->fills_along_depth || stage->operand->side == SIDE_COLUMNS ||
            knob_stage_switch(k, "turn", position, stage->operand->name, true, c->target->is_gpu);
 }
@@ -203,6 +179,12 @@ static void choose_fill(call *c, gpu_plan *plan, gpu_stage *stage, knobs *k, int
     stage->depth_major = choose_depth_major(c, plan, stage, k, position);
     stage->fill_lanes = deep ? fill_lanes(c, plan, stage, &stage->depth, plan->depth)
                              : fill_lanes(c, plan, stage, &stage->side, plan->tile[side]);
+    /* Stores of single narrow elements are many, and conflict. */
+    int bytes = ir_type_bytes(stage->value->type);
+    if (!plan->matrix || c->target->is_fitted || deep != stage->depth_major || bytes >= WORD_BYTES)
+        return;
+    stage->fill_lanes = (int)int_min(stage->fill_lanes, TRANSPOSED_LANES);
+    stage->fill_lines = TRANSPOSED_BYTES / bytes;
 }
 
 void gpu_stages_shape(call *c, gpu_plan *plan, knobs *k, int first_position)
