@@ -157,6 +157,8 @@ static void follow_loop(model *m, const group_statement *loop, double runs)
     const sample *lo = visit(m, loop->range.lo), *hi = visit(m, loop->range.hi);
     bool is_known = lo->is_known && hi->is_known;
     double trips = is_known ? ceil(((double)hi->value.i - (double)lo->value.i) / (double)loop->step) : LOADED_TRIPS;
+    if (loop->usual_trips)
+        trips = fmin(trips, loop->usual_trips);
     if (trips <= 0)
         return;
     /* Across the probes each loop's trips are sampled evenly, in an order of its own. */

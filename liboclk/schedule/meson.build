@@ -39,6 +39,7 @@ library_sources += files(
   'repeat/windows.c',
   'scan/cpu.c',
   'scan/gpu.c',
+  'scan/lookback.c',
   'scan/scan.c',
   'scan/serial.c',
   'scatter/cpu.c',

@@ -82,6 +82,7 @@ static const driver drivers[] = {
     {"amd", IMITATED, .vendor = AMD, .platform = "AMD Accelerated Parallel Processing"},
     {"xe", INTEL_UNIT, .least_sub_group = 8},
     {"xe2", INTEL_UNIT, .least_sub_group = 16},
+    {"last-group-first", .prefix = "#define get_group_id(d) (get_num_groups(d) - 1 - get_group_id(d))\n"},
     {"publishing-late", .publishes_late = true},
 };
 

@@ -144,6 +144,11 @@ ir_node *group_bits(ir_graph *g, ir_node *value)
     return ir_cast(g, ir_load_type(bits->type), bits);
 }
 
+ir_node *group_from_bits(ir_graph *g, ir_type type, ir_node *bits)
+{
+    return (ir_type_is_float(type) ? ir_bitcast : ir_cast)(g, type, ir_cast(g, bits_type(type), bits));
+}
+
 ir_node *group_pack_word(ir_graph *g, const ir_operator *op, ir_node *const *values)
 {
     ir_type type = group_word_type(op);
@@ -158,11 +163,8 @@ ir_node *group_pack_word(ir_graph *g, const ir_operator *op, ir_node *const *val
 ir_node **group_unpack_word(ir_graph *g, const ir_operator *op, ir_node *word)
 {
     ir_node **values = arena_array(g->pool, ir_node *, op->count);
-    for (int k = 0, shift = 0; k < op->count; shift += 8 * ir_type_bytes(op->left[k++]->type)) {
-        ir_type type = op->left[k]->type;
-        ir_node *bits = ir_cast(g, bits_type(type), ir_binary(g, IR_SHR, word, ir_int(g, word->type, shift)));
-        values[k] = (ir_type_is_float(type) ? ir_bitcast : ir_cast)(g, type, bits);
-    }
+    for (int k = 0, shift = 0; k < op->count; shift += 8 * ir_type_bytes(op->left[k++]->type))
+        values[k] = group_from_bits(g, op->left[k]->type, ir_binary(g, IR_SHR, word, ir_int(g, word->type, shift)));
     return values;
 }
 

@@ -108,6 +108,8 @@ ir_node *group_sub_group(group_builder *b, sub_group_action action, ir_op op, ir
 const char *group_sub_group_function(arena *pool, const group_collective *asked);
 /* The bits of a value, in an integer that arithmetic takes. */
 ir_node *group_bits(ir_graph *g, ir_node *value);
+/* The value that the low bits of such an integer are. */
+ir_node *group_from_bits(ir_graph *g, ir_type type, ir_node *bits);
 ir_node *group_pack_word(ir_graph *g, const ir_operator *op, ir_node *const *values);
 ir_node **group_unpack_word(ir_graph *g, const ir_operator *op, ir_node *word);
 /* Whether each component of the result is made of the same component of the operands alone. */

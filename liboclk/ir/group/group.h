@@ -76,6 +76,7 @@ struct group_statement {
     int64_t step;       /* positive */
     int unroll;         /* copies of the body in each trip; with 0, a GPU's driver may choose */
     ir_node *condition; /* IF: a scalar. LOOP: over the states and the index, tested before each trip */
+    int usual_trips;    /* LOOP: if set, those that its condition usually allows, for the cost model */
     ir_nodes states, initial;
     group_block body, otherwise;
     ir_nodes results; /* LOOP: the last states. IF: what the chosen arm yields */

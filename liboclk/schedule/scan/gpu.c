@@ -1,13 +1,15 @@
 /* The scan family in GPU style. A team takes each line, a window at a time: each item scans a few vectors in its
  * registers, a group operation scans their totals, and a carry goes on to the next window. Where lines lie side by side
  * in memory, vectors run across them and each item walks its own. With too few lines for the device they are cut into
- * partitions, which an earlier launch totals, so no group ever waits for another. */
+ * partitions, which an earlier launch totals. Or each group takes one window, and finds its carry as lookback.h says,
+ * which reads the input only once. */
 #include "ir/group/collective.h"
 #include "ir/value/index.h"
 #include "lower/fold.h"
 #include "lower/long_sum.h"
 #include "schedule/gpu/items.h"
 #include "schedule/outline.h"
+#include "schedule/scan/lookback.h"
 #include "schedule/scan/scan.h"
 
 #include <math.h>
@@ -139,6 +141,15 @@ static void store_results(const scope *s, const scanner *sc, ir_node *window, ir
     }
 }
 
+static void store_window(const scope *s, const scanner *sc, ir_node *window, ir_node **results)
+{
+    group_statement *branch = group_if(sc->l->b, has_all_points(sc, window));
+    store_results(s, sc, window, results, false);
+    group_else(sc->l->b, branch, NULL, 0);
+    store_results(s, sc, window, results, true);
+    group_end_if(sc->l->b, branch, NULL);
+}
+
 /* Scans a vector in place, and returns its total. */
 static ir_node **scan_lanes(const scanner *sc, ir_node **vector)
 {
@@ -202,12 +213,7 @@ static void scan_partition(const scope *s, const scanner *sc, ir_node *length, i
     ir_node **base = blocked ? tuple_at(sc, loop->states.items, BASE) : NULL;
     ir_node **terms = load_terms(s, sc, window);
     ir_node **running = scan_window(sc, terms, base, loop->states.items);
-
-    group_statement *branch = group_if(l->b, has_all_points(sc, window));
-    store_results(s, sc, window, terms, false);
-    group_else(l->b, branch, NULL, 0);
-    store_results(s, sc, window, terms, true);
-    group_end_if(l->b, branch, NULL);
+    store_window(s, sc, window, terms);
 
     put_tuple(sc, states, RUNNING, running);
     ir_node **joined = blocked ? scan_join(l, sc->form, base, running) : NULL;
@@ -235,10 +241,15 @@ static ir_node **scan_totals(call *c, const scan_form *form, const scan_partitio
     return carries.parts;
 }
 
+static bool has_no_terms(call *c, ir_node *fold)
+{
+    const ir_range *range = ir_fold_of(c->pool, fold).ranges.items;
+    return ir_is_true(ir_le(c->graph, range->hi, range->lo));
+}
+
 static ir_node **fold_carry(scope *s, const scanner *sc, ir_node *fold)
 {
-    const ir_range *range = ir_fold_of(sc->l->c->pool, fold).ranges.items;
-    if (ir_is_true(ir_le(sc->g, range->hi, range->lo)))
+    if (has_no_terms(sc->l->c, fold))
         return sc->form->fold.op->neutral;
     team_fold(s, &sc->team, fold);
     ir_node **carry = new_tuples(sc, 1);
@@ -272,6 +283,36 @@ static void launch_partitions(call *c, scanner *sc, int64_t partitions)
     launch_end(sc->l);
 }
 
+static void launch_one_pass(call *c, scanner *sc)
+{
+    ir_graph *g = c->graph;
+    const scan_form *form = sc->form;
+    const ir_operator *op = scan_operator_in_order(c, form);
+    ir_node *lines = ranges_points(g, form->lines.items, form->lines.count);
+    ir_node *tiles = ir_ceildiv(g, form->along.hi, ir_index(g, window_points(sc)));
+    call_explain(c, "  the scan takes one pass, in which each group looks back for its carry");
+    lookback *back = lookback_create(c, form->work, op, lines, tiles, sc->team.group);
+
+    sc->l = team_launch(c, "scan", &sc->team, ir_mul(g, lines, tiles));
+    scope *s = items_scope(sc->l, form->work);
+    ir_node *line = sc->team.number, *own = form->lines.count ? launch_take_digit(sc->l, &line, tiles) : line;
+    line = form->lines.count ? line : ir_index(g, 0);
+    scope_bind_flat(s, form->lines.items, form->lines.count, line);
+    sc->extent = lower(s, form->along.hi);
+    sc->start = form->backward ? sc->extent : ir_index(g, 0);
+    ir_node **terms = new_tuples(sc, sc->vectors);
+    for (int k = 0; k < sc->vectors * sc->parts; k++)
+        terms[k] = ir_splat(g, op->neutral[k % sc->parts], sc->lanes);
+    ir_node *tile = lookback_begin(back, sc->l, line, own, terms, sc->vectors * sc->parts);
+    terms = load_terms(s, sc, ir_times(g, tile, window_points(sc)));
+    ir_node **total = scan_window(sc, terms, NULL, lower_neutral(sc->l, op, 1));
+    ir_node **carry = lookback_end(back, total, terms);
+    for (int v = 0; v < sc->vectors; v++)
+        put_tuple(sc, terms, v, scan_join(sc->l, form, carry, tuple_at(sc, terms, v)));
+    store_window(s, sc, ir_times(g, own, window_points(sc)), terms);
+    launch_end(sc->l);
+}
+
 /* Along the scan, vectors save so much work for the group that they pay even where they are not aligned. */
 static void choose_width(call *c, scanner *sc, scan_form *form, knobs *k, bool across)
 {
@@ -290,7 +331,7 @@ static void choose_width(call *c, scanner *sc, scan_form *form, knobs *k, bool a
         sc->lanes = knob_width(k, aligned > 1 ? aligned : natural < VECTORS ? natural : VECTORS);
 }
 
-static int64_t choose_partitions(call *c, const scanner *sc, knobs *k, double length)
+static int64_t preferred_partitions(call *c, const scanner *sc, double length)
 {
     const ir_ranges *lines = &sc->form->lines;
     double items = call_estimate_points(c, lines->items, lines->count) / sc->line_lanes * sc->team.size;
@@ -302,7 +343,19 @@ static int64_t choose_partitions(call *c, const scanner *sc, knobs *k, double le
     while (wanted >= 4 && windows > MOST_WINDOWS_IN_ONE_LAUNCH && (double)partitions < wanted &&
            (double)partitions * 2 <= most)
         partitions *= 2;
-    return knob_share(k, "split", 1, partitions > 2 ? partitions : 1, (ir_interval){1, MOST_PARTITIONS});
+    return partitions > 2 ? partitions : 1;
+}
+
+/* One pass was never timed. So it is left to the tuner on the device where partitions were. */
+static bool choose_one_pass(call *c, const scanner *sc, knobs *k, bool is_cut)
+{
+    if (sc->team.size != sc->team.group || !has_no_terms(c, scan_cut(c, sc->form, 1, 1).carry))
+        return false;
+    bool pays = is_cut && c->target->is_gpu;
+    bool is_on = knob_switch(k, "lookback", false, pays && !c->target->is_fitted && !knob_is_given(k, "split"));
+    if (!pays && !is_on)
+        knob_offer(k, "lookback", NULL);
+    return is_on;
 }
 
 void scan_gpu_lower(call *c, step *work, knobs *k)
@@ -327,5 +380,9 @@ void scan_gpu_lower(call *c, step *work, knobs *k)
                          &(ir_nodes){&form.node, 1, 0}, sc.vectors);
     call_explain(c, "  %d items share each line, and take %d x %d along %s", sc.team.size, sc.vectors,
                  sc.lanes * sc.line_lanes, across ? innermost->index->name : form.along.index->name);
-    launch_partitions(c, &sc, choose_partitions(c, &sc, k, length));
+    int64_t partitions = preferred_partitions(c, &sc, length);
+    if (!across && choose_one_pass(c, &sc, k, partitions > 1))
+        launch_one_pass(c, &sc);
+    else
+        launch_partitions(c, &sc, knob_share(k, "split", 1, partitions, (ir_interval){1, MOST_PARTITIONS}));
 }

@@ -128,5 +128,6 @@ const ir_operator *scan_operator_in_order(call *c, const scan_form *form)
     return mirrored;
 }
 
-static const char *const keys[] = {"width", "split", "points", "tile", "stream", "group", "team", "vectors", NULL};
+static const char *const keys[] = {"width", "split", "points",  "tile",     "stream",
+                                   "group", "team",  "vectors", "lookback", NULL};
 const family scan_family = {"scan", keys, {{scan_cpu_judge, scan_cpu_lower}, {scan_cpu_judge, scan_gpu_lower}}};
