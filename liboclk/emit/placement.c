@@ -155,6 +155,8 @@ static c_node *add_node(c_writer *w, ir_node *node, c_scope *home, bool unbounde
         info->epoch = arg->epoch < info->epoch ? arg->epoch : info->epoch;
     }
     info->unbounded = node->type == IR_INDEX && (info->unbounded || group_index_is_foreign(node));
+    list_each (scalar, w->kernel->narrow_scalars)
+        info->unbounded &= *scalar != node;
     if (node->type == IR_INDEX)
         info->type.element = index_type(w, info);
     ir_map_put(&w->nodes, node, info);

@@ -22,6 +22,7 @@ typedef struct launch {
     ir_map bit_masks;  /* for a scalar condition, an i32 that is all ones where it holds: see lower_choose() */
     int fold_lanes, fold_vectors; /* if set, how a fold with a scalar result runs: see lower_fold() */
     struct kept_value *kept;      /* see kept.h */
+    bool has_fills;               /* of stages, in GPU style */
     ir_node *groups;
     group_statement *active; /* open until the end, where some groups have no task */
     ir_node *task;           /* see launch_begin_tasks() */

@@ -4,7 +4,10 @@
  *
  * They rest only on sizes and strides. What a ready plan may change (offsets, scalars), a repeat's index and whatever
  * comes from memory are left wide, and the emitter keeps all that is computed from those in 64 bits. So that this is
- * not every address, an array's offset is added to its pointer once. */
+ * not every address, an array's offset is added to its pointer once.
+ *
+ * The exception is a fill that steps through memory by scalars, as a convolution's does. Its addresses are most of its
+ * work, so the guard covers those scalars too. */
 #include "ir/group/walk.h"
 #include "ir/value/index.h"
 #include "lower/launch.h"
@@ -18,6 +21,7 @@ typedef struct narrowing {
     ir_map exact;  /* the indices whose bound is their own magnitude */
     ir_map seen, covered;
     ir_nodes needed, wide;
+    ir_nodes scalars; /* casts of integer scalars to indices, which the guard may test */
     bool hopeless;
 } narrowing;
 
@@ -182,6 +186,34 @@ static void bound_arguments(narrowing *n)
         set_bound(n, kernel->local_id, number(n, kernel->group_size));
 }
 
+static void find_stepping_scalars(group_statement *statement, void *data)
+{
+    narrowing *n = data;
+    if (statement->kind != GROUP_LOAD || statement->access.buffer->space != GROUP_GLOBAL)
+        return;
+    call *c = n->l->c;
+    ir_node *address = statement->access.subscripts[0];
+    ir_nodes casts = nodes_of(c, address, IR_CAST), products = nodes_of(c, address, IR_MUL), scalars = {0};
+    list_each (cast, casts)
+        if ((*cast)->type == IR_INDEX && (*cast)->args[0]->op == IR_VAR && call_is_uniform(c, *cast))
+            list_push(c->pool, &scalars, *cast);
+    bool steps = false;
+    list_each (product, products)
+        for (int k = 0; k < (*product)->arg_count; k++)
+            steps |= nodes_contain(&scalars, (*product)->args[k]);
+    list_each (scalar, scalars)
+        if (steps && !nodes_contain(&n->scalars, *scalar))
+            list_push(c->pool, &n->scalars, *scalar);
+}
+
+static void bound_scalars(narrowing *n)
+{
+    list_each (scalar, n->scalars) {
+        ir_map_put(&n->exact, *scalar, *scalar);
+        set_bound(n, *scalar, ir_unary(n->g, IR_ABS, ir_cast(n->g, IR_F64, *scalar)));
+    }
+}
+
 typedef struct rebasing {
     ir_graph *g;
     const group_buffer *buffer;
@@ -232,18 +264,18 @@ static void move_offsets_to_pointers(launch *l)
     }
 }
 
-void launch_narrow_indices(launch *l)
+static bool try_to_narrow(launch *l, ir_nodes scalars)
 {
     ir_graph *g = l->g;
     group_kernel *kernel = l->b->kernel;
     ir_map empty = {.pool = g->pool};
-    narrowing n = {.l = l, .g = g, .bounds = empty, .exact = empty, .seen = empty, .covered = empty};
-    move_offsets_to_pointers(l);
+    narrowing n = {l, g, .bounds = empty, .exact = empty, .seen = empty, .covered = empty, .scalars = scalars};
     bound_arguments(&n);
+    bound_scalars(&n);
     group_visit(&kernel->body, bound_statement, &n);
     group_visit(&kernel->body, bound_yields, &n);
     if (n.hopeless)
-        return;
+        return false;
 
     /* In pairs, since a chain of thousands would be too deep. */
     ir_nodes needed = {0};
@@ -258,7 +290,20 @@ void launch_narrow_indices(launch *l)
         list_push(g->pool, &needed, greater);
     }
     kernel->narrow_indices = call_assume(l->c, ir_lt(g, needed.items[needed.count - 1], number(&n, INT32_MAX)));
-    if (kernel->narrow_indices)
+    if (kernel->narrow_indices) {
         kernel->wide_indices = n.wide;
-    call_explain(l->c, "    indices have %d bits", kernel->narrow_indices ? 32 : 64);
+        kernel->narrow_scalars = scalars;
+    }
+    return kernel->narrow_indices;
+}
+
+void launch_narrow_indices(launch *l)
+{
+    const group_kernel *kernel = l->b->kernel;
+    narrowing found = {.l = l};
+    move_offsets_to_pointers(l);
+    if (!l->c->request->calls && l->has_fills)
+        group_visit(&kernel->body, find_stepping_scalars, &found);
+    bool is_narrow = (found.scalars.count && try_to_narrow(l, found.scalars)) || try_to_narrow(l, (ir_nodes){0});
+    call_explain(l->c, "    indices have %d bits", is_narrow ? 32 : 64);
 }

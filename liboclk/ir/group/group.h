@@ -89,9 +89,10 @@ typedef struct group_kernel {
     ir_graph *graph;
     int group_size; /* launches have one dimension */
     ir_node *group_id, *local_id;
-    int width;             /* what binds IR_OPEN_LANES */
-    bool narrow_indices;   /* every index fits 32 bits, but for foreign ones and what is computed from them */
-    ir_nodes wide_indices; /* variables that count as foreign */
+    int width;               /* what binds IR_OPEN_LANES */
+    bool narrow_indices;     /* every index fits 32 bits, but for foreign ones and what is computed from them */
+    ir_nodes wide_indices;   /* variables that count as foreign */
+    ir_nodes narrow_scalars; /* casts that do not */
     LIST(const group_buffer *) buffers; /* the global ones, in this order, are the first kernel arguments */
     ir_nodes parameters;                /* scalar variables: the other arguments. An index is passed as an i64 */
     group_block body;

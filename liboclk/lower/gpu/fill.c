@@ -194,6 +194,7 @@ gpu_fills *gpu_fills_begin(scope *s, const gpu_lowering *t, tile_op *const *ops,
 {
     gpu_fills *fills = arena_new(t->g->pool, gpu_fills);
     *fills = (gpu_fills){.t = t, .outer = s, .moving = loop ? loop->depth : NULL};
+    t->l->has_fills |= count > 0;
     for (int k = 0; k < count; k++) {
         list_push(t->g->pool, &fills->ops, ops[k]);
         for (int64_t round = 0; !takes_a_loop(t, ops[k]) && round < count_rounds(t, ops[k]); round++)
