@@ -2,6 +2,7 @@
  * work-item, and everything else is a loop in scalars. */
 #include "lower/lower.h"
 #include "schedule/family.h"
+#include "schedule/gpu/items.h"
 #include "schedule/scan/scan.h"
 #include "schedule/scatter/scatter.h"
 
@@ -93,7 +94,8 @@ static void lower_gpu(call *c, step *work, knobs *k)
         return;
     ir_graph *g = c->graph;
     int parallel = parallel_ranges(c, work);
-    int64_t preferred = parallel ? clamp(DEFAULT_GROUP, 1, c->target->max_group_size) : 1;
+    int usual = parallel ? (int)clamp(DEFAULT_GROUP, 1, c->target->max_group_size) : 1;
+    int preferred = items_spread_group(c, work, usual, call_estimate_points(c, work->ranges.items, parallel));
     int64_t group = knob_number(k, "group", 1, preferred, (ir_interval){1, 1 << 20});
     ir_node *points = ranges_points(g, work->ranges.items, parallel);
 

@@ -70,6 +70,12 @@ enum {
     GPU_TRIPS_IN_ONE_LAUNCH = 16 /* fewer take less time than a second launch does */
 };
 
+/* Few points on a GPU. These are estimates. */
+enum {
+    GPU_COSTLY_POINT = 2048,     /* operations that take one item about as long as a launch does */
+    GPU_GROUPS_FOR_EACH_UNIT = 4 /* so that the last few leave little of the device idle */
+};
+
 /* Chains. These are estimates: the first is FlashAttention-2's, and none was timed. */
 enum {
     GPU_CHAIN_SIDE = 64,     /* queries of a group, and keys of a block */

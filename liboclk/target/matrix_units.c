@@ -1,5 +1,4 @@
-/* The table of matrix instructions. The lanes are those of NVIDIA's PTX ISA, of AMD's matrix instruction calculator and
- * Composable Kernel, and of Intel's cl_intel_subgroup_matrix_multiply_accumulate. */
+/* The table of matrix instructions. docs/gpu.md names the vendors' sources for their lanes. */
 #include "target/matrix_units.h"
 
 #include "base/arena.h"

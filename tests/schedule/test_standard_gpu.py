@@ -98,6 +98,26 @@ def test_indices_that_may_not_fit_have_64_bits(oclk, call):
     assert "indices have 64 bits" in oclk("explain", "--full", *call.split(), "--target", "nvidia-sm90").stdout
 
 
+ORBITS = """
+fn orbit(start: f32, steps: i32) -> f32 { var x = start; repeat n in steps { x = 2.5 * x * (1 - x); } return x; }
+kernel each(x: f32[N], steps: i32, out y: f32[N]) { y[i] = orbit(x[i], steps); }
+kernel total(x: f32[N], steps: i32, out y: f32[]) { y[] = sum(orbit(x[i], steps) for i in N); }
+"""
+
+
+@pytest.mark.parametrize(
+    "call, setting, most",
+    [("each N=200", "", 1), ("each N=8192", "", 32), ("each N=8192", "general:*", 32), ("total N=8192", "", 64)],
+)
+def test_a_few_costly_points_are_spread_over_the_device(oclk, call, setting, most):
+    def groups(steps):
+        words = [f"{oclk.kernel(ORBITS)}:{name}", size, f"steps={steps}", "--target", "nvidia-sm90"]
+        return int(re.search(r"groups of (\d+)", oclk("explain", "--full", *words, "--setting", setting).stdout)[1])
+
+    name, size = call.split()
+    assert groups(100_000) == most < groups(3)
+
+
 def test_sub_groups_need_a_device_that_has_them_and_an_operator_that_they_have(oclk):
     def has_them(name, target):
         return "sub_group_reduce" in oclk("emit", name, "N=16777216", "--target", target).stdout

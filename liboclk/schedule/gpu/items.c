@@ -19,6 +19,18 @@ int items_group_size(call *c, knobs *k, int preferred, int64_t local_bytes)
     return (int)knob_number(k, "group", 1, size, (ir_interval){1, LARGEST_GROUP});
 }
 
+int items_spread_group(call *c, step *work, int usual, double items)
+{
+    int size = usual;
+    bool is_costly = c->target->is_gpu && items < (double)usual * c->target->compute_units * GPU_GROUPS_FOR_EACH_UNIT &&
+                     (step_cost(c, work) >= GPU_COSTLY_POINT || step_total_cost(c, work) >= GPU_COSTLY_POINT * items);
+    while (is_costly && size > 1 &&
+           items <
+               (double)size * c->target->compute_units * (size > c->target->warp_size ? GPU_GROUPS_FOR_EACH_UNIT : 1))
+        size /= 2;
+    return size;
+}
+
 void team_choose_size(call *c, knobs *k, team *t, int preferred, const ir_nodes *folds, int lanes)
 {
     enum { LOCAL_COPIES = 3 }; /* of each item's value, to allow for all that a group operation and an exchange need */
@@ -30,7 +42,8 @@ void team_choose_size(call *c, knobs *k, team *t, int preferred, const ir_nodes 
         for (int part = 0; part < op->count; part++)
             bytes += (int64_t)LOCAL_COPIES * lanes * ir_type_bytes(op->left[part]->type);
     }
-    t->group = items_group_size(c, k, preferred > ITEMS_GROUP && joinable ? preferred : ITEMS_GROUP, bytes);
+    int usual = t->group ? t->group : ITEMS_GROUP;
+    t->group = items_group_size(c, k, preferred > usual && joinable ? preferred : usual, bytes);
     int64_t size = int_gcd(preferred, t->group);
     t->size = joinable ? (int)int_gcd(knob_share(k, "team", 1, size, (ir_interval){1, LARGEST_GROUP}), t->group) : 1;
 }

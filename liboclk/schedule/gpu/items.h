@@ -11,8 +11,10 @@ enum { ITEMS_GROUP = 256 }; /* the usual size of a group */
 double items_wanted(const call *c);
 /* Reads the key `group`. Its default fits the target, where each item needs `local_bytes` of local memory. */
 int items_group_size(call *c, knobs *k, int preferred, int64_t local_bytes);
-/* Reads the keys `group` and `team`, and sets `group` and `size`. The team will join values of `lanes` lanes for each
- * of `folds`. */
+/* The usual size of a group whose items work alone, or less where a few costly ones would leave compute units idle. */
+int items_spread_group(call *c, step *work, int usual, double items);
+/* Reads the keys `group` and `team`, and sets `size` and `group`, which may already hold a default. The team will join
+ * values of `lanes` lanes for each of `folds`. */
 void team_choose_size(call *c, knobs *k, team *t, int preferred, const ir_nodes *folds, int lanes);
 
 /* The lanes, up to `most`, that make 16 bytes of the step's widest access along some ranges, if each access that moves

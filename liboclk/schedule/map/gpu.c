@@ -32,7 +32,9 @@ void map_gpu_lower(call *c, step *work, knobs *k)
         return;
     tile_spread shares = {0};
     choose_shares(c, work, &shares, k);
-    tile_program *p = tile_begin(c, "map", work, items_group_size(c, k, ITEMS_GROUP, 0));
+    double items = call_estimate_points(c, work->ranges.items, work->ranges.count) / (shares.lanes * shares.vectors);
+    int group = items_spread_group(c, work, ITEMS_GROUP, items);
+    tile_program *p = tile_begin(c, "map", work, items_group_size(c, k, group, 0));
     tile_span *points = tile_add_grid(p, work->ranges, (int64_t)shares.lanes * shares.vectors);
     points->pieces = items_count_shares(c->graph, &work->ranges, shares.lanes, shares.vectors);
     points->team = 1;

@@ -28,6 +28,7 @@ typedef struct reduction {
     team team;
     int row_lanes;  /* of vectors across rows */
     int rest_lanes; /* of the map along a row */
+    bool is_costly; /* its one fold has a few terms, which each deserve an item */
 } reduction;
 
 static double fold_points(call *c, const ir_node *node)
@@ -95,6 +96,18 @@ verdict reduce_gpu_judge(call *c, step *work)
     return VERDICT_TAKES;
 }
 
+static bool has_few_costly_terms(call *c, step *work, int rows)
+{
+    ir_nodes folds = step_outer_folds(c, work);
+    if (!c->target->is_gpu || folds.count != 1)
+        return false;
+    ir_fold fold = ir_fold_of(c->pool, folds.items[0]);
+    double terms = fold_points(c, folds.items[0]), row_count = call_estimate_points(c, work->ranges.items, rows);
+    return step_split_range(c, &fold) && terms > SPLIT_UNIT && row_count * ITEMS_GROUP < items_wanted(c) &&
+           step_total_cost(c, step_of_fold(c, work, folds.items[0], &work->ranges)) >=
+               GPU_COSTLY_POINT * terms * row_count;
+}
+
 static void write_tiles(call *c, const reduction *r, knobs *k)
 {
     step *work = r->work;
@@ -134,7 +147,8 @@ static void choose_width_along(call *c, reduction *r, knobs *k)
     list_each (range, along)
         if (!family_can_vectorize(c, work, range->index))
             return;
-    r->team.lanes = r->rest_lanes = knob_width(k, items_aligned_width(c, work, &along, IR_MAX_LANES, false));
+    r->team.lanes = r->rest_lanes =
+        knob_width(k, r->is_costly ? 1 : items_aligned_width(c, work, &along, IR_MAX_LANES, false));
     call_explain(c, "  vectors of %d along the folds", r->team.lanes);
 }
 
@@ -188,6 +202,8 @@ static int64_t choose_splits(call *c, const reduction *r, knobs *k, double teams
     while (trips > GPU_TRIPS_IN_ONE_LAUNCH && wanted >= FEWEST_SPLITS && (double)splits < wanted &&
            (double)splits * 2 <= most)
         splits *= 2;
+    if (r->is_costly)
+        splits = (int64_t)ceil(fmin(fmin(trips, wanted), call_estimate_points(c, cut, 1)));
     return knob_share(k, "split", 1, splits, (ir_interval){1, MOST_SPLITS});
 }
 
@@ -195,13 +211,16 @@ void reduce_gpu_lower(call *c, step *work, knobs *k)
 {
     reduction r = {.work = work, .rows = step_row_ranges(c, work), .team.lanes = 1, .row_lanes = 1, .rest_lanes = 1};
     r.team.interleaved = rows_are_neighbours(c, work, longest_fold(c, work));
+    r.is_costly = !r.team.interleaved && has_few_costly_terms(c, work, r.rows);
     (r.team.interleaved ? choose_width_across : choose_width_along)(c, &r, k);
 
     double teams = call_estimate_points(c, work->ranges.items, r.rows) / r.row_lanes;
     double rest = call_estimate_points(c, work->ranges.items + r.rows, work->ranges.count - r.rows);
     double vectors = fmax(fold_points(c, longest_fold(c, work)), rest) / r.team.lanes;
     ir_nodes folds = step_outer_folds(c, work);
-    team_choose_size(c, k, &r.team, preferred_team(c, &r, teams, vectors), &folds, r.row_lanes);
+    r.team.group = r.is_costly ? SPLIT_UNIT : 0;
+    team_choose_size(c, k, &r.team, r.is_costly ? SPLIT_UNIT : preferred_team(c, &r, teams, vectors), &folds,
+                     r.row_lanes);
     int unrolled = preferred_vectors(c, &r, vectors / r.team.size);
     r.team.vectors = (int)knob_number(k, "vectors", 1, unrolled, (ir_interval){1, ITEMS_MOST_VECTORS});
     call_explain(c, "  %d items share each row", r.team.size);
