@@ -20,6 +20,7 @@ if host_machine.system() == 'linux'
     c_args: '-DBENCH_FOLDER="@0@"'.format(meson.current_source_dir() / 'bench'),
     dependencies: [command_support, dependency('dl')],
   )
+  executable('hopper-probe', 'hopper_probe.c', dependencies: opencl)
 endif
 
 subdir('examples')

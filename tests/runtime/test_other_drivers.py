@@ -33,6 +33,16 @@ def test_pocl_on_cuda_gets_none_of_nvidias_quirks(oclk, driver):
     assert "__asm__" not in oclk("emit", "gemm", "T=f16", "M=512", "N=512", "K=512").stdout
 
 
+def test_the_probe_of_hopper_says_no_where_the_driver_refuses(driver):
+    def answers():
+        return subprocess.run([BUILD / "tools/hopper-probe"], capture_output=True, text=True, check=True).stdout
+
+    driver("rocm")
+    assert answers() == "There is no Hopper GPU to ask.\n"
+    driver("nvidia-without-ptx")
+    assert answers().count(": no, the build fails") == 4
+
+
 @pytest.mark.parametrize("setting", [(), ("--setting", "group=64")])
 def test_a_program_whose_ptx_is_refused_is_built_without_it(oclk, driver, setting):
     driver("nvidia-without-ptx")
