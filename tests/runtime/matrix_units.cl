@@ -134,7 +134,7 @@ ushort8 load_matrices(__local uint8 *lanes, const __local void *row, bool transp
 #define ldmatrix_transposed_ushort8(row) load_matrices(lanes, row, true)
 #define ldmatrix_char16(row) as_char16(load_matrices(lanes, row, false))
 
-/* A copy spoils its target at once, and arrives only when it must. */
+/* A copy spoils its target at once, and arrives only when it must. One that is not aligned never does. */
 typedef struct {
     struct {
         __local uchar *to;
@@ -149,7 +149,7 @@ void start_copy(copy_queue *queue, __local void *to, const __global void *from, 
     int at = queue->started++ % MOST_COPIES;
     queue->each[at].to = to;
     queue->each[at].from = from;
-    queue->each[at].size = size;
+    queue->each[at].size = ((size_t)to | (size_t)from) % size ? 0 : size;
     queue->each[at].bytes = bytes;
     queue->each[at].batch = queue->batches;
     for (int k = 0; k < size; k++)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from programs import BUILD
+from tester import Tester
 
 OCLGRIND_LIBRARY = next(Path("/usr/lib").rglob("liboclgrind-rt.so"), None)
 PRODUCT = "kernel p<T, S>(a: T[M, K], b: T[K, N], out c: S[M, N]) { c[i, j] = sum(a[i, k] * b[k, j] for k in K); }"
@@ -92,3 +93,41 @@ def test_copies_are_awaited_just_in_time(oclk, imitate):
         check(oclk, words, setting + buffers)
     imitate("HOPPER", waits_too_little=True)
     oclk("run", *words, "--setting", setting + "3", "--check", status=1)
+
+
+# Of a 17x24 matrix: the offset and the strides.
+VIEWS = {
+    "misaligned": (1, [24, 1]),
+    "odd rows": (0, [25, 1]),
+    "half aligned": (4, [28, 1]),
+    "columns": (8, [1, 24]),
+    "backwards": (900, [-48, -2]),
+    "one row": (0, [0, 1]),
+}
+
+
+@pytest.mark.parametrize(
+    "unit, element, view",
+    [
+        pytest.param(unit, element, view, marks=[] if (element, view) == ("f64", "misaligned") else pytest.mark.long)
+        for unit, element in (("HOPPER", "f16"), ("HOPPER", "f64"), ("RDNA4", "i8"), ("XE", "bf16"))
+        for view in VIEWS
+    ],
+)
+def test_odd_views_give_right_products(imitate, unit, element, view):
+    imitate(unit)
+    offset, strides = VIEWS[view]
+    total = {"i8": "i32", "f64": "f64"}.get(element, "f32")
+    factor = dict(type=element, data="small", offset=offset, extents=[17, 24], strides=strides)
+    result = dict(name="c", type=total, data="small", offset=3, extents=[17, 17], strides=[19, 1], buffer=2)
+    arguments = [factor | dict(name="a", buffer=0), factor | dict(name="b", buffer=1), result]
+    case = {
+        "source": f"kernel p(a: {element}[M, K], b: {element}[N, K], out c: {total}[M, N]) "
+        "{ c[i, j] = sum(a[i, k] * b[j, k] for k in K); }",
+        "setting": "contract:*,matrix=rows,tile=16x16x16,buffers=3,async=on",
+        "planning": "own",
+        "calls": [dict(seed=1, buffers=[1000] * 3, arguments=arguments)],
+    }
+    with Tester() as tester:
+        outcome = tester.run(case | dict(may_collide=False, walk=0, walk_seed=0, witnesses=[], growths=[]))
+    assert not outcome.kind and outcome.counts["values compared"] >= 17 * 17, outcome

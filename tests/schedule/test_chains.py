@@ -168,13 +168,26 @@ kernel gated(x: f16[N, N], a: f16[E, N], b: f16[E, N], out c: f32[N, E]) {
 
 
 @pytest.mark.parametrize("name", ["lower", "band", "gated"])
-def test_triangles_and_gated_pairs_keep_the_matrix_instruction(oclk, name):
+def test_triangles_and_gated_pairs_on_matrix_fragments(oclk, name):
     kernel = f"{oclk.kernel(PRODUCTS)}:{name}"
-    assert "mma.sync" in oclk("emit", kernel, "N=4096", "E=4096", "--target", "nvidia-sm90").stdout
     a, b = (np.random.default_rng(1).standard_normal((149, n)).astype(np.float16) for n in (149, 37))
     b[90, 5] = np.inf
     words = oclk.save(x=a, a=a[:37], b=b.T.copy()) if name == "gated" else oclk.save(a=a, b=b)
     assert "check passed" in oclk("run", kernel, *words, "--setting", "style=gpu,matrix=rows", "--check").stdout
+
+
+@pytest.mark.parametrize("element", ["f16", "bf16"])
+def test_every_product_of_either_narrow_type_has_the_instruction_on_nvidia(oclk, element):
+    def contractions(kernel, *sizes):
+        """Whether each has matrix fragments."""
+        assert f".f32.{element}.{element}.f32" in oclk("emit", kernel, *sizes, "--target", "nvidia-sm90").stdout
+        tiles = oclk("emit", kernel, *sizes, "--target", "nvidia-sm90", "--stage", "tiles").stdout
+        return ["matrix" in line for line in tiles.splitlines() if line.lstrip().startswith("contract ")]
+
+    for name in ("lower", "band", "gated"):
+        assert contractions(f"{oclk.kernel(PRODUCTS.replace('f16', element))}:{name}", "N=4096", "E=4096") == [True]
+    source = oclk.kernel(attention(weight=f"{element}({WEIGHT})", T=element))
+    assert contractions(source, "H=32", "M=4096", "N=4096", "E=128", "D=128") == [True, True]
 
 
 def test_fusion_is_a_choice_that_a_setting_keeps(oclk):

@@ -10,6 +10,7 @@ import pytest
 from contractions import CONVOLUTION, words_of
 from devices import GPUS, LAYOUTS, OCLGRIND, run_checked
 from programs import BUILD, ROOT
+from work import COUNTER, count_in
 
 LARGE = ["M=4096", "N=4096", "K=4096"]
 
@@ -114,6 +115,33 @@ def test_the_twin_of_each_unit_under_every_layout(oclk, shape):
 )
 def test_pipelines_and_the_order_of_groups(oclk, call, setting):
     check_for_races(oclk, call, setting)
+
+
+def test_groups_go_down_a_band_of_rows_before_they_move_across(oclk):
+    def order(target, *options):
+        return re.findall(r"raster=(\d+)", explain(oclk, "gemm " + " ".join(LARGE), "--target", target, *options))
+
+    assert order("amd-gfx1100") == ["8"] and not order("nvidia-sm90")
+
+
+def test_a_triangle_is_tested_only_at_its_edge(oclk):
+    """Of the 256 K tiles of the square it has 136, and 16 of those cross the diagonal."""
+
+    def work(call):
+        words = [*words_of(oclk, call), "--setting", "contract:style=gpu,tile=8x8x8,reg=4x4"]
+        return count_in(oclk("run", *words, prefix=COUNTER).stdout)
+
+    assert work("causal N=128 E=8") < 0.62 * work("product T=f32 S=f32 M=128 K=128 N=8")
+
+
+def test_a_convolutions_fills_have_32_bit_indices_while_its_scalars_allow(oclk):
+    def wide_values(call):
+        return re.findall(r"const long .*", oclk("emit", *call.split(), "--target", "nvidia-sm90").stdout)
+
+    assert not wide_values("conv2d B=32 C=128 H=56 W=56 F=128 R=3 S=3 P=56 Q=56 stride=1 pad=1 dilation=1")
+    wrapping = CONVOLUTION.replace("stride=2", f"stride={2**30}").replace("P=4", "P=6")
+    assert wide_values(wrapping)
+    check_for_races(oclk, wrapping, "tile=4x16x8,reg=2x4")
 
 
 def test_a_gpus_default_against_numpy(oclk, rng):
