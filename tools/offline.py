@@ -143,7 +143,7 @@ def inspect_for_gpu(case: Case, target: Target, folder: Path) -> tuple[list[list
     if launches and case.is_gemm:
         checks |= gemm_checks(target, launches[0], run(OCLK, "explain", "--full", *call))
     if launches and case.uses_matrix:
-        checks["its indices have 64 bits"] = "get_global_offset" not in source
+        checks["its indices have 64 bits"] = not re.search("get_global_offset|const long at_", source)
         checks |= matrix_checks(case, target, launches[-1], run(OCLK, "explain", "--full", *call))
     return rows, [fault for fault, holds in checks.items() if not holds]
 
