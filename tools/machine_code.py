@@ -219,7 +219,8 @@ def compile_for_intel(target: Target, source: Path) -> list[Launch]:
 
 def compile_launches(target: Target, text: str, folder: Path) -> list[Launch]:
     source, output = folder / "kernel.cl", folder / "kernel.s"
-    source.write_text(text)
+    # libclc has no such function for NVIDIA.
+    source.write_text("#define get_global_offset(axis) 0UL\n" * (target is NVIDIA) + text)
     if not target.clang:
         return compile_for_intel(target, source)
     link = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(find_library(target))]

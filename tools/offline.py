@@ -47,7 +47,16 @@ kernel causal(q: f16[H, N, E], k: f16[H, N, E], v: f16[H, N, E], out o: f16[H, N
 }
 """
 FMA_FOR_EACH_LOCAL_LOAD = 12
-QUICK = {"conv2d", "transpose", "attention", "argmax", "softmax", "cumsum", "histogram", "small_cholesky", "gemv"}
+# What --quick compiles for each target: every instruction, and a kernel of each family.
+QUICK = {
+    "cpu-neon": "gemm NN, gemm f64",
+    "nvidia-sm90": "gemm NN, gemm TT, conv_input_gradient, conv_filter_gradient, transpose, argmax, cumsum one pass, "
+    "histogram, mma f16 async, mma bf16, mma i8, mma f64, mma conv NHWC async, mma attention",
+    "amd-gfx1030": "gemm NT, trsm, softmax, cumsum, gemv",
+    "amd-gfx1100": "mma f16, mma bf16, mma i8",
+    "amd-gfx1201": "mma f16, mma bf16, mma i8 NN, mma attention",
+    "amd-gfx942": "mma conv NHWC, mma bf16, mma i8, mma f32, mma f64",
+}
 # Its argument `upper` picks the subscripts of its private arrays, which therefore cannot be registers.
 NEEDS_SCRATCH = {"small_trsm"}
 SMALL_CONVOLUTION = "B=2 C=32 F=64 D=4 H=14 W=14 U=3 R=3 S=3 O=4 P=14 Q=14 stride=1 pad=1 dilation=1"
@@ -71,10 +80,12 @@ class Case:
         return self.target.name if self.target else NEON
 
 
-def wants_scratch(case: Case, launch: str, source: str) -> bool:
-    """A large tile keeps the totals of a long sum in memory on purpose, in a volatile array."""
-    code = source.partition(f"\nvoid {launch}(")[2].partition("\n}")[0]
-    return case.name in NEEDS_SCRATCH or bool(re.search(r"volatile \w+ totals", code))
+def intended_scratch(launch: Launch, source: str) -> int:
+    """A large tile keeps the totals of a long sum in memory on purpose, in volatile arrays aligned to 64 bytes."""
+    code = source.partition(f"\nvoid {launch.name}(")[2].partition("\n}")[0]
+    arrays = re.findall(r"volatile (\w+) totals\w*\[(\d+)\]", code)
+    own = sum(64 + int(length) * (8 if element in ("double", "long") else 4) for element, length in arrays)
+    return own * (launch.lanes or 1)
 
 
 def gemm_checks(target: Target, launch: Launch, explanation: str) -> dict[str, bool]:
@@ -139,7 +150,8 @@ def inspect_for_gpu(case: Case, target: Target, folder: Path) -> tuple[list[list
         title = f"{name} x{launch.lanes}" if launch.lanes else name
         rows.append([case.name, target.name, title, *vars(usage).values(), len(every), *counts])
         checks[f"{name} has {usage.spills} bytes of spills"] = not usage.spills
-        checks[f"{name} has {usage.scratch} bytes of scratch"] = not usage.scratch or wants_scratch(case, name, source)
+        is_intended = case.name in NEEDS_SCRATCH or usage.scratch <= intended_scratch(launch, source)
+        checks[f"{name} has {usage.scratch} bytes of scratch"] = is_intended
     if launches and case.is_gemm:
         checks |= gemm_checks(target, launches[0], run(OCLK, "explain", "--full", *call))
     if launches and case.uses_matrix:
@@ -187,10 +199,11 @@ def matrix_cases(kernels: Path, target: Target) -> list[Case]:
     return [Case(f"mma {name}", target, words, uses_matrix=True) for name, words in calls.items()]
 
 
-def list_cases(kernels: Path, quick: bool) -> list[Case]:
+def list_cases(kernels: Path) -> list[Case]:
     cases = [
         Case("gemm unaligned", INTEL[0], ["gemm", "M=1000", "N=1001", "K=1003"]),
         Case("conv3d small", INTEL[0], ["conv3d", *SMALL_CONVOLUTION.split()]),
+        Case("cumsum one pass", NVIDIA, [*standard_call("cumsum", "large"), "--setting", "lookback=on"]),
         Case("gemm f64", None, ["gemm", *LARGE, "T=f64"], is_gemm=True),
     ]
     for target in (None, NVIDIA, AMD, INTEL[0]):
@@ -198,8 +211,7 @@ def list_cases(kernels: Path, quick: bool) -> list[Case]:
             words = ["gemm", *LARGE, f"a.order={a}", f"b.order={b}"]
             cases.append(Case("gemm " + (a + b).translate(str.maketrans("CF", "NT")), target, words, is_gemm=True))
     for gpu in (NVIDIA, AMD, INTEL[0]):
-        names = QUICK if quick else set(signatures()) - {"gemm"}
-        cases += [Case(name, gpu, standard_call(name, "large")) for name in sorted(names)]
+        cases += [Case(name, gpu, standard_call(name, "large")) for name in sorted(set(signatures()) - {"gemm"})]
     for gpu in (NVIDIA, *AMD_MATRIX, *INTEL):
         cases += matrix_cases(kernels, gpu)
     return cases
@@ -217,7 +229,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="TEXT", help="only the kernels whose names contain one of these")
     parser.add_argument("--target", default="", metavar="TEXT", help="only the targets whose names contain this")
-    parser.add_argument("--quick", action="store_true", help="only one standard kernel of each family")
+    parser.add_argument("--quick", action="store_true", help="only the sample that CI compiles")
     arguments = parser.parse_args()
     if missing_tool(NVIDIA) or not OCLK.exists():
         sys.exit(f"tools/offline.py needs {OCLK}, clang-15 and libclc: build, and run 'tools/setup test'")
@@ -227,8 +239,10 @@ def main() -> int:
         kernels.write_text(KERNELS)
         asked = [
             case
-            for case in list_cases(kernels, arguments.quick)
-            if arguments.target in case.target_name and any(name in case.name for name in arguments.names or [""])
+            for case in list_cases(kernels)
+            if arguments.target in case.target_name
+            and any(name in case.name for name in arguments.names or [""])
+            and (not arguments.quick or case.name in QUICK.get(case.target_name, "").split(", "))
         ]
         if not asked:
             parser.error("no kernel and target have such names")
