@@ -146,6 +146,10 @@ static const char *saturate(c_program *program, ir_type from, ir_type to, int la
     helper.body = "const $T low = ($T)($0), high = ($T)($1), zero = ($T)(0);\n"
                   "const $2$N inside = @$2(x < high ? (x > low ? x : low) : zero);\n"
                   "return @$3(x >= high) ? ($2$N)(($2)$4) : inside;";
+    if (bytes < 4) /* a float holds the greatest value exactly */
+        helper.body = "const $T low = ($T)($0), high = ($T)($4), number = $5, raised = number > low ? number : low;\n"
+                      "return @$2(raised < high ? raised : high);";
+    helper.words[5] = ir_type_is_signed(to) ? "x == x ? x : ($T)(0)" : "x";
     helper.words[0] = ir_type_is_signed(to) ? arena_format(program->pool, "-0x1p%d%s", value_bits, suffix) : "0";
     helper.words[1] = arena_format(program->pool, "0x1p%d%s", value_bits, suffix);
     helper.words[2] = c_type_name(program, (c_type){to, 1});

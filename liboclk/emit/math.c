@@ -5,14 +5,14 @@
 
 /* x + x P(x^2) near 0, and 1 - 2^Q(|x|) beyond. */
 static const char erf_body[] =
-    "const $T s = a * a, t = fabs(a) > 4.0f ? ($T)(4.0f) : fabs(a);\n"
+    "const $T t = fabs(a) > 4.0f ? ($T)(4.0f) : fabs(a), s = t * t;\n"
     "const $T near = a + a * (0.12837915f + s * (-0.376125f + s * (0.11281878f + s * (-0.02676862f +\n"
     "    s * (0.004995919f + s * -0.000600415f)))));\n"
-    "const $T q = -0.0013008391f + t * (-1.6225669f + t * (-0.9267117f + t * (-0.14328814f + t * (0.028827654f +\n"
-    "    t * (-0.003577333f + t * 0.00020067413f)))));\n"
-    "const $T rounded = q + 0x1.8p23f, f = q - (rounded - 0x1.8p23f);\n"
-    "const $T power = 1.0f + f * (0.693147f + f * (0.24022247f + f * (0.055507112f + f * (0.009671294f +\n"
-    "    f * 0.0013269406f))));\n"
+    "const $T q = -0.0013008391f + t * -1.6225669f + s * (-0.9267117f + t * -0.14328814f +\n"
+    "    s * (0.028827654f + t * -0.003577333f + s * 0.00020067413f));\n"
+    "const $T rounded = q + 0x1.8p23f, f = q - (rounded - 0x1.8p23f), g = f * f;\n"
+    "const $T power = 1.0f + f * 0.693147f + g * (0.24022247f + f * 0.055507112f +\n"
+    "    g * (0.009671294f + f * 0.0013269406f));\n"
     "const $T far = 1.0f - as_$T(as_$U(power) + (as_$U(rounded) << 23));\n"
     "return t > 0.92f ? as_$T(as_$U(far) | (as_$U(a) & 0x80000000u)) : near;";
 
@@ -129,6 +129,8 @@ bool c_add_cpu_variants(c_program *program, c_helper *helper, ir_op op)
     } else if (op == IR_REM && helper->type.lanes > 1) {
         helper->words[1] = c_by_lanes(program, helper, true);
         helper->variants[0] = (c_variant){C_POCL, "return $1(a, b);"};
+    } else if (op == IR_ERFC || op == IR_SINH || op == IR_COSH) {
+        c_add_derived_function(program, helper, op);
     } else if (op == IR_POW || helper->type.element == IR_F64) {
         c_add_double_precision(program, helper, op);
     } else {

@@ -35,6 +35,13 @@ static const char exp_body[] =
     "const $U first = as_$U(rounded) >> 1, second = as_$U(rounded) - first;\n"
     "return (a <= -746.0 ? ($T)(0.0) : 1.0 + p) * as_$T((first + 1023UL) << 52) * as_$T((second + 1023UL) << 52);";
 
+/* Half the power of two, so that 2^1024 is never formed. */
+static const char expm1_body[] =
+    "const $T given = a;\n"
+    "a = a < -40.0 ? ($T)(-40.0) : a > 710.0 ? ($T)(710.0) : a;\n" REDUCE_BY_LOG2 EXPM1_OF_R
+    "const $T scale = as_$T((as_$U(rounded) + 1022UL) << 52);\n"
+    "return fabs(given) < 0x1p-60 ? given : 2.0 * fma(scale, p, scale - 0.5);";
+
 static const char tanh_body[] =
     "const $U sign = as_$U(a) & 0x8000000000000000UL;\n"
     "a = 2.0 * (fabs(a) > 20.0 ? ($T)(20.0) : fabs(a));\n" REDUCE_BY_LOG2 EXPM1_OF_R
@@ -44,13 +51,12 @@ static const char tanh_body[] =
 /* log(1 + f) = 2 atanh(s) = f - s (f - s^2 P(s^2)), where s = f / (2 + f). */
 static const char log_body[] = SPLIT_EXPONENT
     "const $T s = f / (m + 1.0), z = s * s, w = z * z;\n"
-    "const $T p = 0.6666666666666735 + w * (0.2857142874307413 + w * (0.1818356855271021 + w * 0.14797163138528208)) "
-    "+\n"
-    "    z * (0.3999999999941185 + w * (0.222221984971509 + w * 0.15313935707150972));\n"
-    "const $T usual = fma(e, ($T)(0x1.62e42fefa38p-1), f + fma(s, fma(z, p, -f), e * 5.497923018708371e-14));\n"
+    "const $T p = 0.6666666666666735 + w * (0.2857142874307413 + w * (0.1818356855271021 + w * 0.14797163138528208))\n"
+    "    + z * (0.3999999999941185 + w * (0.222221984971509 + w * 0.15313935707150972));\n"
+    "const $T rest = fma(z, p, -f), usual = $1;\n"
     "const $S odd = !(a >= 0x1p-1022) | (a == (double)INFINITY);\n"
     "if (" ANY("odd") ")\n"
-                      "    return odd ? log(a) : usual;\n"
+                      "    return odd ? $0(a) : usual;\n"
                       "return usual;";
 
 /* erf = 1 - (1 + y)^-16, where y = t P(t). Each squaring keeps only what is above 1, so small results keep their
@@ -139,8 +145,9 @@ static const char *library_pow(c_program *program, c_type type)
 void c_add_double_precision(c_program *program, c_helper *helper, ir_op op)
 {
     static const char *const bodies[IR_OP_COUNT] = {
-        [IR_EXP] = exp_body, [IR_TANH] = tanh_body,         [IR_LOG] = log_body,          [IR_ERF] = erf_body,
-        [IR_POW] = pow_body, [IR_SIN] = trigonometric_body, [IR_COS] = trigonometric_body};
+        [IR_EXP] = exp_body,     [IR_TANH] = tanh_body,         [IR_LOG] = log_body,
+        [IR_ERF] = erf_body,     [IR_POW] = pow_body,           [IR_LOG2] = log_body,
+        [IR_EXPM1] = expm1_body, [IR_SIN] = trigonometric_body, [IR_COS] = trigonometric_body};
     if (helper->type.lanes == 1 || !program->target->has_f64)
         return;
     helper->variants[0] = (c_variant){C_AVX2, helper->type.element == IR_F64 ? bodies[op] : single_pow_body};
@@ -148,6 +155,10 @@ void c_add_double_precision(c_program *program, c_helper *helper, ir_op op)
         program->uses_f64 = true;
         helper->words[1] = library_pow(program, helper->type);
         helper->variants[1] = (c_variant){C_POCL, "return $1(a, b);"};
+    } else if (op == IR_LOG || op == IR_LOG2) {
+        helper->words[1] = op == IR_LOG
+                               ? "fma(e, ($T)(0x1.62e42fefa38p-1), f + fma(s, rest, e * 5.497923018708371e-14))"
+                               : "e + fma(f, ($T)(1.4426950408889634), s * rest * 1.4426950408889634)";
     } else if (op == IR_SIN || op == IR_COS) {
         helper->words[1] = op == IR_SIN ? "x * 0.3183098861837907" : "fma(x, ($T)(0.3183098861837907), ($T)(0.5))";
         helper->words[2] = op == IR_SIN ? "rounded - 0x1.8p52" : "rounded - 0x1.8p52 - 0.5";

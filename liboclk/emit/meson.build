@@ -5,6 +5,7 @@ library_sources += files(
   'emit.c',
   'expression.c',
   'math.c',
+  'math_derived.c',
   'math_double.c',
   'memory.c',
   'mma.c',

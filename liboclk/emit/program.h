@@ -73,6 +73,8 @@ const char *c_operation_at_one_width(c_program *program, ir_op op, c_type type);
 bool c_add_cpu_variants(c_program *program, c_helper *helper, ir_op op);
 /* The part of that for vectors of doubles, and for pow. */
 void c_add_double_precision(c_program *program, c_helper *helper, ir_op op);
+/* The part for erfc, sinh and cosh. */
+void c_add_derived_function(c_program *program, c_helper *helper, ir_op op);
 /* A function that calls the library's scalar one for each lane. */
 const char *c_by_lanes(c_program *program, const c_helper *model, bool binary);
 /* Takes two vectors of words, and a third that their dot products are added to. */

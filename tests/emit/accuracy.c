@@ -12,10 +12,11 @@ typedef struct function {
     long double (*exact)(long double); /* NULL for pow */
 } function;
 
-static const function functions[] = {{IR_ERF, 16, erfl},    {IR_LOG, 3, logl}, {IR_EXP, 3, expl},  {IR_TANH, 5, tanhl},
-                                     {IR_SIN, 4, sinl},     {IR_COS, 4, cosl}, {IR_POW, 16, NULL}, {IR_LOG2, 3, log2l},
-                                     {IR_EXPM1, 3, expm1l}, {IR_TAN, 5, tanl}};
-enum { DOUBLE_FUNCTIONS = 7 }; /* the first so many are written for doubles too */
+static const function functions[] = {
+    {IR_ERF, 16, erfl},  {IR_LOG, 3, logl},   {IR_EXP, 3, expl},   {IR_TANH, 5, tanhl},   {IR_SIN, 4, sinl},
+    {IR_COS, 4, cosl},   {IR_POW, 16, NULL},  {IR_LOG2, 3, log2l}, {IR_EXPM1, 3, expm1l}, {IR_ERFC, 16, erfcl},
+    {IR_SINH, 4, sinhl}, {IR_COSH, 4, coshl}, {IR_TAN, 5, tanl}};
+enum { DOUBLE_FUNCTIONS = 12 }; /* the first so many are written for doubles too */
 
 static double error_in_ulps(ir_type type, long double exact, double got)
 {

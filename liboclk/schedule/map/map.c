@@ -137,6 +137,22 @@ static int preferred_vectors(call *c, step *work, const ir_range *range, int lan
     return (int)clamp((int64_t)call_estimate_points(c, range, 1) / (2 * lanes), 1, parts > 2 ? 1 : 4 / parts);
 }
 
+/* A function of doubles is a long chain of dependent operations. Two registers side by side overlap two such chains. */
+static int preferred_width(call *c, step *work, const ir_range *range)
+{
+    enum { MOST_DOUBLED = 4, LONG_RUN = 256, MOST_FUNCTIONS = 8 };
+    int lanes = family_natural_width(c, work), functions = 0;
+    ir_nodes nodes = step_nodes(c, work);
+    list_each (node, nodes) {
+        if ((*node)->type == IR_TUPLE)
+            return lanes;
+        functions +=
+            (*node)->type == IR_F64 && ir_op_is_function((*node)->op) && ir_depends(c->graph, *node, range->index);
+    }
+    bool doubles = functions && functions <= MOST_FUNCTIONS && lanes <= MOST_DOUBLED && !c->target->is_gpu;
+    return doubles && call_estimate_points(c, range, 1) >= LONG_RUN ? 2 * lanes : lanes;
+}
+
 static void fix_if_small(call *c, ir_node *node, int64_t most, ir_map *constants)
 {
     if (node->op != IR_VAR || !call_is_fixed(c, node) ||
@@ -189,7 +205,7 @@ static void lower_cpu(call *c, step *work, knobs *k)
     const ir_range *innermost = &work->ranges.items[work->ranges.count - 1];
     bool vectorizes = family_can_vectorize(c, work, innermost->index);
     map_plan plan = {.work = work};
-    plan.spread.lanes = vectorizes ? knob_width(k, family_natural_width(c, work)) : 1;
+    plan.spread.lanes = vectorizes ? knob_width(k, preferred_width(c, work, innermost)) : 1;
     int vectors = preferred_vectors(c, work, innermost, plan.spread.lanes);
     plan.spread.vectors = vectorizes ? (int)knob_number(k, "vectors", 1, vectors, (ir_interval){1, MOST_VECTORS}) : 1;
 
