@@ -254,7 +254,12 @@ static void check_statement(const request *r, const syntax_definition *open, con
         if (r->builder->open_blocks.count)
             FAIL(r, "`return` is not allowed in a `repeat`: use `while` to leave it early");
         break;
-    default: only_if(r, in_kernel == (node->kind != SYNTAX_VAR), shapes[node->kind].what);
+    case SYNTAX_VAR:
+        if (in_kernel)
+            FAIL(r, "a scalar `var` is not allowed in kernel `%s`: use `let`, or an array such as `var s: f32[];`",
+                 open->name);
+        break;
+    default: only_if(r, in_kernel, shapes[node->kind].what);
     }
 }
 

@@ -6,8 +6,9 @@ ir_type elab_real_type(const elaborator *e, const elab_value *const *operands, i
 {
     for (int k = 0; k < count; k++)
         if (needs_integers ? elab_is_inexact(operands[k]) : operands[k]->imaginary != NULL)
-            elab_fail(e, at->at.main, "`%s` expected %s, but was given %s", symbol,
-                      needs_integers ? "integers" : "real numbers", elab_describe(e, operands[k]));
+            elab_fail(e, at->at.main, "`%s` expected %s, but was given %s%s", symbol,
+                      needs_integers ? "integers" : "real numbers", elab_describe(e, operands[k]),
+                      *symbol == '^' ? "; it is exclusive or, and a power is `pow`" : "");
     return elab_common_type(e, operands, count, false);
 }
 

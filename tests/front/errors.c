@@ -244,6 +244,7 @@ static void bad_types(void **state)
           {"y[i] = @~(n > 0);", "expected `!`"},
           {"y[i] = @~b[i];", "expected `!`"},
           {"y[i] = f @& 1;", "expected integers"},
+          {"y[i] = f @^ 2;", "a power is `pow`"},
           {"y[i] = n @<< 1.0;", "expected integers"},
           {"y[i] = @popcount(f);", "expected integers"},
           {"y[i] = @min(1, 2, 3);", "expected 2 arguments"},
