@@ -2,6 +2,7 @@
 
 #include "ir/value/index.h"
 #include "schedule/family.h"
+#include "schedule/general.h"
 
 #include <string.h>
 
@@ -69,7 +70,7 @@ const char *slow_path_cause(call *c, step *work, const char *family)
 {
     if (work->kind != IR_ASSIGN || work->signature || work->region || step_total_cost(c, work) < NOTICEABLE_OPERATIONS)
         return NULL;
-    if (strcmp(family, general_family.name) == 0) {
+    if (strcmp(family, general_family.name) == 0 && general_choose_vectors(c, work) == GENERAL_SCALARS) {
         const char *objection = objection_of(c, work->update ? &scatter_family : &map_family, work);
         return arena_format(c->pool, "runs in scalars%s, since %s\t%s", work->update ? " on one work-item" : "",
                             objection ? objection : "its setting says so",
@@ -77,7 +78,8 @@ const char *slow_path_cause(call *c, step *work, const char *family)
                                       : "leave the family out of the setting");
     }
     bool is_map = strcmp(family, map_family.name) == 0;
-    if (!is_map && strcmp(family, reduce_family.name) != 0 && strcmp(family, scatter_family.name) != 0)
+    if (!is_map && strcmp(family, reduce_family.name) != 0 && strcmp(family, scatter_family.name) != 0 &&
+        strcmp(family, general_family.name) != 0)
         return NULL;
     ir_nodes folds = step_outer_folds(c, work);
     list_each (fold, folds) {

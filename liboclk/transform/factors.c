@@ -8,16 +8,20 @@
  * fails.
  *
  * A divisor joins a side as a factor does. One factor or divisor that varies with both sides, but not with the fold,
- * moves out of the sum. The test then also holds the sides to sizes whose products and sums are all normal. */
+ * moves out of the sum. The test then also holds the sides to sizes whose products and sums are all normal.
+ *
+ * A condition on one side, such as a convolution's padding, makes that side's operand 0, and so leaves the inner loop.
+ * The test then finds that the other side is finite. */
 #include "transform/normal.h"
 
 #include <math.h>
 
-enum { MOST_FACTORS = 8, MOST_RANGES = 16, SHORTEST_SIDE = 32, MUCH_WORK = 1 << 24 };
+enum { MOST_FACTORS = 8, MOST_RANGES = 16, SHORTEST_SIDE = 32, LONGEST_WINDOW = 32, MUCH_WORK = 1 << 24 };
 
 typedef struct side {
     unsigned ranges; /* a bit for each of the step's that it varies with */
     ir_node *product;
+    ir_node *mask;    /* the product counts as 0 where this fails */
     ir_node *is_safe; /* no partial product is infinite, NaN, or rounded below the normal numbers */
 } side;
 
@@ -31,6 +35,8 @@ typedef LIST(factor) factors;
 typedef struct sorted_term {
     side sides[2];
     factor outside; /* its value is NULL if there is none */
+    bool is_regrouped;
+    ir_node *condition; /* the clauses of the fold's that are no side's mask */
 } sorted_term;
 
 static bool find_factors(call *c, ir_node *term, factors *found)
@@ -96,7 +102,7 @@ static bool is_long(call *c, const step *work, unsigned ranges)
 static void find_sides(call *c, const step *work, const ir_fold *fold, const factors *all, side *sides)
 {
     for (int k = 0; k < 2; k++) {
-        sides[k] = (side){.is_safe = ir_bool(c->graph, true)};
+        sides[k] = (side){.mask = ir_bool(c->graph, true), .is_safe = ir_bool(c->graph, true)};
         list_each (each, *all) {
             unsigned own = ranges_of(c, work, each->value);
             if (each->op == IR_MUL && step_varies(c, each->value, fold->ranges.items, fold->ranges.count) &&
@@ -106,16 +112,24 @@ static void find_sides(call *c, const step *work, const ir_fold *fold, const fac
     }
 }
 
-/* Returns false unless the factors of a term fall into two sides, and are not so already. */
+/* Returns false unless the factors of a term fall into two sides. */
 static bool sort_factors(call *c, const step *work, const ir_fold *fold, ir_node *term, sorted_term *sorted)
 {
     factors all = {0};
     side *sides = sorted->sides;
-    if (!find_factors(c, term, &all) || all.count < 3)
+    if (!find_factors(c, term, &all) || all.count < 2)
         return false;
     find_sides(c, work, fold, &all, sides);
     if (!is_long(c, work, sides[0].ranges & ~sides[1].ranges) || !is_long(c, work, sides[1].ranges & ~sides[0].ranges))
         return false;
+    unsigned ranges = ranges_of(c, work, term), first = ranges_of(c, work, term->args[0]),
+             second = ranges_of(c, work, term->args[1]);
+    sorted->is_regrouped = first == ranges || second == ranges;
+    if (!sorted->is_regrouped) {
+        sides[0].product = term->args[first != sides[0].ranges];
+        sides[1].product = term->args[first == sides[0].ranges];
+        return term->op == IR_MUL && (first == sides[0].ranges ? second : first) == sides[1].ranges;
+    }
     for (int divides = 0; divides < 2; divides++) {
         list_each (each, all) {
             unsigned own = ranges_of(c, work, each->value);
@@ -130,8 +144,44 @@ static bool sort_factors(call *c, const step *work, const ir_fold *fold, ir_node
                 return false;
         }
     }
-    unsigned ranges = ranges_of(c, work, term);
-    return ranges_of(c, work, term->args[0]) == ranges || ranges_of(c, work, term->args[1]) == ranges;
+    return true;
+}
+
+/* Whether a clause leaves out scattered terms. One that bounds a long range, or tests a remainder, will leave out whole
+ * tiles or residues, which is better. */
+static bool is_mask(call *c, const ir_fold *fold, ir_node *clause)
+{
+    if (nodes_of(c, clause, IR_READ).count)
+        return clause->op != IR_LT || clause->args[0]->type != IR_INDEX;
+    list_each (range, fold->ranges)
+        if (ir_depends(c->graph, clause, range->index) && call_estimate_points(c, range, 1) > LONGEST_WINDOW)
+            return false;
+    return step_varies(c, clause, fold->ranges.items, fold->ranges.count) && !nodes_of(c, clause, IR_MOD).count;
+}
+
+static void sort_clauses(call *c, const step *work, const ir_fold *fold, sorted_term *sorted)
+{
+    ir_graph *g = c->graph;
+    ir_nodes clauses = {0};
+    ir_clauses(g, fold->condition, &clauses);
+    sorted->condition = ir_bool(g, true);
+    list_each (clause, clauses) {
+        unsigned ranges = ranges_of(c, work, *clause);
+        side *own = &sorted->sides[!is_within(ranges, sorted->sides[0].ranges)];
+        ir_node **into =
+            ranges && is_within(ranges, own->ranges) && is_mask(c, fold, *clause) ? &own->mask : &sorted->condition;
+        *into = ir_and(g, *into, *clause);
+    }
+}
+
+/* A read outside its array is 0 already. */
+static ir_node *masked_product(call *c, const side *own)
+{
+    ir_graph *g = c->graph;
+    ir_node *product = own->product;
+    const ir_facts *inside =
+        product->op == IR_READ ? ir_assume(g, NULL, step_array_contains(c, product->ref, product->args)) : NULL;
+    return ir_select(g, ir_simplify(g, inside, own->mask), product, ir_int(g, product->type, 0));
 }
 
 /* 1 if a test holds wherever the product could use it, and else 0. */
@@ -162,6 +212,9 @@ static ir_node *is_safe(call *c, const step *work, const ir_fold *fold, const so
     ir_node *safe = holds_everywhere(c, work, fold, outside ? ir_test_normal(g, outside) : ir_bool(g, true));
     for (const side *own = sorted->sides; own < sorted->sides + 2; own++) {
         ir_node *test = outside ? ir_and(g, own->is_safe, is_moderate(g, own->product)) : own->is_safe;
+        if (!ir_is_true(sorted->sides[own == sorted->sides].mask))
+            test =
+                ir_and(g, test, ir_lt(g, ir_unary(g, IR_ABS, own->product), ir_float(g, own->product->type, INFINITY)));
         safe = ir_min(g, safe, holds_everywhere(c, work, fold, test));
     }
     return safe;
@@ -172,7 +225,9 @@ static void put_sorted(call *c, step *work, ir_node *node, const sorted_term *so
 {
     ir_graph *g = c->graph;
     ir_fold fold = ir_fold_of(c->pool, node);
-    fold.values[0] = ir_cast(g, fold.values[0]->type, ir_mul(g, sorted->sides[0].product, sorted->sides[1].product));
+    fold.values[0] = ir_cast(g, fold.values[0]->type,
+                             ir_mul(g, masked_product(c, sorted->sides), masked_product(c, sorted->sides + 1)));
+    fold.condition = sorted->condition;
     ir_node *sum = ir_part(g, ir_fold_node(g, &fold), 0);
     if (sorted->outside.value)
         sum = ir_add(g, ir_binary(g, sorted->outside.op, sum, sorted->outside.value), ir_float(g, sum->type, 0));
@@ -194,8 +249,12 @@ static void push_sorted(call *c, step *work, steps *block)
     ir_node *term = fold.values[0];
     bool is_float = ir_type_is_float(term->type);
     term = !is_float && term->op == IR_CAST && term->args[0]->type == IR_I32 ? term->args[0] : term;
-    if (!sort_factors(c, work, &fold, term, &sorted) ||
-        (is_float && (!step_may_regroup(c, work) || step_total_cost(c, work) < MUCH_WORK)))
+    if (!sort_factors(c, work, &fold, term, &sorted))
+        return;
+    sort_clauses(c, work, &fold, &sorted);
+    bool has_masks = !ir_is_true(sorted.sides[0].mask) || !ir_is_true(sorted.sides[1].mask);
+    if ((!sorted.is_regrouped && !has_masks) ||
+        (is_float && ((sorted.is_regrouped && !step_may_regroup(c, work)) || step_total_cost(c, work) < MUCH_WORK)))
         return;
     step *plain = step_copy(c, work);
     put_sorted(c, work, folds.items[0], &sorted);
@@ -213,7 +272,8 @@ static void push_sorted(call *c, step *work, steps *block)
     block->items[block->count - 1] = test;
     list_push(c->pool, block, work);
     list_push(c->pool, block, plain);
-    call_explain(c, "line %d has its factors sorted, unless a test finds that they overflow or underflow", work->line);
+    call_explain(c, "line %d has its factors sorted, unless a test finds that they are too large or too small",
+                 work->line);
 }
 
 void steps_sort_factors(call *c, steps *block)

@@ -33,18 +33,21 @@ static bool is_last_subscript(ir_node *const *subscripts, int rank, const ir_nod
     return rank > 0 && subscripts[rank - 1] == index;
 }
 
-/* Whether a fold takes data that no other point needs, and could not take it in whole vectors. */
+/* Whether a fold takes data that only a few other points need, and could not take it in whole vectors. */
 static bool streams_across_lanes(call *c, ir_node *node, const ir_fold *fold)
 {
     ir_nodes reads = nodes_of(c, node, IR_READ), outer = step_free_variables(c, node);
     bool streams = false;
     list_each (read, reads) {
-        int varying = 0;
-        list_each (index, outer)
-            varying += ir_depends(c->graph, *read, *index);
-        if (!varying)
+        bool varies = false, is_shared = false;
+        list_each (index, outer) {
+            bool depends = ir_depends(c->graph, *read, *index);
+            varies |= depends;
+            is_shared |= !depends && ((*index)->range.min < 0 || (*index)->range.max >= ALWAYS_SMALL);
+        }
+        if (!varies)
             continue;
-        streams |= varying == outer.count;
+        streams |= !is_shared;
         list_each (range, fold->ranges)
             if (is_last_subscript((*read)->args, (*read)->arg_count, range->index) && suits_vectors(range->hi->value.i))
                 return false;

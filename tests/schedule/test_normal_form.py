@@ -53,6 +53,7 @@ def test_a_strided_gradient_tests_no_remainder(oclk, rng, spelling):
     source = f"kernel k(w: f32[O, C, 3], dy: f32[O, P], out dx: f32[C, W]) {{ {GRADIENTS[spelling]} }}"
     steps = described(oclk, "emit", source, "O=20", "C=9", "P=50", "W=99")
     assert steps.count("sum(") == 2 and "mod" not in steps
+    assert "mod" not in described(oclk, "emit", source, "O=200", "C=90", "P=5000", "W=9999")
     w, dy, padded = whole(rng, 20, 9, 3), whole(rng, 20, 50), np.zeros((9, 102))
     for r in range(3):
         padded[:, r : r + 100 : 2] += w[:, :, r].T @ dy
@@ -218,7 +219,40 @@ def test_blocks_of_nibbles_take_dot_products(oclk, rng, rows):
     assert np.array_equal(oclk.run(source, a=a, d=d, q=q)["y"], np.einsum("mbj,nb,nbj->mn", a, d.astype(int), weights))
 
 
-SLOW = "kernel k(n: i32[M + 1], x: f32[M], out y: f32[N]) { y[j] = exp(x[i]) for i in M, j in n[i]..n[i + 1]; }"
+def test_padding_by_a_condition_leaves_the_inner_loop_unless_a_weight_is_infinite(oclk, rng):
+    source = """kernel k(x: f32[C, W], w: f32[O, C, 3], out y: f32[O, W]) {
+        y[o, i] = sum(x[c, i + r - 1] * w[o, c, r] for c in C, r in 3 if i + r >= 1 && i + r - 1 < W);
+    }"""
+    assert "for c in C, r in 3)" in described(oclk, "emit", source, "C=64", "O=64", "W=2000")
+    x, w = whole(rng, 64, 2000), whole(rng, 64, 64, 3)
+    wanted = sum(w[:, :, r] @ np.pad(x, ((0, 0), (1, 1)))[:, r : r + 2000] for r in range(3))
+    assert np.array_equal(oclk.run(source, x=x, w=w)["y"], wanted)
+    w[5, 7, 0] = np.inf
+    got = oclk.run(source, x=x, w=w)["y"]
+    assert np.array_equal(got[:, 0], wanted[:, 0]) and not np.isfinite(got[5, 1:]).any()
+
+
+def test_ragged_work_has_vectors_along_its_folds_or_its_rows(oclk, rng):
+    source = """kernel k(row: i32[M + 1], at: i32[Z], a: f32[M, D], out dots: f32[Z], out scaled: f32[Z]) {
+        dots[z] = sum(a[i, d] * a[at[z], d] for d in D) for i in M, z in row[i]..row[i + 1];
+        scaled[z] = a[i, 0] * at[z] for i in M, z in row[i]..row[i + 1];
+    }"""
+    assert described(oclk, "explain", source, "M=900", "Z=9000", "D=37").count(",width=8,step=") == 2
+    row, at = np.int32([-3, 0, 0, 21, 22, 55]), rng.integers(0, 5, 50, np.int32)
+    a, owner = whole(rng, 5, 37), np.repeat([2, 3, 4], [21, 1, 28])
+    got = oclk.run(source, row=row, at=at, a=a)
+    assert np.array_equal(got["dots"], (a[owner] * a[at]).sum(1)) and np.array_equal(got["scaled"], a[owner, 0] * at)
+
+
+def test_a_window_that_a_small_axis_shares_is_written_out(oclk):
+    source = """kernel k(g: f32[2, H, W], out r: f32[H, W]) {
+        let m[y in H, x in W, p in 2, q in 2] = sum(g[p, y + a, x + b] * g[q, y + a, x + b] for a in 3, b in 3);
+        r[y, x] = m[y, x, 0, 0] * m[y, x, 1, 1] - m[y, x, 0, 1] * m[y, x, 1, 0];
+    }"""
+    assert "scratch   0 bytes" in described(oclk, "explain", source, "H=900", "W=900")
+
+
+SLOW = "kernel k(n: i32[M + 1], x: f32[M], out y: f32[N]) { y[3 * j] = exp(x[i]) for i in M, j in n[i]..n[i + 1]; }"
 PRODUCT = """kernel k(a: f32[M, K], b: f32[K, N], n: i32[M], out y: f32[M, N]) {
     y[i, j] = sum(a[i, k] * b[k, j] for k in n[i]);
 }"""
