@@ -50,7 +50,10 @@ static void add_test(call *c, const step *work, const ir_ranges *inner, ir_node 
     ir_node *margin = interior_margin(c, comparison);
     if (!margin)
         return;
-    bool outcome = interior_estimate(c, margin) < 0;
+    /* An interior in which the step does nothing would be of no use. */
+    ir_nodes required = {0};
+    ir_clauses(g, work->condition, &required);
+    bool outcome = nodes_contain(&required, comparison) || interior_estimate(c, margin) < 0;
     /* A loaded shift is presumed small, but nothing is presumed of a loaded length. */
     if (nodes_of(c, margin, IR_FETCH).count && (!outcome || !ir_depends(g, margin, index)))
         return;

@@ -21,6 +21,7 @@ enum {
     CPU_MOST_DIRECT_ROWS = 8, /* each needs an address register, and a way of the cache when rows are 4 KiB apart */
     CPU_SHORTEST_K_SPLIT = 2048,
     CPU_UNCACHED_OPERAND = 16 << 20, /* bytes */
+    CPU_UNCACHED_RESULTS = 4 << 20,  /* bytes of a contraction's target, from which on it is prefetched */
     CPU_PACKING_REUSE = 256          /* of an operand, from which on a packed copy pays */
 };
 
@@ -40,6 +41,7 @@ enum {
     CPU_SMALLEST_SHARED_PRODUCT = 1 << 21, /* the same in multiply-adds */
     CPU_UNCACHED_TARGET = 32 << 20,        /* bytes, from which on stores go past the cache */
     CPU_TRANSPOSE_SIDE = 64,
+    CPU_LONG_ROW = 1024, /* points of a fold, from which on several rows are folded together */
     CPU_SHORTEST_FOLD_SPLIT = 1 << 15,
     CPU_SPLITS_FOR_EACH_UNIT = 8
 };

@@ -3,6 +3,7 @@
 #include "lower/cpu/cpu.h"
 #include "lower/fold.h"
 #include "lower/long_sum.h"
+#include "target/fitted.h"
 
 #include <string.h>
 
@@ -268,6 +269,37 @@ static void prefetch_next_fills(const register_tile *r, ir_node *row, ir_node *c
     }
 }
 
+/* The stores that follow a short fold would wait for a large target's lines, so each run asks for its own. */
+static void prefetch_target(const register_tile *r, ir_node *row, ir_node *column)
+{
+    enum { LINE_BYTES = 64 };
+    launch *l = r->t->l;
+    ir_graph *g = l->g;
+    step *work = r->t->p->work;
+    const step_store *store = work->stores.items;
+    const axis *rows = &r->sides[SIDE_ROWS], *columns = &r->sides[SIDE_COLUMNS];
+    if (rows->ranges.count != 1 || columns->ranges.count != 1 || r->sides[SIDE_PLANES].ranges.count || rows->table ||
+        columns->table || !store->array ||
+        step_target_elements(l->c, work) * ir_type_bytes(store->array->type) < CPU_UNCACHED_RESULTS)
+        return;
+    int64_t steps[] = {call_estimate_stride(l->c, store->offset, rows->ranges.items->index),
+                       call_estimate_stride(l->c, store->offset, columns->ranges.items->index)};
+    for (int k = 0; k < COUNT_OF(steps); k++)
+        steps[k] = steps[k] == 1 ? LINE_BYTES / ir_type_bytes(store->array->type) : 1;
+    if (steps[0] == steps[1])
+        return;
+    ir_node *element =
+        ir_opaque(g, IR_FETCH, store->array->type, store->array, 0, (ir_node *[]){store->offset, store->gate}, 2);
+    group_statement *branch = group_if(l->b, r->t->spans[r->op->depth->number].is_last);
+    for (int64_t down = 0; down < r->op->spread.registers[SIDE_ROWS]; down += steps[0]) {
+        scope *own = scope_inside(r->s);
+        axis_bind(own, rows, ir_plus(g, row, down));
+        for (int64_t across = 0; across < r->op->spread.registers[SIDE_COLUMNS]; across += steps[1])
+            axis_prefetch(own, columns, ir_plus(g, column, across), element, false);
+    }
+    group_end_if(l->b, branch, NULL);
+}
+
 static void run_at(register_tile *r, ir_node *row, ir_node *column)
 {
     const cpu_lowering *t = r->t;
@@ -364,8 +396,10 @@ void cpu_lower_contract(const scope *s, const cpu_lowering *t, const tile_op *op
     group_statement *rows = lower_loop(l, "i", zero, r.sides[SIDE_ROWS].size, op->spread.registers[SIDE_ROWS]);
     place_scalars(&r, SIDE_ROWS, rows->range.index);
     group_statement *columns = lower_loop(l, "j", zero, r.sides[SIDE_COLUMNS].size, op->spread.registers[SIDE_COLUMNS]);
-    if (op->prefetches)
+    if (op->prefetches) {
         prefetch_next_fills(&r, rows->range.index, columns->range.index);
+        prefetch_target(&r, rows->range.index, columns->range.index);
+    }
     run_at(&r, rows->range.index, columns->range.index);
     lower_end_loop(l, columns);
     lower_end_loop(l, rows);

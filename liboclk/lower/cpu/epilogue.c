@@ -1,5 +1,7 @@
 /* Storing from tiles in CPU style. Vectors run along the target, so the tiles may be transposed first. */
+#include "ir/value/index.h"
 #include "lower/cpu/cpu.h"
+#include "lower/interior.h"
 
 typedef struct epilogue {
     const cpu_lowering *t;
@@ -29,6 +31,40 @@ static void transpose_input(const epilogue *e, int position, const axis_run *run
     }
 }
 
+/* Masked stores are slow, so only the vectors that cross the edge of a triangle or a band have those tests. */
+static void store_vector(scope *s, const epilogue *e, const axis_run *run)
+{
+    launch *l = s->l;
+    ir_graph *g = l->g;
+    const tile_span *along = e->op->sides[e->along];
+    scope *inside = scope_inside(s);
+    ir_node *all_hold = ir_bool(g, true), *some_may = all_hold;
+    ir_nodes clauses = {0};
+    if (run->lanes > 1 && !s->mask && along && along->ranges.count == 1)
+        ir_clauses(g, e->op->work->condition, &clauses);
+    list_each (clause, clauses) {
+        bool is_upper = false;
+        ir_node *margin = interior_margin(l->c, *clause);
+        if (!margin || !interior_solve(l->c, margin, along->ranges.items->index, &is_upper))
+            continue;
+        ir_node *holds = lower(scope_inside(s), *clause);
+        all_hold = ir_and(g, all_hold, ir_lane(g, holds, is_upper ? run->lanes - 1 : 0));
+        some_may = ir_and(g, some_may, ir_lane(g, holds, is_upper ? 0 : run->lanes - 1));
+        scope_bind(inside, *clause, ir_bool(g, true));
+    }
+    if (ir_is_true(all_hold)) {
+        lower_stores(s, e->op->work);
+        return;
+    }
+    group_statement *branch = group_if(l->b, all_hold);
+    lower_stores(inside, e->op->work);
+    group_else(l->b, branch, NULL, 0);
+    group_statement *crosses = group_if(l->b, some_may);
+    lower_stores(scope_inside(s), e->op->work);
+    group_end_if(l->b, crosses, NULL);
+    group_end_if(l->b, branch, NULL);
+}
+
 /* Runs the stores on one vector at each position of the block. */
 static void finish_vectors(scope *s, const axis_run *run, void *data)
 {
@@ -53,7 +89,7 @@ static void finish_vectors(scope *s, const axis_run *run, void *data)
         for (int part = 0; e->squares[k] && part < input->parts.count; part++)
             scope_bind(inner, input->parts.items[part], group_load(l->b, e->squares[k][part], in_square, NULL));
     }
-    lower_stores(inner, e->op->work);
+    store_vector(inner, e, run);
     lower_end_loop(l, loop);
 }
 

@@ -14,11 +14,13 @@ enum {
     LONG_SIDE = 256 /* from here on, the waste at an edge is too small to steer by */
 };
 
+/* A test of a triangle's limits is made only at its edge. */
 static int operands_on(call *c, const contraction *form, tile_side side)
 {
     int count = 0;
     list_each (operand, form->operands)
-        count += operand->side == side && !contraction_is_scale(c, form, operand);
+        count += operand->side == side && !contraction_is_scale(c, form, operand) &&
+                 !(operand->value->type == IR_BOOL && contraction_is_limit(c, form, operand));
     return count;
 }
 
