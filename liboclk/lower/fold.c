@@ -91,7 +91,8 @@ typedef struct joint_fold {
     ir_fold fold;
     int scopes, states;
     ir_node **neutral;
-    int lanes; /* above 1, vectors run along the last range */
+    int lanes;        /* above 1, vectors run along the last range */
+    ir_range *ragged; /* the bounds in each scope, if the fold has one range and they differ */
 } joint_fold;
 
 static ir_node **fold_ranges(const joint_fold *joint, scope *const *scopes, int level, ir_node **so_far);
@@ -180,14 +181,16 @@ static ir_node **fold_loaded_range(const joint_fold *joint, scope *s, ir_node *l
 
 /* Joins one vector of points. An operator that does not commute cannot keep an accumulator in each lane, so it joins
  * the lanes at once. */
-static ir_node **take_vector(const joint_fold *joint, const scope *s, ir_node *at, ir_node *end, ir_node **so_far)
+static ir_node **take_vector(const joint_fold *joint, const scope *s, ir_node *at, ir_range kept, ir_node **so_far)
 {
     launch *l = joint->l;
     const ir_fold *fold = &joint->fold;
     scope *inner = scope_inside(s);
     ir_node *lanes = lower_lanes_from(l, at, joint->lanes);
     scope_bind(inner, fold->ranges.items[fold->ranges.count - 1].index, lanes);
-    ir_node *active = end ? ir_lt(l->g, lanes, end) : NULL;
+    ir_node *active = kept.hi ? ir_lt(l->g, lanes, kept.hi) : NULL;
+    if (kept.lo)
+        active = ir_and(l->g, active, ir_le(l->g, kept.lo, lanes));
     if (active)
         inner->mask = s->mask ? ir_and(l->g, s->mask, active) : active;
     kept_store(inner, joint->node, lanes);
@@ -199,14 +202,20 @@ static ir_node **take_vector(const joint_fold *joint, const scope *s, ir_node *a
     return lower_join(l, fold->op, so_far, lower_join_lanes(l, fold->op, terms));
 }
 
-static ir_node **take_vectors(const joint_fold *joint, scope *const *scopes, ir_node *at, ir_node *end,
+/* With `kept.hi`, only the points below it count. With `kept.lo` too, they may lie before a scope's own range. */
+static ir_node **take_vectors(const joint_fold *joint, scope *const *scopes, ir_node *at, ir_range kept,
                               ir_node **so_far)
 {
     int parts = joint->fold.op->count;
     ir_node **next = arena_array(joint->l->c->pool, ir_node *, joint->states);
-    for (int k = 0; k < joint->scopes; k++)
-        memcpy(next + k * parts, take_vector(joint, scopes[k], at, end, so_far + k * parts),
+    for (int k = 0; k < joint->scopes; k++) {
+        ir_range own = kept;
+        if (joint->ragged && kept.hi)
+            own = (ir_range){NULL, kept.lo ? joint->ragged[k].lo : NULL,
+                             ir_min(joint->l->g, kept.hi, joint->ragged[k].hi)};
+        memcpy(next + k * parts, take_vector(joint, scopes[k], at, own, so_far + k * parts),
                (size_t)parts * sizeof *next);
+    }
     return next;
 }
 
@@ -222,7 +231,7 @@ static ir_node **fold_vector_block(const joint_fold *joint, scope *const *scopes
     group_statement *loop = group_loop(l->b, "k", lo, hi, (int64_t)vectors * joint->lanes, states, vectors * each);
     for (int k = 0; k < vectors; k++) {
         ir_node *at = ir_plus(l->g, loop->range.index, (int64_t)k * joint->lanes);
-        memcpy(states + k * each, take_vectors(joint, scopes, at, NULL, loop->states.items + k * each),
+        memcpy(states + k * each, take_vectors(joint, scopes, at, (ir_range){0}, loop->states.items + k * each),
                (size_t)each * sizeof *states);
     }
     ir_node **results = group_end_loop(l->b, loop, states);
@@ -283,10 +292,27 @@ static bool is_plain_search(call *c, const ir_fold *fold)
            !nodes_of(c, fold->values[1], IR_FETCH).count;
 }
 
+static ir_node **fold_masked_vectors(const joint_fold *joint, scope *const *scopes, ir_node *from, ir_range kept,
+                                     ir_node **so_far)
+{
+    group_statement *loop = group_loop(joint->l->b, "k", from, kept.hi, joint->lanes, so_far, joint->states);
+    return group_end_loop(joint->l->b, loop, take_vectors(joint, scopes, loop->range.index, kept, loop->states.items));
+}
+
+/* Whole vectors run over the points that all the scopes have, and masked ones over the rest. */
 static ir_node **fold_vectors(const joint_fold *joint, scope *const *scopes, ir_node *lo, ir_node *hi, ir_node **so_far)
 {
     launch *l = joint->l;
     ir_graph *g = l->g;
+    ir_node *first = lo, *last = hi;
+    for (int k = 1; joint->ragged && k < joint->scopes; k++) {
+        first = ir_min(g, first, joint->ragged[k].lo);
+        lo = ir_max(g, lo, joint->ragged[k].lo);
+        hi = ir_min(g, hi, joint->ragged[k].hi);
+        last = ir_max(g, last, joint->ragged[k].hi);
+    }
+    if (first != lo)
+        so_far = fold_masked_vectors(joint, scopes, first, (ir_range){NULL, first, lo}, so_far);
     const ir_operator *op = joint->fold.op;
     int vectors = op->commutative ? l->fold_vectors : 1;
     int64_t trip = (int64_t)vectors * joint->lanes;
@@ -297,8 +323,7 @@ static ir_node **fold_vectors(const joint_fold *joint, scope *const *scopes, ir_
     so_far = sum_loop_end(&blocks, joint->scopes == 1 && is_plain_search(l->c, &joint->fold)
                                        ? seek_in_block(joint, scopes[0], vectors, blocks.start, blocks.end)
                                        : fold_vector_block(joint, scopes, vectors, &blocks));
-    group_statement *tail = group_loop(l->b, "k", end, hi, joint->lanes, so_far, joint->states);
-    return group_end_loop(l->b, tail, take_vectors(joint, scopes, tail->range.index, hi, tail->states.items));
+    return fold_masked_vectors(joint, scopes, end, (ir_range){.hi = last}, so_far);
 }
 
 static ir_node **fold_ranges(const joint_fold *joint, scope *const *scopes, int level, ir_node **so_far)
@@ -394,6 +419,19 @@ bool fold_runs_in_vectors(call *c, ir_node *fold)
     return vector_range(c, fold) >= 0;
 }
 
+/* The bounds of a fold's first range in each scope, or NULL if they are the same in all. */
+static ir_range *ragged_bounds(scope *const *scopes, int count, const ir_fold *fold)
+{
+    ir_range *bounds = arena_array(scopes[0]->l->c->pool, ir_range, count);
+    bool differ = false;
+    for (int k = 0; k < count && count > 1; k++) {
+        bounds[k] =
+            (ir_range){NULL, lower(scopes[k], fold->ranges.items->lo), lower(scopes[k], fold->ranges.items->hi)};
+        differ |= bounds[k].lo != bounds[0].lo || bounds[k].hi != bounds[0].hi;
+    }
+    return differ ? bounds : NULL;
+}
+
 void lower_fold(scope *s, ir_node *fold)
 {
     lower_fold_in_each(&s, 1, fold);
@@ -405,12 +443,14 @@ void lower_fold_in_each(scope *const *scopes, int count, ir_node *fold)
     launch *l = s->l;
     bool scalar = lower_lanes_of(s, fold) == 1 && !(s->mask && s->mask->lanes > 1);
     int position = l->fold_lanes > 1 && scalar ? vector_range(l->c, fold) : -1;
-    if (position < 0) {
-        lower_fold_jointly(scopes, count, fold);
-        return;
-    }
     joint_fold joint = {
         .l = l, .node = fold, .fold = ir_fold_of(l->c->pool, fold), .scopes = count, .lanes = l->fold_lanes};
+    joint.ragged = ragged_bounds(scopes, count, &joint.fold);
+    if (position < 0) {
+        for (int k = 0, each = joint.ragged ? 1 : count; k < count; k += each)
+            lower_fold_jointly(scopes + k, each, fold);
+        return;
+    }
     const ir_operator *op = joint.fold.op;
     ir_ranges *ranges = &joint.fold.ranges;
     ir_range moved = ranges->items[position];

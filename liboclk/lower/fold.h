@@ -20,7 +20,8 @@ ir_node **lower_terms(scope *s, const ir_fold *fold, ir_node *active);
 /* Runs a fold and binds it. If its result is a scalar, the launch has fold_lanes and fold_runs_in_vectors() holds,
  * vectors run along the fold itself. */
 void lower_fold(scope *s, ir_node *fold);
-/* The same in several scopes, in one nest of loops, so that they share what they read alike. */
+/* The same in several scopes, in one nest of loops, so that they share what they read alike. A commutative fold with
+ * one range may have bounds that differ by a little. */
 void lower_fold_in_each(scope *const *scopes, int count, ir_node *fold);
 /* Whether vectors along the fold would pay: it is long enough, and its reads are about contiguous along a range. */
 bool fold_runs_in_vectors(call *c, ir_node *fold);

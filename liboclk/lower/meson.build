@@ -33,5 +33,6 @@ library_sources += files(
   'lower.c',
   'narrow.c',
   'row.c',
+  'row_folds.c',
   'tiles.c',
 )

@@ -20,4 +20,15 @@ typedef struct row_loop {
 /* Runs the step's stores for the index from lo below hi. `s` binds the step's other indices. */
 void row_lower(scope *s, const row_loop *row, ir_node *lo, ir_node *hi);
 
+/* row_folds.c */
+enum { ROWS_FOLDED_TOGETHER = 4 };
+/* The step's only fold, if neighbours along its last range can run that in one loop. */
+ir_node *rows_joint_fold(call *c, step *work);
+/* Whether they should: each streams a long row of its own. */
+bool rows_prefer_joint_fold(call *c, step *work);
+/* Runs the fold in all the scopes at once, and then the step's stores in those that are real. */
+void rows_lower_jointly(scope *const *scopes, ir_node *const *is_real, int count, step *work, ir_node *fold);
+/* Runs such a step, ROWS_FOLDED_TOGETHER points of its last range at a time. `s` binds its other indices. */
+void rows_lower_in_blocks(scope *s, void *work);
+
 #endif

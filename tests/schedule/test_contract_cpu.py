@@ -75,6 +75,26 @@ def test_a_block_of_results_with_vectors_along_the_fold(oclk, call):
     run_checked(oclk, words_of(oclk, call), "reduce:*,style=cpu,reg=2x3,width=4,vectors=2")
 
 
+@pytest.mark.parametrize("setting", ["rows=4,width=4,vectors=2", "rows=3,width=1"])
+def test_rows_with_bounds_of_their_own_fold_together(oclk, setting):
+    source = """kernel k(a: f32[M, N], x: f32[N], out y: f32[M], out z: f32[M], out w: i32[M], out v: f32[M]) {
+        y[i] = sum(a[i, k] * x[k] for k in i + 1);
+        z[i] = max(a[i, k] * x[k] for k in i + 2..N);
+        w[i] = argmin(a[i, k] + x[k] for k in N - i);
+        v[i] = sum(a[i, k] * x[k] for k in i - 19..i + 22) if i % 3 != 1;
+    }"""
+    parts = ";".join(f"reduce:style=cpu,{setting},step={step}" for step in range(5, 9))
+    words = [oclk.kernel(source), "M=39", "N=34"]
+    assert oclk("explain", *words, "--setting", parts, "--target", "cpu-avx2").stdout.count("rows=") == 4
+    run_checked(oclk, words, parts)
+
+
+def test_a_triangles_test_takes_no_register(oclk):
+    for call in ("causal", "upper"):
+        said = oclk("explain", *words_of(oclk, f"{call} N=2000 E=2000"), "--target", "cpu-avx2").stdout
+        assert "reg=6x16" in said
+
+
 def test_a_short_innermost_axis_in_place(oclk):
     source = """kernel k(turn: f32[C, C], inout p: f32[N, C]) {
         p[i, c] = sum(turn[c, d] * p[i, d] for d in C) + p[i - 1, c + 1];

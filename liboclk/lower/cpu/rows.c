@@ -83,13 +83,13 @@ static void lower_block(const scope *s, const cpu_lowering *t, const tile_op *op
 {
     ir_graph *g = t->g;
     int64_t width = op->sides[SIDE_COLUMNS]->size;
-    int count = (int)(op->sides[SIDE_ROWS]->size * width);
+    int count = (int)(op->sides[SIDE_ROWS] ? op->sides[SIDE_ROWS]->size * width : width);
     scope **scopes = arena_array(g->pool, scope *, count);
     ir_node **is_real = arena_array(g->pool, ir_node *, count);
     for (int k = 0; k < count; k++) {
         scopes[k] = scope_inside(s);
         is_real[k] = ir_bool(g, true);
-        for (int side = SIDE_ROWS; side >= SIDE_COLUMNS; side--) {
+        for (int side = op->sides[SIDE_ROWS] ? SIDE_ROWS : SIDE_COLUMNS; side >= SIDE_COLUMNS; side--) {
             axis along = cpu_axis(t, op->sides[side]);
             const ir_range *range = along.ranges.items;
             ir_node *index = ir_plus(g, along.origin, side == SIDE_ROWS ? k / width : k % width);
@@ -97,12 +97,7 @@ static void lower_block(const scope *s, const cpu_lowering *t, const tile_op *op
             scope_bind(scopes[k], range->index, ir_min(g, index, ir_plus(g, range->hi, -1)));
         }
     }
-    lower_fold_in_each(scopes, count, results->parts.items[0]->args[0]);
-    for (int k = 0; k < count; k++) {
-        group_statement *branch = group_if(t->l->b, is_real[k]);
-        lower_stores(scopes[k], op->work);
-        group_end_if(t->l->b, branch, NULL);
-    }
+    rows_lower_jointly(scopes, is_real, count, op->work, results->parts.items[0]->args[0]);
 }
 
 void cpu_lower_rows(scope *s, const cpu_lowering *t, const tile_op *op)

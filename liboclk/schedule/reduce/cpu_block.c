@@ -1,8 +1,10 @@
 /* A block of results that one loop folds together, with vectors along the fold. They share their reads as a register
  * tile does, and nothing is transposed, which suits a product of a handful of rows that is contiguous along its fold.
+ * A matrix times a vector has a block with one side: see lower/row_folds.c.
  */
 #include "lower/fill.h"
 #include "lower/fold.h"
+#include "lower/row.h"
 #include "schedule/outline.h"
 #include "schedule/reduce/reduce.h"
 
@@ -51,9 +53,8 @@ bool reduce_prefers_block(call *c, step *work)
            call_estimate_points(c, innermost, 1) >= LONG_SIDE && fill_stride(c, node, innermost->index) == 1;
 }
 
-void reduce_choose_block(call *c, step *work, knobs *k, int64_t *block)
+static void choose_two_sides(call *c, step *work, knobs *k, int64_t *block)
 {
-    block[0] = block[1] = 1;
     ir_node *node = block_fold(c, work);
     if (!node)
         return;
@@ -67,14 +68,28 @@ void reduce_choose_block(call *c, step *work, knobs *k, int64_t *block)
     knob_shape(k, "reg", SIDES, (int64_t[]){1, 1}, block, LARGEST_SIDE);
 }
 
+void reduce_choose_block(call *c, step *work, knobs *k, int64_t *block)
+{
+    block[0] = block[1] = 1;
+    choose_two_sides(c, work, k, block);
+    if (block[0] * block[1] > 1 || !rows_joint_fold(c, work))
+        return;
+    bool has_rows_to_spare =
+        call_estimate_points(c, work->ranges.items, work->ranges.count) >= LONG_SIDE * c->target->compute_units;
+    block[1] =
+        knob_number(k, "rows", 1, has_rows_to_spare && rows_prefer_joint_fold(c, work) ? ROWS_FOLDED_TOGETHER : 1,
+                    (ir_interval){1, LARGEST_SIDE});
+}
+
 void reduce_write_blocks(call *c, step *work, const int64_t *block, int64_t rows_each, int lanes, int vectors, knobs *k)
 {
     tile_program *p = tile_begin(c, "reduce", work, 1);
-    const tile_span *spans[SIDES];
+    const tile_span *spans[SIDES] = {NULL};
+    int sides = block_fold(c, work) ? SIDES : 1, outer = work->ranges.count - SIDES;
     /* The shorter side goes fastest, so the other's operand is read from memory once. */
-    for (int turn = 0, side = shorter_side(c, work); turn < SIDES; turn++, side = !side)
-        spans[side] = tile_add_grid(p, ranges_of_one(c, sides_of(work)[side]), block[side]);
-    p->batch = (ir_ranges){work->ranges.items, work->ranges.count - SIDES, 0};
+    for (int turn = 0, side = sides == 1 || shorter_side(c, work); turn < sides; turn++, side = !side)
+        spans[side] = tile_add_grid(p, ranges_of_one(c, work->ranges.items[outer + side]), block[side]);
+    p->batch = (ir_ranges){work->ranges.items, work->ranges.count - sides, 0};
     p->pieces_each = (rows_each + block[0] * block[1] - 1) / (block[0] * block[1]);
     reduce_write_folds(p, (tile){.spans = {spans[1], spans[0]}}, lanes, vectors);
     tile_append(p, (tile_op){TILE_STORE, {spans[1], spans[0]}, .spread = {1, .vectors = 1}, .work = work});

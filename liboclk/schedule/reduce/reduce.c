@@ -116,8 +116,8 @@ static void lower_cpu(call *c, step *work, knobs *k)
     int64_t block[2];
     reduce_choose_block(c, work, k, block);
     bool blocked = block[0] * block[1] > 1;
-    int vectors = (int)knob_number(k, "vectors", 1, blocked ? 1 : preferred_vectors(c, &folds, lanes),
-                                   (ir_interval){1, MOST_VECTORS});
+    int usual = !blocked ? preferred_vectors(c, &folds, lanes) : reduce_prefers_block(c, work) ? 1 : 2;
+    int vectors = (int)knob_number(k, "vectors", 1, usual, (ir_interval){1, MOST_VECTORS});
     int rows = step_row_ranges(c, work);
     double row_count = call_estimate_points(c, work->ranges.items, rows);
     int64_t splits = blocked ? 1 : choose_splits(c, work, k, row_count);
@@ -137,6 +137,6 @@ static void lower_cpu(call *c, step *work, knobs *k)
         write_tiles(c, work, rows, each, lanes, vectors, k);
 }
 
-static const char *const keys[] = {"width", "vectors", "split", "points", "stream",
-                                   "reg",   "stage",   "group", "team",   NULL};
+static const char *const keys[] = {"width", "vectors", "split", "points", "stream", "reg",
+                                   "rows",  "stage",   "group", "team",   NULL};
 const family reduce_family = {"reduce", keys, {{judge, lower_cpu}, {reduce_gpu_judge, reduce_gpu_lower}}};

@@ -12,7 +12,7 @@ void reduce_gpu_lower(call *c, step *work, knobs *k);
 
 /* cpu_block.c: in CPU style, results along the step's last two ranges that are folded together. */
 bool reduce_prefers_block(call *c, step *work);
-/* Reads the key `reg` into block[0] and block[1], which are 1 where it does not apply. */
+/* Reads the keys `reg` and `rows` into block[0] and block[1], which are 1 where they do not apply. */
 void reduce_choose_block(call *c, step *work, knobs *k, int64_t *block);
 void reduce_write_blocks(call *c, step *work, const int64_t *block, int64_t rows_each, int lanes, int vectors,
                          knobs *k);

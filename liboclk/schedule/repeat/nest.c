@@ -182,7 +182,9 @@ static void lower_step(scope *s, const repeat_plan *plan, const step *work)
     if (innermost)
         lower_step_invariants(s, &nest, nest.ranges.items, nest.ranges.count);
     bool has_fold = false;
-    if (plan->lanes == 1 || !innermost || !suits_vectors(c, &nest, innermost, &has_fold)) {
+    if (plan->lanes > 1 && rows_prefer_joint_fold(c, &nest)) {
+        lower_nest(s, nest.ranges.items, nest.ranges.count - 1, rows_lower_in_blocks, &nest);
+    } else if (plan->lanes == 1 || !innermost || !suits_vectors(c, &nest, innermost, &has_fold)) {
         lower_loops(s, plan, &nest, 0, 1);
     } else {
         nest.stores.items = arena_copy(c->pool, nest.stores.items, (size_t)nest.stores.count, sizeof(step_store));
