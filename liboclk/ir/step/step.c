@@ -272,6 +272,8 @@ void step_substitute(call *c, step *work, ir_map *map)
 
 bool step_does_nothing(const step *work)
 {
+    if (ir_is_false(work->condition))
+        return true;
     list_each (range, work->ranges)
         if (range->hi->range.max <= range->lo->range.min)
             return true;

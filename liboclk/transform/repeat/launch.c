@@ -158,6 +158,20 @@ static step *launch_lines(launcher *job, const steps *block, int position, int *
     return result;
 }
 
+/* An inner repeat may be shared out where this one cannot, and many small rounds must not hide a large step. */
+static bool has_work_to_share(const launcher *job, const step *repeat)
+{
+    bool has_repeat = false, has_large_step = false;
+    list_each (inner, repeat->body) {
+        double operations = region_of(job->c, inner, 1, &job->repeats).operations;
+        if ((*inner)->kind == IR_REPEAT && operations > 4 * CORE_OPERATIONS)
+            return true;
+        has_repeat |= (*inner)->kind == IR_REPEAT;
+        has_large_step |= (*inner)->kind != IR_REPEAT && operations > CORE_OPERATIONS;
+    }
+    return has_repeat && has_large_step;
+}
+
 static step *try_launch(launcher *job, const steps *block, int position, int *first, int *end)
 {
     step *repeat = block->items[position], *result = NULL;
@@ -175,10 +189,8 @@ static step *try_launch(launcher *job, const steps *block, int position, int *fi
         result = result ? result : repeat_tile_stencil(&r);
         *first = result ? position : *first;
     }
-    list_each (inner, repeat->body) /* one that is worth several launches may be shared out, where this one cannot */
-        if (!result && region_of(job->c, inner, 1, &job->repeats).operations > 4 * CORE_OPERATIONS &&
-            (*inner)->kind == IR_REPEAT)
-            return NULL;
+    if (!result && has_work_to_share(job, repeat))
+        return NULL;
     result = result ? result : launch_lines(job, block, position, first, end, false);
     if (!result)
         call_explain(job->c, "line %d stays on the host: %s", repeat->line, region_explain_dependence(&r));
