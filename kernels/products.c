@@ -53,10 +53,14 @@ static void normalise(product *p)
     }
     if ((p->b.flags & OP_TRIANGLES) || (p->c.flags & OCLK_UPPER))
         *p = (product){p->alpha, view_transposed(&p->b), view_transposed(&p->a), p->beta, view_transposed(&p->c)};
-    if ((p->a.flags & OP_MIRRORS) && (p->a.flags & OCLK_UPPER)) {
-        p->a = view_transposed(&p->a);
-        p->a.flags ^= p->a.flags & OCLK_HERMITIAN ? OCLK_CONJUGATE : 0;
-    }
+}
+
+/* The same symmetric or Hermitian matrices, through a view in which their triangle is the other. */
+static oclk_arg mirrored(const oclk_arg *matrices)
+{
+    oclk_arg view = view_transposed(matrices);
+    view.flags ^= view.flags & OCLK_HERMITIAN ? OCLK_CONJUGATE : 0;
+    return view;
 }
 
 static oclk_arg only_column(oclk_arg matrix)
@@ -68,15 +72,17 @@ static oclk_arg only_column(oclk_arg matrix)
 static oclk_status multiply(op_call *op, product p, bool is_vector)
 {
     normalise(&p);
+    if ((p.a.flags & OP_MIRRORS) && (is_vector ? view_is_by_columns(&p.a) : p.a.flags & OCLK_UPPER))
+        p.a = mirrored(&p.a);
+    oclk_arg upper = caller_constant((p.a.flags & OCLK_UPPER) != 0), unit = op_flag(&p.a, OCLK_UNIT_DIAGONAL);
     oclk_arg conj_a = op_flag(&p.a, OCLK_CONJUGATE), conj_b = op_flag(&p.b, OCLK_CONJUGATE);
     if (p.c.flags)
         return OP_RUN(op, "gemmt", op_flag(&p.c, OCLK_HERMITIAN), conj_a, conj_b, p.alpha, p.a, p.b, p.beta, p.c);
     if ((p.a.flags & OP_MIRRORS) && is_vector)
-        return OP_RUN(op, "symv", op_flag(&p.a, OCLK_HERMITIAN), conj_a, conj_b, p.alpha, p.a, only_column(p.b), p.beta,
-                      only_column(p.c));
+        return OP_RUN(op, "symv", upper, op_flag(&p.a, OCLK_HERMITIAN), conj_a, conj_b, p.alpha, p.a, only_column(p.b),
+                      p.beta, only_column(p.c));
     if (p.a.flags & OP_MIRRORS)
         return OP_RUN(op, "symm", op_flag(&p.a, OCLK_HERMITIAN), conj_a, conj_b, p.alpha, p.a, p.b, p.beta, p.c);
-    oclk_arg upper = caller_constant((p.a.flags & OCLK_UPPER) != 0), unit = op_flag(&p.a, OCLK_UNIT_DIAGONAL);
     if ((p.a.flags & OP_TRIANGLES) && is_vector && view_is_by_columns(&p.a))
         return OP_RUN(op, "trmv", upper, unit, conj_a, conj_b, p.alpha, p.a, only_column(p.b), p.beta,
                       only_column(p.c));

@@ -30,10 +30,16 @@ static oclk_arg small_size(const oclk_arg *a)
     return count >= LEAST_BATCH ? caller_constant(a->extents[a->rank - 1]) : oclk_i64(a->extents[a->rank - 1]);
 }
 
-/* With one right-hand side, the time goes in reading `a`, which is fastest in the order that memory has it. */
-static oclk_arg by_columns(oclk_arg a, const oclk_arg *b)
+/* Whether `trsv` suits. A matrix that fits the cache shares its program with the calls that have more columns. */
+static bool is_long_vector(const oclk_arg *b)
 {
-    return caller_constant(b->extents[b->rank - 1] == 1 && view_is_by_columns(&a));
+    enum { SHORTEST = 256 };
+    return b->extents[b->rank - 1] == 1 && b->extents[b->rank - 2] >= SHORTEST;
+}
+
+static oclk_arg by_columns(const oclk_arg *a)
+{
+    return caller_constant(view_is_by_columns(a));
 }
 
 oclk_status oclk_trsm(oclk_context *context, cl_command_queue queue, oclk_arg alpha, oclk_arg a, oclk_arg b,
@@ -54,8 +60,8 @@ oclk_status oclk_trsm(oclk_context *context, cl_command_queue queue, oclk_arg al
     }
     oclk_arg upper = caller_constant((a.flags & OCLK_UPPER) != 0);
     oclk_arg unit = op_flag(&a, OCLK_UNIT_DIAGONAL), conj_a = op_flag(&a, OCLK_CONJUGATE);
-    return is_small(&a) ? OP_RUN(&op, "small_trsm", upper, unit, conj_a, alpha, a, b)
-                        : OP_RUN(&op, "trsm", upper, by_columns(a, &b), unit, conj_a, alpha, a, b);
+    return is_long_vector(&b) ? OP_RUN(&op, "trsv", upper, by_columns(&a), unit, conj_a, alpha, a, b)
+                              : OP_RUN(&op, is_small(&a) ? "small_trsm" : "trsm", upper, unit, conj_a, alpha, a, b);
 }
 
 /* The transpose of a = u' u is l l' for the l that is the transpose of u, with no conjugate. */
@@ -82,9 +88,9 @@ oclk_status oclk_cholesky_solve(oclk_context *context, cl_command_queue queue, o
         return op_end(&op);
     oclk_arg l = factor.flags & OCLK_UPPER ? oclk_flagged(view_transposed(&factor), OCLK_CONJUGATE) : factor;
     oclk_arg adjoint = view_transposed(&l), conj_l = op_flag(&l, OCLK_CONJUGATE);
-    return is_small(&l)
-               ? OP_RUN(&op, "small_cholesky_solve", conj_l, l, adjoint, b)
-               : OP_RUN(&op, "cholesky_solve", by_columns(l, &b), by_columns(adjoint, &b), conj_l, l, adjoint, b);
+    return is_long_vector(&b)
+               ? OP_RUN(&op, "vector_cholesky_solve", by_columns(&l), conj_l, l, adjoint, b)
+               : OP_RUN(&op, is_small(&l) ? "small_cholesky_solve" : "cholesky_solve", conj_l, l, adjoint, b);
 }
 
 oclk_status oclk_lu(oclk_context *context, cl_command_queue queue, oclk_arg a, oclk_arg pivots, oclk_arg info,
@@ -114,7 +120,8 @@ oclk_status oclk_lu_solve(oclk_context *context, cl_command_queue queue, oclk_tr
     if (transpose != OCLK_NO_TRANSPOSE)
         factors = oclk_flagged(view_transposed(&factors), transpose == OCLK_TRANSPOSE ? 0 : OCLK_CONJUGATE);
     oclk_arg transposed = caller_constant(transpose != OCLK_NO_TRANSPOSE), conj_a = op_flag(&factors, OCLK_CONJUGATE);
-    return is_small(&factors)
-               ? OP_RUN(&op, "small_lu_solve", transposed, conj_a, factors, pivots, b)
-               : OP_RUN(&op, "lu_solve", transposed, by_columns(factors, &b), conj_a, factors, pivots, b);
+    return is_long_vector(&b)
+               ? OP_RUN(&op, "vector_lu_solve", transposed, by_columns(&factors), conj_a, factors, pivots, b)
+               : OP_RUN(&op, is_small(&factors) ? "small_lu_solve" : "lu_solve", transposed, conj_a, factors, pivots,
+                        b);
 }

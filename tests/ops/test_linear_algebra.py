@@ -99,6 +99,7 @@ def test_products_of_structured_operands(op, normal, left, right, dtype, layout,
         rare(LOWER | HERMITIAN | CONJUGATE, c64, spread, 77),
         rare(UPPER | UNIT_DIAGONAL, f64, by_columns, 700),
         rare(LOWER, f32, np.copy, 513),
+        rare(UPPER, f64, np.copy, 2503),
         rare(CONJUGATE, c64, by_columns, 129),
     ],
 )
@@ -159,6 +160,8 @@ def ill_conditioned(normal, batch, rows, columns, dtype, is_definite=False):
         rare(UPPER | CONJUGATE, c128, np.copy, (2, 2), 257, 64),
         rare(LOWER, f64, by_columns, (), 1500, 1),
         rare(UPPER, f32, np.copy, (), 777, 1),
+        rare(LOWER | UNIT_DIAGONAL | CONJUGATE, c64, np.copy, (2,), 1301, 1),
+        rare(UPPER | CONJUGATE, c128, by_columns, (), 600, 1),
         rare(UPPER, f32, np.copy, (1000,), 5, 3),
     ],
 )
@@ -193,7 +196,7 @@ def test_cholesky_meets_lapacks_bounds(op, normal, flags, dtype, layout, batch, 
     factor = wide(np.where(kept, stored, 0))
     product = factor @ factor.mT.conj() if flags & LOWER else factor.mT.conj() @ factor
     assert scaled_residual(product - a, a.astype(dtype)) < LAPACK_THRESHOLD
-    b = normal(*batch, size, 3, dtype=dtype)
+    b = normal(*batch, size, 1 if size > 1000 else 3, dtype=dtype)
     x = op("cholesky_solve", op.flagged(stored, flags), b.copy())
     assert scaled_residual(wide(a) @ x - b, x, a) < LAPACK_THRESHOLD
 

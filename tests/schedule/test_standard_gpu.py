@@ -41,12 +41,12 @@ def small_call(oclk, rng, name):
         inputs = {"x": floats("N")}
     elif name == "integer_histogram":
         inputs = {"x": subscripts("N", "BINS")}
-    elif re.fullmatch("(small_)?(cholesky|lu|trsm)(_solve)?|exchange_rows", name):
-        n, signature = size.get("size") or size["N"], signatures()[name]
+    elif re.fullmatch("(small_|vector_)?(cholesky|lu|trs[mv])(_solve)?|exchange_rows", name):
+        n, signature = size.get("size") or size.get("N") or size["M"], signatures()[name]
         matrix = (rng.uniform(-1, 1, (size["B"], n, n)) + n * np.eye(n)).astype("f4")
         inputs = dict.fromkeys(re.findall(r"\b(a|l|adjoint):", signature), matrix)
         if "b:" in signature:
-            inputs["b"] = matrix[..., : size.get("R", n)]
+            inputs["b"] = matrix[..., : 1 if ", 1]" in signature else size.get("R", n)]
         if re.search("(?<!out )pivots:", signature):
             inputs["pivots"] = rng.integers(np.arange(n), n, (size["B"], n)).astype("i4")
         inputs |= dict.fromkeys(re.findall(r"(\w+): (?:bool|T)[,)]", signature), 1)

@@ -38,9 +38,10 @@ OCLK_API oclk_arg oclk_batch(oclk_arg array, int64_t count, int64_t stride);
  * `alpha` and `beta` are converted to the arrays' type, or to f32 if that is a narrow float. */
 
 /* c = alpha a b + beta c, for a[M, K], b[K, N] and c[M, N]. With beta = 0, c is not read. With alpha = 0 or K = 0, a
- * and b are not, and need no buffers. Both may be conjugated, and one of the three may be flagged as a triangle: a or
- * b, symmetric or Hermitian: symm, hemm      a or b, otherwise: trmm, where c may be the other operand c, of which only
- * that triangle is computed: syrk, herk, gemmt; and with K = 1, syr and her */
+ * and b are not, and need no buffers. Both may be conjugated, and one of the three may be flagged as a triangle.
+ * - If a or b is symmetric or Hermitian, this is symm or hemm.
+ * - If it is only a triangle, this is trmm, and c may be the other operand.
+ * - Of a flagged c only that triangle is computed: syrk, herk and gemmt, and with K = 1, syr and her. */
 OCLK_API oclk_status oclk_gemm(oclk_context *context, cl_command_queue queue, oclk_arg alpha, oclk_arg a, oclk_arg b,
                                oclk_arg beta, oclk_arg c, cl_uint wait_count, const cl_event *wait_list,
                                cl_event *event, oclk_error *error);
@@ -59,8 +60,8 @@ OCLK_API oclk_status oclk_syr2k(oclk_context *context, cl_command_queue queue, o
 OCLK_API oclk_status oclk_trsm(oclk_context *context, cl_command_queue queue, oclk_arg alpha, oclk_arg a, oclk_arg b,
                                cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error);
 
-/* Replaces a triangle of the Hermitian a[N, N] by the l of a = l l', or if it is flagged OCLK_UPPER by the u of a = u'
- * u. `info` is i32, and gets 0, or the order of the first leading minor that is not positive definite. */
+/* Replaces a triangle of the Hermitian a[N, N] by the l of a = l l', or if it is flagged OCLK_UPPER by the u of
+ * a = u' u. `info` is i32, and gets 0, or the order of the first leading minor that is not positive definite. */
 OCLK_API oclk_status oclk_cholesky(oclk_context *context, cl_command_queue queue, oclk_arg a, oclk_arg info,
                                    cl_uint wait_count, const cl_event *wait_list, cl_event *event, oclk_error *error);
 /* Replaces b by the solution x of a x = b, from the factor that oclk_cholesky() left, flagged as it was there. */
@@ -252,8 +253,8 @@ typedef struct oclk_attention_options {
     const oclk_arg *bias; /* [batch..., H, L, S], added to the scores; strides of 0 share it, and -inf masks */
 } oclk_attention_options;
 
-/* y = softmax(scale q k') v, for q[batch..., H, L, E], k[batch..., G, S, E], v[batch..., G, S, F] and y[batch..., H, L,
- * F]. Each run of H / G heads shares keys and values. A query that sees no key gives NaN. */
+/* y = softmax(scale q k') v, for q[batch..., H, L, E], k[batch..., G, S, E], v[batch..., G, S, F] and
+ * y[batch..., H, L, F]. Each run of H / G heads shares keys and values. A query that sees no key gives NaN. */
 OCLK_API oclk_status oclk_attention(oclk_context *context, cl_command_queue queue,
                                     const oclk_attention_options *options, oclk_arg q, oclk_arg k, oclk_arg v,
                                     oclk_arg y, cl_uint wait_count, const cl_event *wait_list, cl_event *event,
