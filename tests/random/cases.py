@@ -141,12 +141,12 @@ def make_calls(dice, program, work):
     ]
 
 
-def make_case(dice: Dice, family=None, work=DEFAULT_WORK, setting=None, planning=None):
+def make_case(dice: Dice, family=None, work=DEFAULT_WORK, setting=None, planning=None, only_compile=False):
     """`walk` is the number of random steps that the worker takes from `setting` through the tuner's space."""
     program = make_program(dice / "kernel", family)
     knobs = dice / "setting"
     overrides = ["style=gpu"] * knobs.chance(0.35) + [f"layout={knobs.pick(LAYOUTS)}"] * knobs.chance(0.25)
-    counted = program.sizes if program.counts_work else []
+    counted = program.sizes if program.counts_work and not only_compile else []
     return {
         "source": program.text(),
         "may_collide": program.may_collide,
@@ -154,6 +154,7 @@ def make_case(dice: Dice, family=None, work=DEFAULT_WORK, setting=None, planning
         "walk": knobs.pick([0, 0, 1, 2, 4, 8]) if setting is None else 0,
         "walk_seed": knobs.below(1000),
         "planning": planning or (dice / "planning").pick(["own"] * 8 + ["shared", "ranges"]),
+        "only_compiles": only_compile,
         "witnesses": program.witnesses,
         "calls": make_calls(dice, program, work),
         "growths": [make_growth(dice / "growth" / size, dice / "overlap", program, size) for size in counted],

@@ -217,6 +217,9 @@ def parse_options():
     parser.add_argument("--planning", choices=["own", "shared", "ranges"], help="of calls (default: mostly their own)")
     parser.add_argument("--work", type=int, help="the most points in a loop nest (default: 300000)")
     parser.add_argument("--oclgrind", action="store_true", help="look for races and bad addresses, at small sizes")
+    parser.add_argument(
+        "--only-compile", action="store_true", help="stop at OpenCL C, which finds internal errors far sooner"
+    )
     parser.add_argument("--shrink", type=float, default=60, metavar="SECONDS", help="to spend on each failure")
     parser.add_argument(
         "--patience", type=float, default=SILENCE_SECONDS, metavar="SECONDS", help="before a call counts as hung"
@@ -235,7 +238,7 @@ def main():
             return bool(outcome.kind)
         chosen = {
             key: vars(options)[key]
-            for key in ("family", "setting", "work", "planning")
+            for key in ("family", "setting", "work", "planning", "only_compile")
             if vars(options)[key] is not None
         }
         counts = Counter(kernels=0, failures=0)

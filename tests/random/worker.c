@@ -198,7 +198,8 @@ static void run_call(trial *t, int position, const json_t *description)
     const launch_list *list = try_setting(t, &host, t->setting);
     if (list)
         say(t->call, json_pack("{ss}", "setting", list->setting));
-    if (!list || !is_affordable(t, list) || !run_on_device(t, &host)) {
+    if (!list || json_is_true(json_object_get(t->description, "only_compiles")) || !is_affordable(t, list) ||
+        !run_on_device(t, &host)) {
         say(t->call, json_pack("{s{si}}", "counts", "calls left out", 1));
         return;
     }

@@ -269,3 +269,17 @@ def test_a_head_beyond_the_last_group_reads_zeros(oclk):
     k, v = (given[name].repeat(2, 0) for name in "kv")
     np.testing.assert_allclose(got[:4], np.maximum(given["q"][:4] @ k.swapaxes(1, 2), 0) @ v, atol=1e-4)
     assert not got[4].any()
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_row_fold_that_is_both_an_operand_and_a_result(oclk, style):
+    source = """kernel f(q: f32[H, M, E], k: f32[H, N, E], v: f32[H, N, D], out o: f32[H, M, D], out t: f32[H, M]) {
+        let p[h in H, i in M, j in N] = exp(sum(q[h, i, e] * k[h, j, e] for e in E));
+        let total[h in H, i in M] = sum(p[h, i, j] for j in N);
+        o[h, i, d] = sum(p[h, i, j] * v[h, j, d] / total[h, i] for j in N);
+        t[h, i] = log(total[h, i]);
+    }"""
+    given = inputs(9, 7)
+    assert "in 2 passes" in summary(oclk, source, "H=2", "M=9", "N=7", "E=8", "D=5", "--setting", style)[2]
+    got = oclk.run(source, "--setting", style, **given)
+    np.testing.assert_allclose(got["o"], expected(*given.values(), lambda i, j: True), atol=1e-4)

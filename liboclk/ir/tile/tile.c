@@ -104,6 +104,9 @@ static void find_inputs(tile_program *p, tile_op *op, const ir_node *node, ir_ma
         return;
     ir_map_put(seen, node, op);
     tile *known = ir_map_get(&p->standing, node);
+    /* A stage may have taken an element's place with copies of it. Outside its spans, the element's own tile serves. */
+    for (int k = 0; node->op == IR_READ && !(known && tile_op_covers(op, known)) && k < p->all.count; k++)
+        known = nodes_contain(&p->all.items[k]->parts, node) ? p->all.items[k] : known;
     if (known && tile_op_covers(op, known) && (known->place != TILE_GLOBAL || op->kind == TILE_CONTRACT)) {
         add_once(p->c, &op->inputs, known);
         return;
