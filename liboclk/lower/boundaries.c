@@ -47,7 +47,7 @@ static ir_node *with_usual_case(call *c, ir_node *offset, const ir_node *index)
     return ir_select(g, usual, ir_substitute(g, offset, &plain), offset);
 }
 
-void interior_expose_boundaries(call *c, step *work, const ir_node *index)
+bool interior_expose_boundaries(call *c, step *work, const ir_node *index)
 {
     ir_nodes fetches = step_nodes_of(c, work, IR_FETCH);
     ir_map exposed = {.pool = c->pool};
@@ -58,4 +58,5 @@ void interior_expose_boundaries(call *c, step *work, const ir_node *index)
     }
     if (exposed.count)
         step_substitute(c, work, &exposed);
+    return exposed.count > 0;
 }

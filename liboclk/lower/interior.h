@@ -16,8 +16,9 @@ typedef struct interior {
     ir_nodes los, his; /* the index is at least each of the first, and below each of the second */
 } interior;
 
-/* Lets interior_find() see where subscripts that are clamped or periodic along `index` are plain. */
-void interior_expose_boundaries(call *c, step *work, const ir_node *index);
+/* Lets interior_find() see where subscripts that are clamped or periodic along `index` are plain. Returns
+ * whether there are any. */
+bool interior_expose_boundaries(call *c, step *work, const ir_node *index);
 interior interior_find(call *c, step *work, ir_node *index);
 /* The same for the bounds tests of the reads under `node`, as far as the host can solve them for `index`. */
 interior interior_of_reads(call *c, ir_node *node, ir_node *index);

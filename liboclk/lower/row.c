@@ -41,8 +41,10 @@ static ir_node *lower_interior(scope *s, const row_loop *row, int vectors, ir_no
 
 static void lower_edge(scope *s, const row_loop *row, ir_node *lo, ir_node *hi)
 {
-    group_statement *loop = lower_loop(s->l, row->range->index->name, lo, hi, row->lanes);
-    lower_stores(vector_scope(s, row, loop->range.index, hi), row->work);
+    row_loop edge = *row;
+    edge.lanes = row->has_scalar_edges ? 1 : row->lanes;
+    group_statement *loop = lower_loop(s->l, row->range->index->name, lo, hi, edge.lanes);
+    lower_stores(vector_scope(s, &edge, loop->range.index, hi), row->work);
     lower_end_loop(s->l, loop);
 }
 

@@ -11,7 +11,8 @@ typedef struct row_loop {
     int lanes;
     int vectors; /* computed side by side in each trip, which gives a fold that many accumulators */
     interior inside;
-    bool aligns; /* starts the interior on a whole vector of the first store, which streaming needs */
+    bool has_scalar_edges; /* which beat masked vectors that would gather */
+    bool aligns;           /* starts the interior on a whole vector of the first store, which streaming needs */
     /* If set, called for each vector, where `at` is the index's value in lane 0, to bind what is not from memory. */
     void (*prepare)(scope *s, ir_node *at, void *data);
     void *data;

@@ -218,8 +218,16 @@ static bool add_exchanged(lowering *l, const group_access *access)
     start = ir_min(g, ir_max(g, ir_cast(g, IR_INDEX, start), ir_index(g, -2 * IR_MAX_EXTENT)),
                    ir_index(g, 2 * IR_MAX_EXTENT));
     ir_node *gate = ir_replace(g, access->gate, term, ir_add(g, start, ir_step(g, IR_INDEX, lanes)));
-    ir_node *value =
-        add_load(l, access, ir_add(g, rest, start), ir_unsplat(lanes_narrow(g, gate, &l->narrowed)), lanes);
+    ir_node *is_whole = ir_bool(g, true), *at = ir_add(g, rest, start);
+    for (int k = 0; k < lanes; k++) { /* the ends come first, and usually imply the rest */
+        ir_node *here = ir_unsplat(ir_replace(g, access->gate, term, ir_plus(g, start, (k + lanes - 1) % lanes)));
+        is_whole = ir_and(g, is_whole, ir_simplify(g, ir_assume(g, NULL, is_whole), here));
+    }
+    group_statement *branch = group_if(l->builder, is_whole);
+    ir_node *value = add_load(l, access, at, ir_bool(g, true), lanes);
+    group_else(l->builder, branch, &value, 1);
+    value = add_load(l, access, at, ir_unsplat(lanes_narrow(g, gate, &l->narrowed)), lanes);
+    value = group_end_if(l->builder, branch, &value)[0];
     for (int bit = 1; bit < lanes; bit *= 2) {
         int64_t picks[IR_MAX_LANES];
         for (int lane = 0; lane < lanes; lane++)

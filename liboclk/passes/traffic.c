@@ -14,6 +14,7 @@ enum {
     WIDEST_ACCESS = 16,
     MOST_SLOTS = 16, /* the item's, then one for each loop */
     MOST_TRIPS_SAMPLED = 64,
+    FAR_RARER = 64,
     MOST_UNITS = TRAFFIC_WIDEST_WARP * WIDEST_ACCESS
 };
 
@@ -145,6 +146,11 @@ static void sample(model *m, traffic *to, ir_node *element, ir_node *gate, int b
         combinations *= choices[slot];
         times *= slot ? (double)m->trips[slot] : 1;
     }
+    if (m->buffer->space == GROUP_GLOBAL && times * FAR_RARER <= to->most_times)
+        return;
+    if (times >= to->most_times * FAR_RARER)
+        to->sectors = to->least_sectors = 0;
+    to->most_times = times > to->most_times ? times : to->most_times;
     int64_t samples = combinations < m->samples ? combinations : m->samples;
     /* An odd stride, so that the samples differ in their warps too. */
     int64_t stride = samples < combinations ? combinations / samples | 1 : 1;

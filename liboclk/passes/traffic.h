@@ -19,8 +19,10 @@ typedef struct traffic {
     double passes;       /* that one warp takes in the whole kernel */
     LIST(int64_t) words; /* those of a worst phase, counted from the start of the buffer */
 
-    /* Global memory: what the most wasteful instruction of a warp touches, and the fewest that hold as many bytes. */
+    /* Global memory: what the most wasteful instruction of a warp touches, and the fewest that hold as many bytes.
+     * One that runs far less often than another, as before a sweep, does not count. */
     int sectors, least_sectors;
+    double most_times; /* that one of the instructions runs */
 } traffic;
 
 typedef struct buffer_traffic {

@@ -34,6 +34,7 @@ library_sources += files(
   'reduce/reduce.c',
   'region.c',
   'repeat/nest.c',
+  'repeat/registers.c',
   'repeat/repeat.c',
   'repeat/stages.c',
   'repeat/windows.c',

@@ -290,7 +290,18 @@ static bool reads_each_element_once(call *c, const step *let, const readers *fou
     return uses == 1;
 }
 
-static bool try_inline(call *c, steps *block, int position, bool with_folds)
+/* Whether the fold would be shared by several points of a reader that overwrites its terms. Its result is then far
+ * smaller than the copy that those would need. */
+static bool spares_a_copy(call *c, step *let, const readers *found)
+{
+    step *reader = found->list.items[0];
+    reader_search search = {c, let, .sources = step_all_reads(c, let)};
+    if (let->ranges.count >= reader->ranges.count || !writes_a_source(&search, reader))
+        return false;
+    return let->is_recut = reader->is_recut = true;
+}
+
+static bool try_inline(call *c, steps *block, int position, bool with_folds, bool in_repeat)
 {
     step *let = block->items[position];
     finish_inlining(c, let);
@@ -301,6 +312,8 @@ static bool try_inline(call *c, steps *block, int position, bool with_folds)
         (found.stale || !(with_folds ? should_become_phase(c, let, &found) : should_inline(c, let, &found))))
         return false;
     if (found.list.count && with_folds && !step_accepts_fusion(c, found.list.items[0]))
+        return false;
+    if (found.list.count && with_folds && in_repeat && spares_a_copy(c, let, &found))
         return false;
     if (found.list.count && !reads_each_element_once(c, let, &found))
         list_each (store, let->stores)
@@ -464,15 +477,15 @@ static bool try_merge_siblings(call *c, steps *block, int position)
     return true;
 }
 
-void steps_fuse(call *c, steps *block)
+static void fuse_block(call *c, steps *block, bool in_repeat)
 {
     list_each (work, *block)
-        steps_fuse(c, &(*work)->body);
+        fuse_block(c, &(*work)->body, true);
     for (int k = 0; k < block->count;)
-        k += !try_inline(c, block, k, false);
+        k += !try_inline(c, block, k, false, in_repeat);
     /* Backwards, so that a let read by several later ones has a single reader once those have moved. */
     for (int k = block->count - 1; k >= 0; k--)
-        try_inline(c, block, k, true);
+        try_inline(c, block, k, true, in_repeat);
     for (int k = 0; k < block->count;)
         k += block->items[k]->kind != IR_FILL || !try_drop_fill(c, block, k);
     list_each (work, *block)
@@ -480,4 +493,9 @@ void steps_fuse(call *c, steps *block)
             step_merge_folds(c, *work);
     for (int k = 0; k + 1 < block->count;)
         k += !try_merge_siblings(c, block, k);
+}
+
+void steps_fuse(call *c, steps *block)
+{
+    fuse_block(c, block, false);
 }

@@ -33,6 +33,8 @@ static step *take_snapshot(call *c, snapshot *part, const step *work)
     ir_node *subscripts[IR_MAX_RANK];
     for (int axis = 0, next = 0; axis < source->rank; axis++)
         subscripts[axis] = part->at[axis] ? part->at[axis] : copy->ranges.items[next++].index;
+    for (int axis = 0; axis < source->rank; axis++)
+        copy->is_recut |= part->at[axis] && !call_is_uniform(c, part->at[axis]);
     copy->stores.items[0].value = step_read(c, source, subscripts);
     for (int axis = 0, next = 0; axis < source->rank; axis++) {
         ir_range *range = part->at[axis] ? NULL : &copy->ranges.items[next++];
@@ -45,11 +47,13 @@ static step *take_snapshot(call *c, snapshot *part, const step *work)
 
 /* A read with a subscript that is the same at every point, such as a pivot's row, needs only that slice. Returns the
  * position of its snapshot among those `wanted`. */
-static int want_snapshot(call *c, const ir_node *read, snapshots *wanted)
+static int want_snapshot(call *c, const ir_node *read, bool in_repeat, snapshots *wanted)
 {
     snapshot part = {.source = read->ref, .elements = 1};
     for (int axis = 0; axis < read->arg_count; axis++) {
-        if (call_is_uniform(c, read->args[axis]))
+        ir_node *subscript = read->args[axis];
+        if (call_is_uniform(c, subscript) ||
+            (in_repeat && !step_free_variables(c, subscript).count && !nodes_of(c, subscript, IR_PART).count))
             part.at[axis] = read->args[axis];
         else
             part.elements *= (double)call_estimate(c, part.source->extents[axis], 1);
@@ -61,20 +65,24 @@ static int want_snapshot(call *c, const ir_node *read, snapshots *wanted)
     return wanted->count - 1;
 }
 
-/* A step that was cut down to some lines needs only those. Each read widens the span that is copied. */
-static void widen_snapshot(call *c, const step *work, const ir_node *read, snapshot *part)
+/* Only the span that is read needs to be copied. Each read widens it. */
+static void widen_snapshot(const dependence_reader *reader, const ir_node *read, snapshot *part)
 {
+    call *c = reader->c;
     ir_graph *g = c->graph;
     for (int axis = 0; axis < read->arg_count; axis++) {
-        int position = step_range_position(&work->ranges, read->args[axis]);
-        const ir_range *range = position < 0 ? NULL : &work->ranges.items[position];
-        if (!range || ir_is_int(range->lo, 0) || !call_is_uniform(c, range->lo) || !call_is_uniform(c, range->hi) ||
-            (part->is_needed && !part->lo[axis])) {
+        ir_node *subscript = read->args[axis];
+        bool is_bounded = reader->repeats->count && !ir_is_wild(subscript) && (!part->is_needed || part->lo[axis]);
+        list_each (range, reader->ranges)
+            is_bounded = is_bounded && !ir_is_wild(range->lo) && !ir_is_wild(range->hi);
+        ir_node *lo = is_bounded ? step_bound(c, subscript, &reader->ranges, false) : NULL;
+        ir_node *hi = is_bounded ? step_bound(c, subscript, &reader->ranges, true) : NULL;
+        if (!lo || !hi || !call_is_uniform(c, lo) || !call_is_uniform(c, hi)) {
             part->lo[axis] = NULL;
             continue;
         }
-        part->lo[axis] = part->is_needed ? ir_min(g, part->lo[axis], range->lo) : range->lo;
-        part->hi[axis] = part->is_needed ? ir_max(g, part->hi[axis], range->hi) : range->hi;
+        part->lo[axis] = part->is_needed ? ir_min(g, part->lo[axis], lo) : lo;
+        part->hi[axis] = part->is_needed ? ir_max(g, part->hi[axis], ir_plus(g, hi, 1)) : ir_plus(g, hi, 1);
     }
 }
 
@@ -167,13 +175,13 @@ static void buffer_target(call *c, step *work, const ir_ranges *repeats, steps *
     list_each (read, reads) {
         if (!step_writes(work, (*read)->ref) || (!work->may_collide && step_reads_own_element(work, *read)))
             continue;
-        int position = want_snapshot(c, *read, &wanted);
+        int position = want_snapshot(c, *read, repeats->count, &wanted);
         reader = reader.c ? reader : dependence_reader_of(c, work, repeats);
         if (!is_worth_packing(c, work, &wanted.items[position]) && !is_hazard(&reader, work, *read))
             continue;
         list_push(c->pool, &hazards, *read);
         elements += wanted.items[position].is_needed ? 0 : wanted.items[position].elements;
-        widen_snapshot(c, work, *read, &wanted.items[position]);
+        widen_snapshot(&reader, *read, &wanted.items[position]);
         wanted.items[position].is_needed = true;
     }
     double results = call_estimate_points(c, work->ranges.items, work->ranges.count) * work->stores.count;
@@ -193,7 +201,7 @@ static void buffer_target(call *c, step *work, const ir_ranges *repeats, steps *
     }
     ir_map replaced = {.pool = c->pool};
     list_each (read, hazards) {
-        int position = want_snapshot(c, *read, &wanted);
+        int position = want_snapshot(c, *read, repeats->count, &wanted);
         ir_map_put(&replaced, *read, read_snapshot(c, *read, &wanted.items[position], &replaced));
     }
     if (hazards.count)

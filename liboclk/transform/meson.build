@@ -22,6 +22,7 @@ library_sources += files(
   'ragged.c',
   'region.c',
   'repeat/blocking.c',
+  'repeat/diagonals.c',
   'repeat/dimension.c',
   'repeat/gates.c',
   'repeat/launch.c',

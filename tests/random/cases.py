@@ -13,7 +13,7 @@ CALLS = 6
 DEFAULT_WORK = 300_000  # with less, a long fold is cut short like any other
 LONG_EXTENTS = [2**20 + 2**17 + 1, 2**21, 3_000_017, 2**22 + 3, 2**23, 2**24 + 2**22]
 LONG_WORK = 2**24 + 2**22
-ROUND_EXTENTS = [1, 0, 3, 9, 21, 33, 40, 67, 100, 100, 129, 131, 131, 160, 160, 197, 197, 230]
+ROUND_EXTENTS = [1, 0, 3, 9, 21, 33, 40, 67, 100, 100, 129, 131, 131, 160, 160, 197, 197, 230, 256, 256]
 GROWTH = 8  # of one size, between the first two calls whose work is counted
 
 

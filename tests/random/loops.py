@@ -28,11 +28,16 @@ def direction(dice, index, extent):
 
 
 def stencil(dice, a, b, x):
+    wraps = {extent: (dice / extent).chance(0.3) for extent in "MN"}
+
     def place(branch, index, extent):
         moved = spoiled(branch, near(branch, index), extent)
+        if wraps[extent] and branch.chance(0.8):
+            return f"mod({moved}, {extent}{' - 1' * branch.chance(0.06)})"
         return branch.pick([moved, moved, moved, f"clamp({moved}, 0, {extent} - 1)"])
 
-    yield f"repeat t in {dice.pick(['12', '2', '37', '3..20', 'min(M, 70)'])} {{"
+    test = f" while {a}[1, 2] % 7 != 0" * dice.chance(0.15)
+    yield f"repeat t in {dice.pick(['12', '2', '37', '3..20', 'min(M, 70)'])}{test} {{"
     for k in range(dice.between(1, 3)):
         branch = dice / k
         source = branch.pick([a, b])
@@ -76,10 +81,34 @@ def wavefront(dice, a, b, x):
     def at(array, down, right):
         return f"{array}[{row.replace('i', f'(i + {down})')}, w - {skew} * i + {right}]"
 
+    yield f"repeat t in {dice.pick([1, 1, 3])} {{"
     yield f"repeat w in {dice.pick(['', '2..'])}{skew} * M + N {{"
     for k, target in enumerate([a, b][: dice.between(1, 2)]):
         terms = [at((dice / k / n).pick([a, a, b, x]), *(dice / k / n).pick(steps)) for n in range(3)]
         yield f"{at(target, 0, 0)} = {mixed(terms)} for i in {bounds};"
+    yield "}}"
+
+
+def table(dice, a, b, x):
+    """A nest that takes one point at a time."""
+    yield f"repeat t in {dice.pick([1, 1, 3])} {{"
+    yield direction(dice / "i", "i", "M") + " { " + direction(dice / "j", "j", dice.pick(["N", "N", "N", "i"])) + " {"
+    for k in range(dice.between(1, 2)):
+        branch = dice / k
+        terms = [
+            f"{each.pick([a, a, b, x])}[{spoiled(each, near(each, 'i'), 'M')}, {spoiled(each, near(each, 'j'), 'N')}]"
+            for each in (branch / n for n in range(3))
+        ]
+        tail = branch.pick(["", "", "", " if (i + j) % 3"])
+        yield f"{branch.pick([a, b])}[{branch.pick(['i', 'i', 'i', '0'])}, {near(branch, 'j')}] = {mixed(terms)}{tail};"
+    yield "}}}"
+
+
+def intervals(dice, a, b, x):
+    """Each diagonal folds over the ones before, as in a chain of matrices."""
+    inner = f"{a}[i, {spoiled(dice, 'k', 'N')}] * {dice.pick([a, b])}[{near(dice, 'k + 1')}, i + d]"
+    yield "repeat d in 1..N {"
+    yield f"{a}[i, i + d] = {x}[i, i + d] + max({inner} for k in i..i + d) for i in {dice.pick(['M', 'N - d'])};"
     yield "}"
 
 
@@ -139,7 +168,7 @@ def butterfly(dice, a, b, x):
     yield "}"
 
 
-KINDS = [stencil, sweep, wavefront, elimination, substitution, block, butterfly]
+KINDS = [stencil, sweep, wavefront, table, intervals, elimination, substitution, block, butterfly]
 
 
 def make_loops(program, dice):

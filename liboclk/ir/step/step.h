@@ -60,6 +60,7 @@ typedef struct step {
     steps body;
     const step_array *flags; /* of a repeat: it ends before the first round in which all of this is 0 */
     struct step *test;       /* of such a repeat in one launch: its value at each point is a flag */
+    struct step *entry;      /* of a repeat in one launch: its stores give the registers their first values */
     const step_array *gate;  /* of one on the host: its launches do nothing while this one element is 0 */
     bool sets_gate;          /* so the step runs even then */
     bool is_panel;           /* a repeat over a block of pivots, which is too narrow to share */

@@ -2,6 +2,7 @@
  * range or its folds, unless the lanes are lines. The items of a group share its points, and a barrier follows it. */
 #include "lower/fill.h"
 #include "lower/fold.h"
+#include "lower/gpu/team.h"
 #include "lower/row.h"
 #include "schedule/family.h"
 #include "schedule/repeat/repeat.h"
@@ -24,6 +25,8 @@ static bool prepare(repeat_plan *plan, step *work, ir_ranges *known, ir_map *lin
         work->test = NULL;
         work->ranges.items->hi = work->ranges.items->lo;
     }
+    if (work->entry && !prepare(plan, work->entry, known, lines))
+        work->entry = NULL;
     list_push(c->pool, known, work->ranges.items[0]);
     int kept = 0;
     list_each (inner, work->body)
@@ -118,6 +121,43 @@ static void lower_loops(scope *s, const repeat_plan *plan, step *nest, int level
     lower_end_loop(l, loop);
 }
 
+/* A step with fewer points than the group has items gives each point a team, which shares out its folds. */
+static bool lower_in_teams(scope *s, const repeat_plan *plan, step *nest)
+{
+    launch *l = s->l;
+    call *c = l->c;
+    ir_graph *g = l->g;
+    const ir_range *range = nest->ranges.count ? nest->ranges.items : NULL;
+    int teams = power_of_two_from(call_estimate_points(c, range, nest->ranges.count), 2 * plan->items);
+    if (teams >= plan->items || plan->items % teams || !step_suits_teams(c, nest) ||
+        (range && (nodes_of(c, range->hi, IR_FETCH).count || nodes_of(c, range->lo, IR_FETCH).count)))
+        return false;
+    ir_nodes folds = step_outer_folds(c, nest);
+    team t = {plan->items, plan->items / teams, range && fill_stride(c, folds.items[0], range->index) == 1, .lanes = 1,
+              .vectors = 1};
+    ir_node *slow = l->b->kernel->local_id;
+    ir_node *fast = launch_take_digit(l, &slow, ir_index(g, t.interleaved ? teams : t.size));
+    t.member = t.interleaved ? slow : fast;
+    ir_node *hi = range ? lower(s, range->hi) : ir_index(g, 1);
+    group_statement *loop = lower_loop(l, "first", range ? lower(s, range->lo) : ir_index(g, 0), hi, teams);
+    t.number = ir_add(g, loop->range.index, t.interleaved ? fast : slow);
+    s = scope_inside(s);
+    if (range)
+        scope_bind(s, range->index, t.number);
+    scope *masked = scope_inside(s);
+    masked->mask = ir_lt(g, t.number, hi);
+    t.active = ir_and(g, masked->mask, lower(masked, nest->condition));
+    list_each (fold, folds)
+        team_fold(s, &t, *fold);
+    group_barrier(l->b); /* a fold may have read the point's own target */
+    group_statement *leader = group_if(l->b, ir_and(g, t.active, ir_lt(g, t.member, ir_index(g, 1))));
+    lower_stores(scope_inside(s), nest);
+    group_end_if(l->b, leader, NULL);
+    group_barrier(l->b);
+    lower_end_loop(l, loop);
+    return true;
+}
+
 static void lower_in_group(scope *s, const repeat_plan *plan, step *nest)
 {
     launch *l = s->l;
@@ -169,7 +209,8 @@ static void lower_step(scope *s, const repeat_plan *plan, const step *work)
     step nest = whole_nest(plan, work);
     const ir_range *innermost = nest.ranges.count ? &nest.ranges.items[nest.ranges.count - 1] : NULL;
     if (plan->items > 1) {
-        lower_in_group(s, plan, &nest);
+        if (!lower_in_teams(s, plan, &nest))
+            lower_in_group(s, plan, &nest);
         return;
     }
     /* A step that most lines or rounds sit out should cost them nothing. */
@@ -188,9 +229,13 @@ static void lower_step(scope *s, const repeat_plan *plan, const step *work)
         lower_loops(s, plan, &nest, 0, 1);
     } else {
         nest.stores.items = arena_copy(c->pool, nest.stores.items, (size_t)nest.stores.count, sizeof(step_store));
-        interior_expose_boundaries(c, &nest, innermost->index);
-        row_loop row = {&nest, innermost, plan->lanes, has_fold ? plan->vectors : 1,
-                        .inside = find_interior(c, nest, innermost->index)};
+        bool edges_gather = interior_expose_boundaries(c, &nest, innermost->index);
+        row_loop row = {&nest,
+                        innermost,
+                        plan->lanes,
+                        has_fold ? plan->vectors : 1,
+                        .inside = find_interior(c, nest, innermost->index),
+                        .has_scalar_edges = !has_fold && edges_gather};
         lower_nest(s, nest.ranges.items, nest.ranges.count - 1, lower_row, &row);
     }
     group_end_if(s->l->b, active, NULL);
@@ -211,67 +256,49 @@ static ir_node *lower_test(const scope *s, const repeat_plan *plan, const step *
     return ir_cast(g, IR_BOOL, lower_join_lanes(s->l, any, &flag)[0]);
 }
 
-/* A read of what the round before has stored, which stays in a register instead. */
-typedef struct carried {
-    ir_node *fetch;
-    const step *writer;
-    ir_node *value;
-} carried;
-
-typedef LIST(carried) carried_values;
-
-static bool is_one_point(const step *work)
+static int register_count(const step *repeat)
 {
-    return work->kind != IR_REPEAT && !work->ranges.count && !work->update && ir_is_true(work->condition);
+    return repeat->entry ? repeat->entry->stores.count : 0;
 }
 
-static void find_carried_reads(call *c, const step *repeat, int position, const step_store *store,
-                               carried_values *found)
+static ir_node *lower_register(scope *s, const repeat_plan *plan, ir_node *value)
 {
-    ir_node *round = repeat->ranges.items->index;
-    for (int k = 0; k < repeat->body.count; k++) {
-        if (k != position && step_writes(repeat->body.items[k], store->array))
-            return;
-        list_each (other, repeat->body.items[position]->stores)
-            if (other != store && other->array == store->array)
-                return;
-    }
-    for (int k = 0; k <= position; k++) {
-        ir_nodes fetches =
-            is_one_point(repeat->body.items[k]) ? step_nodes_of(c, repeat->body.items[k], IR_FETCH) : (ir_nodes){0};
-        list_each (fetch, fetches)
-            if ((*fetch)->ref == store->array && ir_is_true((*fetch)->args[1]) &&
-                ir_replace(c->graph, (*fetch)->args[0], round, ir_plus(c->graph, round, 1)) == store->offset)
-                list_push(c->pool, found, (carried){*fetch, repeat->body.items[position], store->value});
-    }
+    return ir_splat(s->l->g, lower(s, value), lower(s, plan->lane)->lanes);
 }
 
-static carried_values find_carried(const repeat_plan *plan, const step *repeat)
+/* The registers, and then the outcome of the test. A repeat with no rounds loads nothing. */
+static ir_node **first_states(const scope *s, const repeat_plan *plan, const step *repeat, ir_node *has_rounds)
 {
-    carried_values found = {0};
-    for (int k = 0; k < repeat->body.count && plan->kind != BLOCK_AS_RANGE && plan->items == 1 && !plan->is_active;
-         k++) {
-        const step *work = repeat->body.items[k];
-        list_each (store, work->stores)
-            if (is_one_point(work) && ir_is_true(store->gate) && node_is_of_indices(plan->c, store->offset))
-                find_carried_reads(plan->c, repeat, k, store, &found);
-    }
-    return found;
-}
-
-static ir_node **first_states(const scope *s, const repeat_plan *plan, const step *repeat, const carried_values *kept)
-{
-    ir_graph *g = s->l->g;
-    const ir_range *range = repeat->ranges.items;
-    ir_node **states = arena_array(g->pool, ir_node *, kept->count + 1);
-    for (int k = 0; k < kept->count; k++) {
-        const ir_node *fetch = kept->items[k].fetch;
-        ir_node *args[] = {ir_replace(g, fetch->args[0], range->index, range->lo), ir_lt(g, range->lo, range->hi)};
-        states[k] = lower(scope_inside(s), ir_opaque(g, IR_FETCH, fetch->type, fetch->ref, 0, args, COUNT_OF(args)));
-    }
+    int count = register_count(repeat);
+    ir_node **states = arena_array(plan->c->pool, ir_node *, count + 1);
+    scope *entry = scope_inside(s);
+    entry->mask = plan->launch->has_tiles ? has_rounds : NULL;
+    for (int k = 0; k < count; k++)
+        states[k] = lower_register(entry, plan, repeat->entry->stores.items[k].value);
     if (repeat->test)
-        states[kept->count] = lower_test(s, plan, repeat->test);
+        states[count] = lower_test(s, plan, repeat->test);
     return states;
+}
+
+/* Lets the step read the registers, sets those that it stores to, and returns what is left of it. */
+static step *use_registers(scope *s, const repeat_plan *plan, const step *repeat, const step *work, ir_node **states)
+{
+    call *c = plan->c;
+    step *rest = step_copy(c, work);
+    int count = register_count(repeat);
+    for (int k = 0; k < count; k++)
+        scope_bind(s, step_fetch(c, repeat->entry->stores.items[k].array, NULL, ir_bool(c->graph, true)), states[k]);
+    rest->stores.count = 0;
+    list_each (store, work->stores) {
+        int k = 0;
+        while (k < count && repeat->entry->stores.items[k].array != store->array)
+            k++;
+        if (k < count)
+            states[k] = lower_register(s, plan, store->value);
+        else
+            rest->stores.items[rest->stores.count++] = *store;
+    }
+    return rest;
 }
 
 static double points_of_round(call *c, const step *repeat)
@@ -293,50 +320,51 @@ static bool moves_windows(const step *work)
     return found;
 }
 
-/* Where there are windows, every item must come to their barriers, and only those with a line do the rest. */
+/* Where there are windows, every item must come to their barriers, and only those with a line do the rest. A barrier
+ * follows that too: otherwise PoCL may merge its test with the next one, and give all items the first one's outcome. */
 static void lower_member(scope *s, const repeat_plan *plan, const step *work)
 {
     group_builder *b = s->l->b;
     repeat_plan own = *plan;
     bool is_shared = plan->is_active && moves_windows(work);
-    if (is_shared && work->kind != IR_REPEAT) {
+    if (is_shared && work->kind != IR_REPEAT)
         own.items = b->kernel->group_size;
-        group_barrier(b);
+    if (plan->kind == BLOCK_IN_LANES && work->kind != IR_REPEAT && work->takes_groups) {
+        own.kind = BLOCK_OF_ONE;
+        own.lanes = plan->window_lanes;
     }
     group_statement *active = group_if(b, plan->is_active && !is_shared ? plan->is_active : ir_bool(s->l->g, true));
     own.is_active = is_shared ? plan->is_active : NULL;
     (work->kind == IR_REPEAT ? lower_rounds : lower_step)(scope_inside(s), &own, work);
     group_end_if(b, active, NULL);
+    if (plan->is_active && !is_shared)
+        group_barrier(b);
 }
 
 static void lower_rounds(scope *s, const repeat_plan *plan, const step *repeat)
 {
     const ir_range *range = repeat->ranges.items;
-    carried_values kept = find_carried(plan, repeat);
-    ir_node *lo = lower(s, range->lo), *hi = lower(s, range->hi), **states = first_states(s, plan, repeat, &kept);
+    int registers = register_count(repeat);
+    ir_node *lo = lower(s, range->lo), *hi = lower(s, range->hi);
+    ir_node **states = first_states(s, plan, repeat, ir_lt(s->l->g, lo, hi));
     group_statement *loop =
-        group_loop(s->l->b, range->index->name, lo, hi, 1, states, kept.count + (repeat->test != NULL));
+        group_loop(s->l->b, range->index->name, lo, hi, 1, states, registers + (repeat->test != NULL));
+    for (int k = 0; k < registers; k++)
+        states[k] = loop->states.items[k];
     if (repeat->test)
-        loop->condition = loop->states.items[kept.count];
+        loop->condition = loop->states.items[registers];
     else if (plan->items == 1 && !plan->is_active && !ir_is_int(hi, 1))
         unroll_if_short(plan, loop, points_of_round(plan->c, repeat));
     scope *round = scope_inside(s);
     scope_bind(round, range->index, loop->range.index);
     list_each (work, repeat->body) {
         scope *own = scope_inside(round);
-        for (int k = 0; k < kept.count; k++)
-            if (kept.items[k].fetch)
-                scope_bind(own, kept.items[k].fetch, loop->states.items[k]);
-        for (int k = 0; k < kept.count; k++) {
-            if (kept.items[k].writer != *work)
-                continue;
-            states[k] = lower(own, kept.items[k].value);
-            kept.items[k].fetch = NULL;
-        }
-        lower_member(own, plan, *work);
+        const step *rest = registers ? use_registers(own, plan, repeat, *work, states) : *work;
+        if (rest->kind == IR_REPEAT || rest->stores.count)
+            lower_member(own, plan, rest);
     }
     if (repeat->test)
-        states[kept.count] = lower_test(round, plan, repeat->test);
+        states[registers] = lower_test(round, plan, repeat->test);
     group_end_loop(s->l->b, loop, states);
 }
 

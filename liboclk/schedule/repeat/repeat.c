@@ -150,12 +150,17 @@ static void lower_in_lanes(const scope *s, const repeat_plan *plan, ir_node *cou
     group_statement *is_whole = group_if(l->b, ir_le(l->g, ir_index(l->g, plan->block), count));
     scope *whole = scope_inside(s), *single = scope_inside(s);
     scope_bind(whole, plan->lane, lower_lanes_from(l, zero, (int)plan->block));
+    if (plan->windows.count) {
+        scope_bind(whole, plan->window_rows, ir_index(l->g, plan->block));
+        scope_bind(single, plan->window_rows, ir_index(l->g, 1));
+    }
     nest_lower(whole, plan);
     group_else(l->b, is_whole, NULL, 0);
     group_statement *loop = lower_loop(l, "lane", zero, count, 1);
     repeat_plan rolled = *plan;
     rolled.private_stages.count = 0;
-    scope_bind(single, plan->lane, loop->range.index);
+    scope_bind(single, plan->first_line, ir_add(l->g, lower(single, plan->first_line), loop->range.index));
+    scope_bind(single, plan->lane, zero);
     nest_lower(single, &rolled);
     lower_end_loop(l, loop);
     group_end_if(l->b, is_whole, NULL);
@@ -195,6 +200,7 @@ static bool choose_cpu_block(repeat_plan *plan, knobs *k)
     if (plan->block == 1)
         return false;
     plan->kind = BLOCK_IN_LANES;
+    plan->window_lanes = plan->lanes;
     plan->lanes = 1;
     return stages_line_bytes(plan, true) * (double)plan->block <= 2 * (double)c->target->cache_bytes;
 }
@@ -208,6 +214,9 @@ static void lower_cpu(call *c, step *work, knobs *k)
     ir_node *total = ranges_points(g, blocks.items, blocks.count);
     int64_t most = blocks.count ? TASKS_FOR_EACH_UNIT * c->target->compute_units : 1;
     add_stages(&plan, ir_index(g, most), copies);
+    if (plan.kind == BLOCK_IN_LANES)
+        windows_add(&plan, (int)plan.block);
+    registers_add(&plan);
     nest_prepare(&plan);
 
     launch *l = launch_begin_tasks(c, "repeat", ir_min(g, total, ir_index(g, most)));
@@ -244,6 +253,7 @@ static void lower_gpu(call *c, step *work, knobs *k)
     add_stages(&plan, owners, plan.items == 1 && stages_line_bytes(&plan, true) <= LARGEST_COPIED_LINE);
     if (plan.items == 1)
         windows_add(&plan, group);
+    registers_add(&plan);
     nest_prepare(&plan);
 
     launch *l = launch_begin(c, "repeat", group, ir_ceildiv(g, total, ir_index(g, group / plan.items)));
@@ -256,7 +266,7 @@ static void lower_gpu(call *c, step *work, knobs *k)
     if (plan.windows.count) {
         plan.is_active = has_line;
         scope_bind(s, plan.item, l->b->kernel->local_id);
-        scope_bind(s, plan.group_line, ir_sub(g, lower(s, plan.first_line), l->b->kernel->local_id));
+        scope_bind(s, plan.group_line, ir_sub(g, owner, l->b->kernel->local_id));
     }
     nest_lower(s, &plan);
     group_end_if(l->b, active, NULL);

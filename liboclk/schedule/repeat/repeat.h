@@ -24,9 +24,10 @@ typedef struct repeat_plan {
     ir_node *first_line, *lane, *owner;
     ir_node *lines_in_block; /* of the one at hand, where it is a range */
     LIST(const step_array *) private_stages;
-    /* Where items have lines of their own, but move their rows together. */
+    /* Where items or lanes have lines of their own, but move their rows together. */
     LIST(const step_array *) windows;
-    ir_node *item, *group_line;
+    ir_node *item, *group_line, *window_rows;
+    int window_lanes;   /* of the vectors that move them on a CPU */
     ir_node *is_active; /* the item has a line; NULL where no other item runs */
     ir_map constants;   /* the small sizes that the launch is specialised for */
 } repeat_plan;
@@ -43,8 +44,14 @@ void stages_undeclare(launch *l);
 
 /* ---- windows.c ---- */
 
-/* Has the items of a group, which each have a line, move the rows that they sweep through local memory. */
+/* Has the items of a group, which each have a line, move the rows that they sweep through local memory. A CPU's
+ * lanes do the same through private memory. */
 void windows_add(repeat_plan *plan, int group);
+
+/* ---- registers.c ---- */
+
+/* Keeps the elements that one round passes to the next in registers. */
+void registers_add(const repeat_plan *plan);
 
 /* ---- nest.c ---- */
 

@@ -14,7 +14,7 @@ enum {
     LEAST_REUSE = 3,         /* accesses of each element that pay for its copies */
     LARGEST_SMALL_SIZE = 32, /* such a size has a class of its own, so a constant for it costs no program */
     CPU_PRIVATE_BYTES = 16 << 10,
-    GPU_PRIVATE_BYTES = 640
+    GPU_PRIVATE_BYTES = 704
 };
 
 typedef struct staged {
@@ -22,6 +22,7 @@ typedef struct staged {
     ir_node *lines[IR_MAX_RANK]; /* the subscript of each axis that runs along the launch's lines */
     ir_node *extents[IR_MAX_RANK];
     double elements, touches; /* of one line */
+    const step *last_reader;  /* the further reads of a single point are usually of registers */
     bool is_local, is_irregular;
     step_array *stage;
 } staged;
@@ -84,7 +85,9 @@ static staged_arrays survey(const repeat_plan *plan, bool copies)
             }
             note_access(plan, &r, &all.items[at], access);
             ir_ranges around = access->read ? nesting_ranges_around(c, &nesting, access->read) : leaf->work->ranges;
-            all.items[at].touches += leaf->runs * call_estimate_points(c, around.items, around.count);
+            bool slides = access->read && !around.count && all.items[at].last_reader == leaf->work;
+            all.items[at].touches += slides ? 0 : leaf->runs * call_estimate_points(c, around.items, around.count);
+            all.items[at].last_reader = access->read ? leaf->work : NULL;
         }
     }
     list_each (each, all) {
@@ -284,7 +287,7 @@ void stages_declare(const repeat_plan *plan, launch *l)
     list_each (each, plan->private_stages)
         declare(l, *each, GROUP_PRIVATE);
     list_each (each, plan->windows)
-        declare(l, *each, GROUP_LOCAL);
+        declare(l, *each, plan->c->style == STYLE_GPU ? GROUP_LOCAL : GROUP_PRIVATE);
 }
 
 void stages_undeclare(launch *l)

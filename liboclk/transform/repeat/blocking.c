@@ -191,7 +191,7 @@ step *repeat_block_folds(const region *r)
         b.size = leaf->work->ranges.count ? BLOCK_ROUNDS : b.size;
     if (r->operations < LEAST_OPERATIONS || call_estimate_points(c, &whole, 1) < (double)(FEWEST_BLOCKS * b.size))
         return NULL;
-    step *inner = step_copy(c, repeat), *blocks = repeat_strip_mine(c, inner, b.size);
+    step *inner = step_copy(c, repeat), *blocks = repeat_strip_mine(c, inner, b.size, NULL);
     ir_ranges host = r->leaves.items->repeats;
     host.count--;
     host.capacity = 0;

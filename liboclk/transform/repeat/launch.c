@@ -17,8 +17,10 @@ enum {
     FEWEST_LAUNCHES_SAVED = 4,
     /* What can be computed in the time of a launch. */
     CORE_OPERATIONS = 1 << 19,
-    GROUP_OPERATIONS = 1 << 15,
+    GROUP_OPERATIONS = 1 << 17,
     ITEM_OPERATIONS = 1 << 8,
+    VECTOR_GAIN = 4,
+    SHORTEST_TEAM_FOLD = 32,
     GROUP_ITEMS = 256,
     GPU_MANY_LINES = 1 << 12,
     BUSY_ITEM_OPERATIONS = 1 << 10, /* of a step, where there are that many lines */
@@ -27,9 +29,42 @@ enum {
     GPU_LARGEST_LAUNCH_LOG2 = 36
 };
 
+bool step_suits_teams(call *c, step *work)
+{
+    ir_nodes folds = step_outer_folds(c, work);
+    list_each (node, folds) {
+        ir_fold fold = ir_fold_of(c->pool, *node);
+        list_each (range, fold.ranges)
+            if (step_varies(c, range->lo, fold.ranges.items, fold.ranges.count) ||
+                step_varies(c, range->hi, fold.ranges.items, fold.ranges.count))
+                return false;
+        if (!fold.op->commutative || call_estimate_points(c, fold.ranges.items, fold.ranges.count) < SHORTEST_TEAM_FOLD)
+            return false;
+    }
+    return folds.count && work->ranges.count <= 1 && !work->update && !work->may_collide &&
+           !nodes_of(c, work->condition, IR_PART).count && !step_nodes_of(c, work, IR_LOOP).count;
+}
+
 bool step_suits_a_group(call *c, step *work)
 {
-    return !work->update && !work->may_collide && step_cost(c, work) <= 2 * ITEM_OPERATIONS;
+    return (!work->update && !work->may_collide && step_cost(c, work) <= 2 * ITEM_OPERATIONS) ||
+           (step_suits_teams(c, work) && step_total_cost(c, work) <= GROUP_OPERATIONS);
+}
+
+/* The operations as a core feels them: those of a step with contiguous stores run in vectors. */
+static double core_operations(const region *r)
+{
+    call *c = r->c;
+    double total = 0;
+    list_each (leaf, r->leaves) {
+        const step_store *store = leaf->work->stores.items;
+        ir_node *offset = step_flat_store(c, store->array, store->subscripts, NULL).offset;
+        bool has_row = false;
+        list_each (range, leaf->work->ranges)
+            has_row |= call_estimate_stride(c, offset, range->index) == 1;
+        total += leaf->runs * step_total_cost(c, leaf->work) / (has_row && !leaf->work->update ? VECTOR_GAIN : 1);
+    }
+    return total;
 }
 
 /* Whether one launch pays. On a GPU, it also decides between an item and a group for each line. */
@@ -39,7 +74,7 @@ static bool pays(const region *r, double lines, bool is_panel, bool *takes_group
     double each = r->operations / r->launches / lines;
     *takes_groups = false;
     if (c->style == STYLE_CPU)
-        return is_panel || lines >= 4 * c->target->compute_units || each * lines <= CORE_OPERATIONS;
+        return is_panel || lines >= 4 * c->target->compute_units || core_operations(r) <= r->launches * CORE_OPERATIONS;
     if (each <= (lines >= GPU_MANY_LINES ? BUSY_ITEM_OPERATIONS : lines > 1 ? ITEM_OPERATIONS : 8))
         return true;
     list_each (leaf, r->leaves)
@@ -131,7 +166,8 @@ static step *launch_lines(launcher *job, const steps *block, int position, int *
         found.count = 0;
         lines = 1;
     }
-    if ((needs_lines && lines < 4 * c->target->compute_units) || !pays(&r, lines, repeat->is_panel, &takes_groups))
+    if ((needs_lines && lines < (c->style == STYLE_GPU ? 1 : 4) * c->target->compute_units) ||
+        !pays(&r, lines, repeat->is_panel, &takes_groups))
         return NULL;
     int64_t cut = repeat->is_panel ? 0 : rounds_for_watchdog(&r, lines, takes_groups);
     int earliest = *first;
@@ -148,7 +184,7 @@ static step *launch_lines(launcher *job, const steps *block, int position, int *
     }
     lines_take_out(&r, &found, launch);
     if (cut) {
-        result = repeat_strip_mine(c, repeat, cut);
+        result = repeat_strip_mine(c, repeat, cut, NULL);
         result->flags = repeat->flags;
         list_push(c->pool, &result->body, repeat);
     }
@@ -191,10 +227,7 @@ static step *try_launch(launcher *job, const steps *block, int position, int *fi
     }
     if (!result && has_work_to_share(job, repeat))
         return NULL;
-    result = result ? result : launch_lines(job, block, position, first, end, false);
-    if (!result)
-        call_explain(job->c, "line %d stays on the host: %s", repeat->line, region_explain_dependence(&r));
-    return result;
+    return result ? result : launch_lines(job, block, position, first, end, false);
 }
 
 static void launch_in_block(launcher *job, steps *block)
@@ -206,6 +239,10 @@ static void launch_in_block(launcher *job, steps *block)
         int first = earliest;
         step *launch = work->kind == IR_REPEAT ? try_launch(job, block, position, &first, &end) : NULL;
         if (work->kind == IR_REPEAT && !launch) {
+            if (job->c->request->explanation && !work->is_recut) {
+                region r = region_of(job->c, &work, 1, &job->repeats);
+                call_explain(job->c, "line %d stays on the host: %s", work->line, region_explain_dependence(&r));
+            }
             list_push(job->c->pool, &job->repeats, work->ranges.items[0]);
             launch_in_block(job, &work->body);
             job->repeats.count--;
@@ -282,7 +319,32 @@ static void block_in(call *c, steps *block, ir_ranges *repeats)
     *block = rewritten;
 }
 
+/* Has each repeat of the block, with all those inside it, take tables by diagonals where that pays. */
+static void take_diagonals(call *c, steps *block, ir_ranges *repeats)
+{
+    steps rewritten = {0};
+    list_each (each, *block) {
+        step *work = *each;
+        steps after = {0};
+        if (work->kind == IR_REPEAT) {
+            repeat_take_diagonals(c, work, repeats);
+            list_push(c->pool, repeats, work->ranges.items[0]);
+            take_diagonals(c, &work->body, repeats);
+            repeats->count--;
+        }
+        if (work->kind == IR_REPEAT && !repeats->count) {
+            region r = region_of(c, each, 1, repeats);
+            repeat_skew_tables(&r, &rewritten, &after);
+        }
+        list_push(c->pool, &rewritten, work);
+        list_each (copy, after)
+            list_push(c->pool, &rewritten, *copy);
+    }
+    *block = rewritten;
+}
+
 void steps_block_repeats(call *c, steps *block)
 {
+    take_diagonals(c, block, &(ir_ranges){0});
     block_in(c, block, &(ir_ranges){0});
 }

@@ -160,6 +160,15 @@ void lines_take_out(const region *r, const dimensions *found, step *launch)
 const char *region_explain_dependence(const region *r)
 {
     call *c = r->c;
+    if (r->leaves.count > REGION_MOST_LEAVES)
+        return "it has too many statements for one launch";
+    list_each (leaf, r->leaves) {
+        list_each (statement, c->named_statements)
+            if (*statement == leaf->work->statement)
+                return arena_format(c->pool, "the setting has a part for line %d", leaf->work->line);
+        if (!runs_well_as_a_nest(c, leaf->work))
+            return arena_format(c->pool, "line %d is faster under a schedule of its own", leaf->work->line);
+    }
     dimensions all = dimensions_of(r, true);
     list_each (along, all) {
         for (int k = 0; k < r->leaves.count; k++) {
@@ -174,5 +183,5 @@ const char *region_explain_dependence(const region *r)
             }
         }
     }
-    return "it has too few independent lines, and its rounds are large enough to share";
+    return "it has too few rounds or independent lines for one launch to pay";
 }

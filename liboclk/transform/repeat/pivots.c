@@ -141,7 +141,7 @@ static step *cut(const region *r, const dimension *along, ir_node *pivot, int64_
     call *c = r->c;
     ir_graph *g = c->graph;
     bool has_before = reaches(r, along, pivot, false), has_after = reaches(r, along, pivot, true);
-    step *panel = r->members.items[0], *blocks = repeat_strip_mine(c, panel, size);
+    step *panel = r->members.items[0], *blocks = repeat_strip_mine(c, panel, size, NULL);
     const ir_range *rounds = panel->ranges.items;
     ir_node *ends[] = {ir_replace(g, pivot, rounds->index, rounds->lo),
                        ir_replace(g, pivot, rounds->index, ir_plus(g, rounds->lo, size - 1))};

@@ -150,14 +150,16 @@ step *repeat_around(call *c, const step *from, const char *role, ir_range range,
     return repeat;
 }
 
-step *repeat_strip_mine(call *c, step *repeat, int64_t rounds)
+step *repeat_strip_mine(call *c, step *repeat, int64_t rounds, ir_node *missing)
 {
     ir_graph *g = c->graph;
     ir_range *range = repeat->ranges.items;
-    ir_node *count = ir_ceildiv(g, ir_sub(g, range->hi, range->lo), ir_index(g, rounds));
+    ir_node *origin = missing ? ir_sub(g, range->lo, missing) : range->lo;
+    ir_node *count = ir_ceildiv(g, ir_sub(g, range->hi, origin), ir_index(g, rounds));
     ir_range blocks = repeat_range(c, arena_format(c->pool, "%s_block", range->index->name), ir_index(g, 0), count);
-    ir_node *first = ir_add(g, range->lo, ir_times(g, blocks.index, rounds));
-    *range = (ir_range){range->index, first, ir_min(g, ir_plus(g, first, rounds), range->hi)};
+    ir_node *first = ir_add(g, origin, ir_times(g, blocks.index, rounds));
+    *range = (ir_range){range->index, missing ? ir_max(g, first, range->lo) : first,
+                        ir_min(g, ir_plus(g, first, rounds), range->hi)};
     call_note_range(c, range);
     repeat->is_recut = true;
     return repeat_around(c, repeat, NULL, blocks, NULL);
@@ -183,4 +185,45 @@ void step_read_slice(call *c, step *work, const step_array *array, const step_ar
     }
     step_substitute(c, work, &moved);
     work->is_recut = true;
+}
+
+/* The subscripts must be the same function of the two indices, but for constants. Two axes then give the distance. */
+access_distance distance_between(call *c, const region_access *store, const region_access *other, ir_node *first,
+                                 ir_node *second)
+{
+    enum { LARGEST_CONSTANT = 1 << 12 };
+    ir_graph *g = c->graph;
+    int64_t by_first[IR_MAX_RANK] = {0}, by_second[IR_MAX_RANK] = {0}, gaps[IR_MAX_RANK] = {0};
+    int count = 0;
+    for (int axis = 0; axis < store->array->rank; axis++) {
+        ir_node *own = store->subscripts[axis];
+        if (ir_is_wild(own) || ir_is_wild(other->subscripts[axis]))
+            continue;
+        ir_node *gap = ir_sub(g, own, other->subscripts[axis]);
+        by_first[count] = index_factor(c, own, first);
+        by_second[count] = index_factor(c, own, second);
+        ir_node *rest =
+            ir_sub(g, own, ir_add(g, ir_times(g, first, by_first[count]), ir_times(g, second, by_second[count])));
+        gaps[count] = gap->value.i;
+        count += gap->op == IR_CONST && call_is_uniform(c, rest) && !ir_depends(g, rest, first) &&
+                 !ir_depends(g, rest, second) &&
+                 fmax(fabs((double)gaps[count]), fmax(fabs((double)by_first[count]), fabs((double)by_second[count]))) <
+                     LARGEST_CONSTANT;
+    }
+    access_distance found = {DISTANCE_UNKNOWN, 0, 0};
+    for (int a = 0; a < count; a++) {
+        if (!by_first[a] && !gaps[a] && by_second[a])
+            found.kind = DISTANCE_ALONG_FIRST;
+        for (int b = 0; b < a; b++) {
+            int64_t determinant = by_first[a] * by_second[b] - by_first[b] * by_second[a];
+            if (!determinant)
+                continue;
+            int64_t along_first = gaps[a] * by_second[b] - gaps[b] * by_second[a];
+            int64_t along_second = by_first[a] * gaps[b] - by_first[b] * gaps[a];
+            if (along_first % determinant || along_second % determinant)
+                return (access_distance){DISTANCE_CONSTANT, 0, 0};
+            return (access_distance){DISTANCE_CONSTANT, along_first / determinant, along_second / determinant};
+        }
+    }
+    return found;
 }

@@ -30,7 +30,7 @@ typedef struct region {
     double launches, operations;
 } region;
 
-enum { REGION_MOST_LEAVES = 24 };
+enum { REGION_MOST_LEAVES = 24, LARGEST_SKEW = 3 };
 
 /* A region with more leaves than the limit is cut short, and must be left alone. */
 region region_of(call *c, step *const *members, int count, const ir_ranges *host_repeats);
@@ -55,11 +55,25 @@ int64_t index_factor(call *c, ir_node *index, ir_node *leaf);
 ir_range repeat_range(call *c, const char *name, ir_node *lo, ir_node *hi);
 /* A repeat that serves the statement of `from`, around one step or, with NULL, none yet. */
 step *repeat_around(call *c, const step *from, const char *role, ir_range range, step *inner);
-/* Cuts a repeat into blocks of so many rounds. Returns a repeat over the blocks, whose body is left empty. */
-step *repeat_strip_mine(call *c, step *repeat, int64_t rounds);
+/* Cuts a repeat into blocks of so many rounds. The first is `missing` rounds short, unless that is NULL. Returns a
+ * repeat over the blocks, whose body is left empty. */
+step *repeat_strip_mine(call *c, step *repeat, int64_t rounds, ir_node *missing);
 
 /* Has the step read slice `which` of `stack` in place of `array`. */
 void step_read_slice(call *c, step *work, const step_array *array, const step_array *stack, ir_node *which);
+
+/* How far apart two points are, along two indices, if one's store touches what the other's access does. */
+typedef struct access_distance {
+    enum {
+        DISTANCE_UNKNOWN,
+        DISTANCE_CONSTANT,   /* also, as 0 and 0, where they never meet */
+        DISTANCE_ALONG_FIRST /* they meet only where the second index is the same */
+    } kind;
+    int64_t first, second;
+} access_distance;
+
+access_distance distance_between(call *c, const region_access *store, const region_access *other, ir_node *first,
+                                 ir_node *second);
 
 /* ---- dimension.c ---- */
 
@@ -106,6 +120,13 @@ void repeat_make_tables(const region *r, steps *block);
 /* Appends the repeat to `block`, with what it needs before and after if it swaps buffers. */
 void repeat_swap_buffers(call *c, step *repeat, const ir_ranges *host_repeats, steps *block);
 
+/* ---- diagonals.c ---- */
+
+/* Turns two nested repeats over single points into one over their diagonals, where no dependence forbids that. */
+void repeat_take_diagonals(call *c, step *repeat, const ir_ranges *host_repeats);
+/* Moves the tables that the rounds go over often, along diagonals, to copies whose rows are those diagonals. */
+void repeat_skew_tables(const region *r, steps *before, steps *after);
+
 /* ---- lines.c ---- */
 
 /* The dimensions along which every point stays in its own line, with the one for vectors last; and how many lines. */
@@ -119,7 +140,9 @@ const char *region_explain_dependence(const region *r);
 
 /* ---- launch.c ---- */
 
-/* Whether the items of a group can share a step's points: they need no atomics, and none has a long fold. */
+/* Whether several items can share the folds of each of its points. */
+bool step_suits_teams(call *c, step *work);
+/* Whether the items of a group can share a step's points: they need no atomics, and no item has a long fold. */
 bool step_suits_a_group(call *c, step *work);
 
 #endif

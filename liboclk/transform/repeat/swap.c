@@ -6,6 +6,8 @@
  *     (b[0, i], b[1, i]) = (x[i], x[i]);
  *     repeat t in T { b[1 - t % 2, i] = f(b[t % 2, i - 1], b[t % 2, i + 1]); }
  *     x[i] = b[T % 2, i];
+ *
+ * The host cannot know how many rounds a `while` runs, so each of its rounds notes which buffer it writes.
  */
 #include "transform/repeat/region.h"
 
@@ -59,6 +61,14 @@ static void store_to_buffer(step_store *store, const step_array *buffers, ir_nod
     store->array = buffers;
 }
 
+static step *note_turn(call *c, const step *writer, const step_array *note, ir_node *which, const char *role)
+{
+    step *work = step_over_array(c, note, writer, role);
+    work->stores.items->value = ir_cast(c->graph, note->type, which);
+    work->is_recut = true;
+    return work;
+}
+
 /* Appends the step that fills the buffers to `before`, and the one that copies the last back to `after`. */
 static void swap(const region *r, const region_leaf *writer, const step_array *array, steps *before, steps *after)
 {
@@ -89,6 +99,12 @@ static void swap(const region *r, const region_leaf *writer, const step_array *a
         store_to_buffer(&fill->stores.items[which], buffers, ir_index(g, which));
     }
     ir_node *last = ir_mod(g, ir_max(g, ir_sub(g, rounds->hi, rounds->lo), ir_index(g, 0)), two);
+    if (repeat->flags) {
+        const step_array *note = step_array_create(c, "turn", IR_I32, NULL, 0);
+        list_push(c->pool, before, note_turn(c, writer->work, note, ir_index(g, 0), "first_turn"));
+        list_push(c->pool, &repeat->body, note_turn(c, writer->work, note, new, "turn"));
+        last = ir_cast(g, IR_INDEX, step_read(c, note, NULL));
+    }
     back->stores.items->value = step_read(c, array, back->stores.items->subscripts);
     step_read_slice(c, back, array, buffers, last);
     list_push(c->pool, before, fill);
@@ -99,7 +115,9 @@ void repeat_swap_buffers(call *c, step *repeat, const ir_ranges *host_repeats, s
 {
     region r = region_of(c, &repeat, 1, host_repeats);
     steps after = {0};
-    bool may_swap = region_is_simple(&r) && call_estimate_points(c, repeat->ranges.items, 1) >= FEWEST_ROUNDS;
+    const ir_range *rounds = repeat->ranges.items;
+    bool may_swap = r.rounds.count == 1 && r.leaves.count <= REGION_MOST_LEAVES && !ir_is_wild(rounds->lo) &&
+                    !ir_is_wild(rounds->hi) && call_estimate_points(c, rounds, 1) >= FEWEST_ROUNDS;
     for (const region_leaf *leaf = r.leaves.items; may_swap && leaf < r.leaves.items + r.leaves.count; leaf++) {
         double points = call_estimate_points(c, leaf->work->ranges.items, leaf->work->ranges.count);
         list_each (store, leaf->work->stores) {

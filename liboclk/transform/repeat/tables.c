@@ -5,7 +5,7 @@
  *     repeat s in S { let from[i in N] = f(s, i);  x[b, i] = g(x[b, from[i]]); }
  *     from[s, i] = f(s, i);  repeat s in S { x[b, i] = g(x[b, from[s, i]]); }
  *
- * Tables are made of `let`s, and of subscripts that divide by a variable. */
+ * Tables are made of `let`s, and of subscripts that divide by what changes with the rounds. */
 #include "transform/repeat/region.h"
 
 enum { LEAST_SHARING = 4 }; /* a round's points for each element of a table, which holds all the rounds */
@@ -74,7 +74,7 @@ static void tabulate_subscript(const region *r, step *work, ir_node *subscript, 
     ir_collect(subscript, &(ir_map){.pool = c->pool}, &nodes);
     bool is_costly = false;
     list_each (node, nodes)
-        is_costly |= (*node)->op >= IR_DIV && (*node)->op <= IR_MOD && (*node)->args[1]->op != IR_CONST &&
+        is_costly |= (*node)->op >= IR_DIV && (*node)->op <= IR_MOD && region_varies(r, (*node)->args[1]) &&
                      !call_is_uniform(c, *node);
     ir_ranges ranges = {0};
     ir_node *place[IR_MAX_RANK] = {this_round(r)};

@@ -7,7 +7,9 @@
  *
  * A GPU splits up to two dimensions so, in four phases, and gives each tile a group. A CPU splits one, into a few large
  * tiles, and sweeps each in boxes that fit its cache. A box leans back by the radius at each step, so all that it reads
- * has been computed by itself or by an earlier box. */
+ * has been computed by itself or by an earlier box.
+ *
+ * Where subscripts wrap around, the first gap has a side at each end of the dimension, and every step takes both. */
 #include "transform/repeat/region.h"
 
 #include <math.h>
@@ -29,6 +31,7 @@ enum {
 typedef struct tiled_dimension {
     dimension along;
     ir_node *lo, *hi;
+    ir_node *period; /* where subscripts wrap around; else NULL */
     double extent;
     int64_t *leans; /* of each leaf, from the round's first */
     int64_t slope;  /* the lean of a whole round */
@@ -39,7 +42,7 @@ typedef struct tiled_dimension {
 typedef LIST(tiled_dimension) tiled_dimensions;
 
 /* How far the leaf's reads of what is written may be from its point; -1 if that is too far, or a store is elsewhere. */
-static int64_t radius_of(const region *r, const region_leaf *leaf, const dimension *along, placement place)
+static int64_t radius_of(const region *r, const region_leaf *leaf, tiled_dimension *dim, placement place)
 {
     ir_graph *g = r->c->graph;
     int64_t radius = 0;
@@ -47,9 +50,14 @@ static int64_t radius_of(const region *r, const region_leaf *leaf, const dimensi
     list_each (access, accesses) {
         if (!region_writes(r, access->array))
             continue;
-        ir_node *position = dimension_position(r->c, along, access);
+        ir_node *position = dimension_position(r->c, &dim->along, access);
         if (!position || !place.position || (!access->read && position != place.position))
             return -1;
+        if (position->op == IR_MOD && access->read && call_is_fixed(r->c, position->args[1]) &&
+            !ir_is_wild(position->args[0]) && (!dim->period || dim->period == position->args[1])) {
+            dim->period = position->args[1];
+            position = position->args[0];
+        }
         ir_node *distance = ir_sub(g, position, place.position);
         while (!ir_is_true(leaf_simplify(r->c, leaf, ir_le(g, distance, ir_index(g, radius)))) ||
                !ir_is_true(leaf_simplify(r->c, leaf, ir_le(g, ir_index(g, -radius), distance))))
@@ -65,7 +73,7 @@ static bool measure(const region *r, tiled_dimension *dim)
     int count = r->leaves.count;
     int64_t radii[REGION_MOST_LEAVES];
     for (int k = 0; k < count; k++)
-        if ((radii[k] = radius_of(r, &r->leaves.items[k], &dim->along, dim->along.places[k])) < 0)
+        if ((radii[k] = radius_of(r, &r->leaves.items[k], dim, dim->along.places[k])) < 0)
             return false;
     dim->leans = arena_array(r->c->pool, int64_t, count);
     for (int k = 0; k < count; k++) {
@@ -74,6 +82,14 @@ static bool measure(const region *r, tiled_dimension *dim)
     }
     if (!dimension_bounds(r, &dim->along, &dim->lo, &dim->hi))
         return false;
+    if (dim->period) {
+        ir_graph *g = r->c->graph;
+        ir_node *fits = ir_and(g, ir_le(g, ir_index(g, 0), dim->lo), ir_le(g, dim->hi, dim->period));
+        if (!call_is_fixed(r->c, fits) || !call_assume(r->c, fits))
+            return false;
+        dim->lo = ir_index(g, 0);
+        dim->hi = dim->period;
+    }
     dim->extent = call_estimate_points(r->c, &(ir_range){NULL, dim->lo, dim->hi}, 1);
     return dim->extent > 2 * LARGEST_RADIUS;
 }
@@ -146,47 +162,75 @@ typedef struct tiler {
     const region *r;
     step *rounds;
     int64_t size;
+    steps *sides;        /* around each leaf */
     steps phases, boxes; /* repeats, outermost first */
     ir_ranges tiles;
 } tiler;
+
+/* A tile of the first phase, or the gap at its start. */
+typedef struct tile_span {
+    ir_node *start, *end;
+    ir_node *is_gap, *wraps; /* NULL where the dimension is not split, or has no period */
+} tile_span;
+
+/* A periodic dimension has no room for a partial tile, so its last one takes what is left. */
+static tile_span split_dimension(tiler *t, const tiled_dimension *dim, ir_node *extent)
+{
+    call *c = t->r->c;
+    ir_graph *g = c->graph;
+    ir_node *zero = ir_index(g, 0), *width = ir_index(g, dim->tile);
+    ir_node *(*divide)(ir_graph *, ir_node *, ir_node *) = dim->period ? ir_floordiv : ir_ceildiv;
+    ir_range phase = repeat_range(c, "phase", zero, ir_index(g, dim->slope ? 2 : 1));
+    list_push(c->pool, &t->phases, repeat_around(c, t->rounds, NULL, phase, NULL));
+    if (c->style == STYLE_CPU) /* the estimate is rounded up, and the tiles should come out even */
+        width = ir_max(g, divide(g, extent, ir_index(g, TILES_FOR_EACH_UNIT * c->target->compute_units)),
+                       ir_index(g, 2 * t->size * dim->slope + 1));
+    ir_range tiles =
+        repeat_range(c, "tile", zero, ir_add(g, divide(g, extent, width), dim->period ? zero : phase.index));
+    list_push(c->pool, &t->tiles, tiles);
+    tile_span span = {ir_add(g, dim->lo, ir_mul(g, tiles.index, width)), .is_gap = ir_lt(g, zero, phase.index)};
+    span.end = ir_add(g, span.start, width);
+    if (dim->period) {
+        span.end = ir_select(g, ir_lt(g, ir_plus(g, tiles.index, 1), tiles.hi), span.end, dim->hi);
+        span.wraps = ir_and(g, span.is_gap, ir_le(g, tiles.index, zero));
+    }
+    return span;
+}
 
 static void cut_dimension(tiler *t, const tiled_dimension *dim)
 {
     call *c = t->r->c;
     ir_graph *g = c->graph;
     const ir_range *rounds = t->rounds->ranges.items;
-    ir_node *zero = ir_index(g, 0), *extent = ir_max(g, ir_sub(g, dim->hi, dim->lo), zero);
-    ir_node *start = dim->lo, *length = ir_plus(g, extent, t->size * dim->slope), *grows = NULL, *width = NULL;
-    if (dim->is_split) {
-        ir_range phase = repeat_range(c, "phase", zero, ir_index(g, dim->slope ? 2 : 1));
-        list_push(c->pool, &t->phases, repeat_around(c, t->rounds, NULL, phase, NULL));
-        grows = ir_lt(g, zero, phase.index);
-        width = ir_index(g, dim->tile);
-        if (c->style == STYLE_CPU) /* the estimate is rounded up, and the tiles should come out even */
-            width = ir_max(g, ir_ceildiv(g, extent, ir_index(g, TILES_FOR_EACH_UNIT * c->target->compute_units)),
-                           ir_index(g, 2 * t->size * dim->slope + 1));
-        ir_range tiles = repeat_range(c, "tile", zero, ir_add(g, ir_ceildiv(g, extent, width), phase.index));
-        list_push(c->pool, &t->tiles, tiles);
-        start = ir_add(g, start, ir_mul(g, tiles.index, width));
-        length = ir_select(g, grows, ir_index(g, 2 * t->size * dim->slope), width);
-    }
-    ir_node *corner = NULL;
-    if (dim->box && dim->extent > 1.5 * (double)dim->box) {
+    ir_node *zero = ir_index(g, 0), *one = ir_index(g, 1), *extent = ir_max(g, ir_sub(g, dim->hi, dim->lo), zero);
+    tile_span span = {dim->lo, .end = ir_add(g, dim->lo, ir_plus(g, extent, t->size * dim->slope))};
+    span = dim->is_split ? split_dimension(t, dim, extent) : span;
+    ir_node *length = ir_sub(g, span.end, span.start), *corner = NULL;
+    if (span.is_gap)
+        length = ir_select(g, span.is_gap, dim->period ? one : ir_index(g, 2 * t->size * dim->slope), length);
+    if (dim->box && dim->extent > 1.5 * (double)dim->box && (dim->is_split || !dim->period)) {
         ir_range boxes = repeat_range(c, "box", zero, ir_ceildiv(g, length, ir_index(g, dim->box)));
         list_push(c->pool, &t->boxes, repeat_around(c, t->rounds, NULL, boxes, NULL));
-        corner = ir_add(g, start, ir_times(g, boxes.index, dim->box));
+        corner = ir_add(g, span.start, ir_times(g, boxes.index, dim->box));
     }
     for (int k = 0; k < t->r->leaves.count; k++) {
         ir_node *lean = ir_plus(g, ir_times(g, ir_sub(g, rounds->index, rounds->lo), dim->slope), dim->leans[k]);
-        ir_node *lo = NULL, *hi = NULL;
-        if (grows) {
-            lo = ir_select(g, grows, ir_sub(g, start, lean), ir_add(g, start, lean));
-            hi = ir_select(g, grows, ir_add(g, start, lean), ir_sub(g, ir_add(g, start, width), lean));
+        ir_node *lo = corner ? ir_sub(g, corner, lean) : NULL, *hi = corner ? ir_plus(g, lo, dim->box) : NULL;
+        ir_node *middle = span.start;
+        if (span.wraps) {
+            ir_range sides = repeat_range(c, "side", zero, ir_select(g, span.wraps, ir_index(g, 2), one));
+            list_push(c->pool, &t->sides[k], repeat_around(c, t->rounds, NULL, sides, NULL));
+            middle = ir_select(g, ir_lt(g, zero, sides.index), dim->hi, middle);
         }
-        if (corner) {
-            ir_node *from = ir_sub(g, corner, lean), *to = ir_plus(g, from, dim->box);
-            lo = lo ? ir_max(g, lo, from) : from;
-            hi = hi ? ir_min(g, hi, to) : to;
+        if (span.is_gap) {
+            ir_range gap = {NULL, ir_sub(g, middle, lean), ir_add(g, middle, lean)};
+            ir_range tile = {NULL, ir_add(g, span.start, lean), ir_sub(g, span.end, lean)};
+            if (corner)
+                tile = (ir_range){NULL, ir_max(g, tile.lo, lo), ir_min(g, tile.hi, hi)};
+            if (corner && !dim->period) /* boxes would take the two sides at different times */
+                gap = (ir_range){NULL, ir_max(g, gap.lo, lo), ir_min(g, gap.hi, hi)};
+            lo = ir_select(g, span.is_gap, gap.lo, tile.lo);
+            hi = ir_select(g, span.is_gap, gap.hi, tile.hi);
         }
         step_restrict(c, t->r->leaves.items[k].work, dim->along.places[k], lo, hi);
     }
@@ -211,9 +255,18 @@ step *repeat_tile_stencil(const region *r)
                .size = !dims.count ? 0 : (c->style == STYLE_GPU ? size_for_gpu : size_for_cpu)(r, &dims)};
     if (t.size < 1 || t.size * r->leaves.count < FEWEST_ROUNDS)
         return NULL;
-    step *blocks = repeat_strip_mine(c, t.rounds, t.size);
+    list_each (dim, dims) {
+        int64_t narrowest = c->style == STYLE_GPU ? dim->tile : 2 * t.size * dim->slope + 1;
+        if (dim->period && dim->is_split &&
+            !call_assume(c, ir_le(c->graph, ir_index(c->graph, narrowest), dim->period)))
+            return NULL;
+    }
+    step *blocks = repeat_strip_mine(c, t.rounds, t.size, NULL);
+    t.sides = arena_array(c->pool, steps, r->leaves.count);
     list_each (dim, dims)
         cut_dimension(&t, dim);
+    for (int k = 0; k < r->leaves.count; k++)
+        t.rounds->body.items[k] = nest(c, &t.sides[k], t.rounds->body.items[k]);
     step *launch = nest(c, &t.boxes, t.rounds);
     launch->lines = t.tiles;
     launch->is_one_launch = launch->has_tiles = launch->takes_groups = true;

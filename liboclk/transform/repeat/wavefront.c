@@ -4,15 +4,12 @@
  * is contiguous, and keeps the last result in a register:
  *
  *     repeat w in W { h[i, w - i] = f(h[i - 1, w - i], h[i, w - i - 1]) for i in ...; }
- *     for each tile of a diagonal: repeat i in its rows { repeat v in its columns { h[i, v] = f(h[i - 1, v], h[i, v -
- * 1]); } }
+ *     for each tile of a diagonal:
+ *         repeat i in its rows { repeat v in its columns { h[i, v] = f(h[i - 1, v], h[i, v - 1]); } }
  */
 #include "transform/repeat/region.h"
 
-#include <math.h>
-
 enum {
-    LARGEST_SKEW = 3,
     LEAST_POINTS = 1 << 12,
     TILES_FOR_EACH_UNIT = 4, /* along each side */
     SMALLEST_CPU_TILE = 192,
@@ -29,45 +26,15 @@ typedef struct wavefront {
     int64_t skew;
 } wavefront;
 
-/* Lowers the skew to what the two accesses allow, or to -1. Their subscripts must be the same function of the round and
- * the row, but for constants. Two axes then give the distance between points that touch one element. */
+/* Lowers the skew to what the two accesses allow, or to -1. Points of one row keep their order. */
 static void allow(wavefront *w, const region_access *store, const region_access *other)
 {
-    call *c = w->c;
-    ir_graph *g = c->graph;
-    int64_t by_round[IR_MAX_RANK] = {0}, by_row[IR_MAX_RANK] = {0}, gaps[IR_MAX_RANK] = {0};
-    int count = 0;
-    for (int axis = 0; axis < store->array->rank; axis++) {
-        ir_node *own = store->subscripts[axis];
-        ir_node *gap =
-            ir_is_wild(own) || ir_is_wild(other->subscripts[axis]) ? own : ir_sub(g, own, other->subscripts[axis]);
-        by_round[count] = index_factor(c, own, w->round);
-        by_row[count] = index_factor(c, own, w->rows.index);
-        ir_node *rest = ir_sub(
-            g, own, ir_add(g, ir_times(g, w->round, by_round[count]), ir_times(g, w->rows.index, by_row[count])));
-        gaps[count] = gap->value.i;
-        count += gap->op == IR_CONST && call_is_uniform(c, rest) && !ir_depends(g, rest, w->round) &&
-                 fmax(fabs((double)gaps[count]), fmax(fabs((double)by_round[count]), fabs((double)by_row[count]))) <
-                     LEAST_POINTS;
-    }
-    for (int a = 0; a < count; a++) {
-        if (!by_round[a] && !gaps[a] && by_row[a]) /* they meet only within a row, which keeps its order */
-            return;
-        for (int b = 0; b < a; b++) {
-            int64_t determinant = by_round[a] * by_row[b] - by_round[b] * by_row[a];
-            if (!determinant)
-                continue;
-            int64_t rounds = gaps[a] * by_row[b] - gaps[b] * by_row[a],
-                    rows = by_round[a] * gaps[b] - by_round[b] * gaps[a];
-            if (rounds % determinant || rows % determinant || !rows)
-                return;
-            w->skew = rounds == 0 || (rounds < 0) != (rows < 0) ? -1
-                      : rounds / rows < w->skew                 ? rounds / rows
-                                                                : w->skew;
-            return;
-        }
-    }
-    w->skew = -1;
+    access_distance found = distance_between(w->c, store, other, w->round, w->rows.index);
+    int64_t rounds = found.first, rows = found.second;
+    if (found.kind == DISTANCE_UNKNOWN || (rows && (rounds == 0 || (rounds < 0) != (rows < 0))))
+        w->skew = -1;
+    else if (rows && rounds / rows < w->skew)
+        w->skew = rounds / rows;
 }
 
 /* Rows are counted by this axis of the first target, upwards or downwards. */
@@ -103,13 +70,21 @@ static bool find_skew(wavefront *w, int axis, int sign)
     return w->skew > 0;
 }
 
-/* Appends indices that are all at least 0 just where `margin` is, with minima and maxima taken apart. */
+/* Appends indices that are all at least 0 just where `margin` is, with minima, maxima and quotients taken apart. */
 static void add_margins(call *c, ir_node *margin, ir_nodes *margins)
 {
     bool is_sum = margin->op == IR_LINEAR;
     for (int k = 0; k < (is_sum ? margin->arg_count : 1) && margins->count < MOST_CLAUSES; k++) {
         ir_node *term = is_sum ? margin->args[k] : margin;
         int64_t factor = is_sum ? margin->factors[k] : 1;
+        if (term->op == IR_FLOORDIV && (factor == 1 || factor == -1) && term->args[1]->op == IR_CONST &&
+            term->args[1]->value.i > 1 && term->args[1]->value.i <= LARGEST_SKEW) {
+            int64_t divisor = term->args[1]->value.i;
+            ir_node *rest = ir_times(c->graph, ir_sub(c->graph, margin, ir_times(c->graph, term, factor)), divisor);
+            ir_node *scaled = ir_add(c->graph, rest, ir_times(c->graph, term->args[0], factor));
+            add_margins(c, ir_plus(c->graph, scaled, factor > 0 ? 0 : divisor - 1), margins);
+            return;
+        }
         if (term->op != (factor > 0 ? IR_MIN : IR_MAX))
             continue;
         for (int side = 0; side < 2; side++)
@@ -259,7 +234,7 @@ step *repeat_tile_wavefront(const region *r)
     }
     const step_array *target = first->stores.items->array;
     ir_node *offset = step_flat_store(c, target, first->stores.items->subscripts, NULL).offset;
-    if (call_estimate_stride(c, offset, first->ranges.items->index) == 1 && first->stores.count == 1)
+    if (call_estimate_stride(c, offset, first->ranges.items->index) == 1)
         return NULL; /* its rounds are rows already, and run in vectors */
     wavefront w = {r, c, .round = r->rounds.items->index};
     for (int is_contiguous = 0; is_contiguous < 2; is_contiguous++) {
