@@ -270,6 +270,32 @@ static void run_more_loops(bench *b)
     run_names(b, names, COUNT_OF(names), 0.6);
 }
 
+static void run_programs(bench *b)
+{
+    static const char *const names[] = {"adi",
+                                        "durbin",
+                                        "doolittle",
+                                        "pivoted_lu",
+                                        "gaussian",
+                                        "nussinov",
+                                        "seidel_points",
+                                        "time_warping",
+                                        "smith_waterman",
+                                        "srad",
+                                        "poisson",
+                                        "wave",
+                                        "red_black",
+                                        "life",
+                                        "converging_jacobi",
+                                        "conjugate_gradient",
+                                        "vertical_advection",
+                                        "binomial",
+                                        "lorenz",
+                                        "bellman_ford",
+                                        "small_cholesky"};
+    run_names(b, names, COUNT_OF(names), 0.6);
+}
+
 static void run_solvers(bench *b)
 {
     static const science_case cases[] = {
@@ -306,6 +332,7 @@ const suite science_suite = {"science", "scientific kernels with no repeat, agai
 const suite loops_suite = {"loops", "stencils, sweeps and dynamic programs, against C with OpenMP", run_loops, 1.1,
                            false};
 const suite more_loops_suite = {"more-loops", "other kernels of those kinds, against C", run_more_loops, 1.1, false};
+const suite programs_suite = {"programs", "whole programs with loops, against C", run_programs, 1.1, false};
 const suite solvers_suite = {
     "solvers", "factorisations, solves, a sort, an FFT and a stencil far larger than the cache", run_solvers, 0, false};
 const suite spellings_suite = {"spellings", "other spellings of the scientific kernels", run_spellings, 0, false};

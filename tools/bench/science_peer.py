@@ -79,7 +79,7 @@ class Call:
                 np.save(words[p.name], array)
         self.assignments = " ".join(f"{name}={value}" for name, value in words.items())
         self.peer = case.peer if callable(case.peer) else self.compile_peer()
-        self.expected = self.results(case.reference or case.peer)
+        self.expected = self.results(case.reference or self.peer)
         self.arguments = self.fresh()
 
     def fresh(self) -> SimpleNamespace:

@@ -1,6 +1,18 @@
 """Scientific kernels after PolyBench, NPBench and Rodinia, written from the mathematics, each with its peer."""
 
-from . import attention, functions, indexed, irregular, points, products, quantised, recurrences, solvers, sweeps
+from . import (
+    attention,
+    functions,
+    indexed,
+    irregular,
+    points,
+    products,
+    programs,
+    quantised,
+    recurrences,
+    solvers,
+    sweeps,
+)
 from .case import CASES, Case
 
 __all__ = [
@@ -12,6 +24,7 @@ __all__ = [
     "irregular",
     "points",
     "products",
+    "programs",
     "quantised",
     "recurrences",
     "solvers",

@@ -20,7 +20,7 @@ class Case:
     make: Function  # from a random generator to the inputs, and to the sizes that no input gives
     peer_name: str
     peer: Function | str
-    reference: Function | None = None  # by default, a Python peer is its own
+    reference: Function | None = None  # by default, the peer
     view: Function | None = None  # picks the part of the outputs that is defined
     tolerance: float = 1e-9  # as a share of an output's largest value
     spellings: dict[str, str] = field(default_factory=dict)
