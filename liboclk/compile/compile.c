@@ -200,6 +200,7 @@ static const struct rewrite {
 } rewrites[] = {
     {"expanding powers", steps_expand_powers},
     {"making indices exact", steps_normalise_indices},
+    {"normalising edges", steps_normalise_edges},
     {"inverting updates", steps_invert_updates},
     {"turning conditions into bounds", steps_normalise_conditions},
     {"pinning products", steps_pin_shared_products},

@@ -24,6 +24,7 @@ static ir_node *lower_interior(scope *s, const row_loop *row, int vectors, ir_no
     int64_t step = (int64_t)row->lanes * vectors;
     ir_node *end = ir_add(g, lo, ir_times(g, ir_floordiv(g, ir_sub(g, hi, lo), ir_index(g, step)), step));
     group_statement *loop = lower_loop(l, row->range->index->name, lo, end, step);
+    loop->unroll = row->unroll;
     scope *trip = scope_inside(s);
     interior_assume(trip, &row->inside);
     scope **scopes = arena_array(l->c->pool, scope *, vectors);
@@ -66,11 +67,28 @@ static void clip_to_condition(scope *s, const row_loop *row, ir_node **lo, ir_no
     }
 }
 
-void row_lower(scope *s, const row_loop *row, ir_node *lo, ir_node *hi)
+/* Covers all of an interior that has a whole vector, and returns where it stops. */
+static ir_node *lower_overlapping(scope *s, const row_loop *row, ir_node *from, ir_node *to)
 {
     launch *l = s->l;
     ir_graph *g = l->g;
-    lower_step_invariants(s, row->work, row->range, 1);
+    ir_node *last = ir_plus(g, to, -row->lanes), *has_vector = ir_le(g, from, last);
+    group_statement *branch = group_if(l->b, has_vector);
+    s = scope_inside(s);
+    interior_assume(s, &row->inside);
+    group_statement *loop = lower_loop(l, row->range->index->name, from, last, row->lanes);
+    loop->unroll = row->unroll;
+    lower_stores(vector_scope(s, row, loop->range.index, NULL), row->work);
+    lower_end_loop(l, loop);
+    lower_stores(vector_scope(s, row, last, NULL), row->work);
+    group_end_if(l->b, branch, NULL);
+    return ir_select(g, has_vector, to, from);
+}
+
+static void lower_any_row(scope *s, const row_loop *row, ir_node *lo, ir_node *hi)
+{
+    launch *l = s->l;
+    ir_graph *g = l->g;
     if (row->inside.tests.count) /* without an interior, vectors may have to start where a stage does */
         clip_to_condition(s, row, &lo, &hi);
     ir_node *from = lo;
@@ -83,8 +101,10 @@ void row_lower(scope *s, const row_loop *row, ir_node *lo, ir_node *hi)
             ir_mod(g, ir_times(g, lower(start, row->work->stores.items[0].offset), -1), ir_index(g, row->lanes));
         from = ir_min(g, ir_add(g, from, past), to);
     }
-    to = lower_interior(s, row, row->vectors, from, to);
-    if (from == lo) {
+    if (row->in_order && from != lo)
+        lower_edge(s, row, lo, from);
+    to = row->overlaps ? lower_overlapping(s, row, from, to) : lower_interior(s, row, row->vectors, from, to);
+    if (row->in_order || from == lo) {
         lower_edge(s, row, to, hi);
         return;
     }
@@ -94,4 +114,23 @@ void row_lower(scope *s, const row_loop *row, ir_node *lo, ir_node *hi)
     ir_node *edge_lo = ir_select(g, before, lo, to);
     lower_edge(scope_inside(s), row, edge_lo, ir_select(g, before, from, hi));
     lower_end_loop(l, sides);
+}
+
+void row_lower(scope *s, const row_loop *row, ir_node *lo, ir_node *hi)
+{
+    launch *l = s->l;
+    ir_graph *g = l->g;
+    lower_step_invariants(s, row->work, row->range, 1);
+    if (!row->usual_length) {
+        lower_any_row(s, row, lo, hi);
+        return;
+    }
+    ir_node *end = ir_plus(g, lo, row->usual_length);
+    group_statement *branch = group_if(l->b, ir_and(g, ir_eq(g, hi, end), interior_covers(s, &row->inside, lo, end)));
+    row_loop whole = *row;
+    whole.unroll = (int)(row->usual_length / row->lanes / row->vectors);
+    lower_interior(scope_inside(s), &whole, row->vectors, lo, end);
+    group_else(l->b, branch, NULL, 0);
+    lower_any_row(scope_inside(s), row, lo, hi);
+    group_end_if(l->b, branch, NULL);
 }

@@ -13,6 +13,10 @@ typedef struct row_loop {
     interior inside;
     bool has_scalar_edges; /* which beat masked vectors that would gather */
     bool aligns;           /* starts the interior on a whole vector of the first store, which streaming needs */
+    bool in_order;         /* so the first edge comes before the interior */
+    bool overlaps; /* points may run twice, so the interior ends with a whole vector that overlaps the one before */
+    int unroll;    /* of the interior's loop */
+    int64_t usual_length; /* if not 0, a row of this many points, all in the interior, gets code with no loop */
     /* If set, called for each vector, where `at` is the index's value in lane 0, to bind what is not from memory. */
     void (*prepare)(scope *s, ir_node *at, void *data);
     void *data;

@@ -33,6 +33,7 @@ library_sources += files(
   'reduce/kept.c',
   'reduce/reduce.c',
   'region.c',
+  'repeat/ahead.c',
   'repeat/nest.c',
   'repeat/registers.c',
   'repeat/repeat.c',

@@ -126,6 +126,27 @@ static void solve(meeting *m)
     }
 }
 
+/* Whether the difference is never a multiple of some modulus in it, as between the colours of a red-black sweep. */
+static bool has_remainder(ir_graph *g, ir_node *difference)
+{
+    for (int k = 0; difference->op == IR_LINEAR && k < difference->arg_count; k++) {
+        ir_node *modulus = difference->args[k]->op == IR_MOD ? difference->args[k]->args[1] : NULL;
+        if (!modulus || modulus->op != IR_CONST || modulus->value.i < 2)
+            continue;
+        ir_node *congruent = difference;
+        for (int other = 0; other < difference->arg_count; other++) {
+            ir_node *term = difference->args[other];
+            if (term->op == IR_MOD && term->args[1] == modulus)
+                congruent =
+                    ir_add(g, congruent, ir_times(g, ir_sub(g, term->args[0], term), difference->factors[other]));
+        }
+        ir_node *remainder = ir_is_wild(congruent) ? congruent : ir_mod(g, congruent, modulus);
+        if (remainder->op == IR_CONST && remainder->value.i)
+            return true;
+    }
+    return false;
+}
+
 bool dependence_may_meet(const dependence_reader *reader, ir_node *const *subscripts, const step *writer,
                          const step_store *store)
 {
@@ -133,8 +154,11 @@ bool dependence_may_meet(const dependence_reader *reader, ir_node *const *subscr
     ir_graph *g = c->graph;
     meeting m = pose(c, subscripts, writer, store);
     solve(&m);
-    list_each (difference, m.differences)
+    list_each (difference, m.differences) {
+        if (has_remainder(g, *difference))
+            return false;
         list_push(c->pool, &m.conditions, ir_eq(g, *difference, ir_index(g, 0)));
+    }
     const ir_facts *known = dependence_facts(reader, subscripts, store->array->rank);
     list_each (condition, m.conditions) {
         if (ir_proves(g, known, ir_not(g, *condition)))

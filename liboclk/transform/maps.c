@@ -95,8 +95,19 @@ static bool shares_data(call *c, step *first, step *second)
     return false;
 }
 
-/* Neither may read its own target at other points, either, since the copy that it needs would then be of the wrong
- * time. */
+/* Whether `second` only copies a `let` of `first` to its place, as at the end of a time step. */
+static bool commits_a_let(const step *first, const step *second)
+{
+    const ir_node *value = second->stores.items->value;
+    list_each (store, first->stores)
+        if (second->stores.count == 1 && value->op == IR_READ && store->array->is_let &&
+            is_same_element(store, value->ref, value->args))
+            return true;
+    return false;
+}
+
+/* Neither may read a target at other points, which would need a copy. The exception is the end of a time step, where
+ * that copy replaces the `let`, and the rounds can often swap buffers instead. */
 static bool can_fuse(call *c, step *first, step *second, const ir_ranges *repeats)
 {
     if (first->stores.count + second->stores.count > MOST_STORES || !shares_data(c, first, second) ||
@@ -107,6 +118,8 @@ static bool can_fuse(call *c, step *first, step *second, const ir_ranges *repeat
         if (!stays_at_its_point(&points, store->array, store->subscripts, first) ||
             innermost_index(c, second, store) != innermost_index(c, first, first->stores.items))
             return false;
+    if (repeats->count && commits_a_let(first, second))
+        return true;
     return reads_stay_at_their_points(c, second, first, repeats) &&
            reads_stay_at_their_points(c, first, second, repeats) &&
            reads_stay_at_their_points(c, first, first, repeats) &&

@@ -8,6 +8,7 @@ library_sources += files(
   'factors.c',
   'flatten.c',
   'folds.c',
+  'edges.c',
   'fuse.c',
   'guards.c',
   'halos.c',

@@ -8,6 +8,8 @@
 
 /* Makes quotients, remainders and bit fields of indices exact index arithmetic, however they are spelt. */
 void steps_normalise_indices(call *c, steps *block);
+/* Makes subscripts that choose at an array's ends periodic or clamped. */
+void steps_normalise_edges(call *c, steps *block);
 /* Turns affine conditions into bounds, and clamped windows into plain ranges with a condition. */
 void steps_normalise_conditions(call *c, steps *block);
 /* The same for the folds of one step. */

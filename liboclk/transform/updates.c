@@ -26,6 +26,27 @@ static bool every_store_tells_apart(call *c, const step *work, ir_node *index)
     return true;
 }
 
+/* The same for a row whose start moves with the indices `apart`, as a colour's does in a red-black sweep. */
+static bool is_staggered_row(call *c, const step *work, const ir_range *range, const ir_ranges *apart)
+{
+    const step_store *store = work->stores.items;
+    if (work->stores.count > 1 || !store->array || !step_varies(c, range->hi, apart->items, apart->count))
+        return false;
+    for (int axis = 0; axis < store->array->rank; axis++) {
+        ir_node *subscript = store->subscripts[axis], *factor, *rest;
+        if (!ir_split_linear(c->graph, subscript, range->index, &factor, &rest) || factor->op != IR_CONST ||
+            factor->value.i < 2 || !node_is_of_indices(c, rest))
+            continue;
+        ir_nodes indices = step_free_variables(c, rest);
+        bool is_known = true;
+        list_each (index, indices)
+            is_known &= step_range_position(apart, *index) >= 0;
+        if (is_known)
+            return true;
+    }
+    return false;
+}
+
 /* Two stores to one array are apart if they have different constants on some axis, as complex parts do. */
 static bool stores_may_meet(const step *work)
 {
@@ -159,7 +180,10 @@ static void push_assignment(call *c, step *work, steps *block)
     list_each (range, work->ranges) {
         bool independent = !step_varies(c, range->lo, others.items, others.count) &&
                            !step_varies(c, range->hi, others.items, others.count);
-        if (independent && every_store_tells_apart(c, work, range->index))
+        bool is_apart = independent && every_store_tells_apart(c, work, range->index);
+        if (independent && !is_apart && is_staggered_row(c, work, range, &kept))
+            is_apart = work->is_recut = true;
+        if (is_apart)
             list_push(c->pool, &kept, *range);
         else
             list_push(c->pool, &others, *range);

@@ -27,6 +27,15 @@ def direction(dice, index, extent):
     return f"repeat {index} in " + dice.pick([extent, f"1..{extent}", f"{extent} - 1..-1 step -1"])
 
 
+def edge(dice, i, n):
+    """A boundary condition as a choice of subscripts, or something like one."""
+    if dice.chance(0.5):
+        test = dice.pick([f"{i} == 0", f"{i} < 1", f"{i} == 1", f"{i} < 2"])
+        return f"{test} ? {dice.pick([f'{n} - 1', '0', i, '1', f'{i} - 1 + {n}'])} : {i} - 1"
+    test = dice.pick([f"{i} + 1 < {n}", f"{i} != {n} - 1", f"{i} + 2 < {n}"])
+    return f"{test} ? {i} + 1 : {dice.pick(['0', i, f'{n} - 1', f'{n} - 2'])}"
+
+
 def stencil(dice, a, b, x):
     wraps = {extent: (dice / extent).chance(0.3) for extent in "MN"}
 
@@ -34,19 +43,27 @@ def stencil(dice, a, b, x):
         moved = spoiled(branch, near(branch, index), extent)
         if wraps[extent] and branch.chance(0.8):
             return f"mod({moved}, {extent}{' - 1' * branch.chance(0.06)})"
+        if (branch / "choice").chance(0.25):
+            return edge(branch / "choice", index, extent)
         return branch.pick([moved, moved, moved, f"clamp({moved}, 0, {extent} - 1)"])
 
     test = f" while {a}[1, 2] % 7 != 0" * dice.chance(0.15)
     yield f"repeat t in {dice.pick(['12', '2', '37', '3..20', 'min(M, 70)'])}{test} {{"
+    colours = (dice / "colours").pick(["", "", "", "2", "1..4"])
+    yield f"repeat c in {colours} {{" if colours else "let c = 0;"
     for k in range(dice.between(1, 3)):
         branch = dice / k
         source = branch.pick([a, b])
         terms = [f"{source}[{place(branch / n, 'i', 'M')}, {place(branch / n, 'j', 'N')}]" for n in range(3)]
-        tail = branch.pick(["", " for i in 1..M - 1, j in 1..N - 1", " for j in N, i in t..M", " if (i + j + t) % 2"])
+        tail = branch.pick(
+            ["", " for i in 1..M - 1, j in 1..N - 1", " for j in N, i in t..M", " if (i + j + t + c) % 2"]
+        )
         yield f"{branch.pick([a, b])}[i, j] = {mixed(terms)} + {x}[i, j] + i32(t){tail};"
         if branch.chance(0.2):
             yield f"{a}[0, j] = {a}[{branch.pick(['1', '2', 'M - 1'])}, j];"
-    yield "}"
+        if (branch / "small").chance(0.2):
+            yield f"{b}[i, N - 1] = {a}[i, N - 2] + 1; {a}[1, 2] += i32(sum({b}[2, j] for j in N));"
+    yield "}}" if colours else "}"
 
 
 def sweep(dice, a, b, x):
@@ -160,6 +177,39 @@ def block(dice, a, b, x):
     yield "}"
 
 
+def leapfrog(dice, a, b, x):
+    """The new values wait in `let`s until all have been computed."""
+    yield f"repeat t in {dice.pick([2, 9, 24])} {{"
+    span = dice.pick(["i in M, j in N", "i in 1..M - 1, j in 1..N - 1"])
+    for name in "pq":
+        terms = [
+            f"{each.pick([a, b, x])}[{near(each, 'i')}, {near(each, 'j')}]"
+            for each in (dice / name / 0, dice / name / 1)
+        ]
+        yield f"let {name}[{span}] = {mixed(terms)};"
+    for k, target in enumerate([a, b, a][: dice.between(2, 3)]):
+        source = (dice / k).pick(["p", "q", "p", "q", a, b])
+        yield f"{target}[i, j] = {source}[{spoiled(dice / k, 'i', 'M')}, j] for {span};"
+    yield "}"
+
+
+def tree(dice, a, b, x):
+    """Each row shrinks in place, and usually reads only ahead."""
+    terms = [f"{a}[{spoiled(dice / n, 'i', 'M')}, {near(dice / n, 'j', (0, 1, 1, 2, 5, 9, -1))}]" for n in range(2)]
+    yield f"repeat t in {dice.pick(['9', 'min(N, 40)'])} {{"
+    yield f"{a}[i, j] = {mixed(terms)} + {x}[i, {near(dice, 'j')}] for i in M, j in {dice.pick(['N - t', 't..N'])};"
+    yield "}"
+
+
+def colours(dice, a, b, x):
+    """A sweep over every second or third point of each row."""
+    stride = dice.pick([2, 2, 3])
+    terms = [f"{a}[{near(dice / n, 'i')}, {near(dice / n, 'j')}]" for n in range(2)]
+    yield f"repeat t in 9 {{ repeat c in {stride} {{"
+    yield f"{a}[i, j] += {mixed(terms)} for i in M, j in (i + c) % {dice.pick([2, stride])}..N step {stride};"
+    yield "}}"
+
+
 def butterfly(dice, a, b, x):
     partner = dice.pick(["j ^ h", "j / (2 * h) * h + j % h", "(j + 1) ^ (h + 1)"])
     yield f"repeat s in {dice.pick(['5', '1..7'])} {{"
@@ -168,7 +218,20 @@ def butterfly(dice, a, b, x):
     yield "}"
 
 
-KINDS = [stencil, sweep, wavefront, table, intervals, elimination, substitution, block, butterfly]
+KINDS = [
+    stencil,
+    sweep,
+    wavefront,
+    table,
+    intervals,
+    elimination,
+    substitution,
+    block,
+    leapfrog,
+    tree,
+    colours,
+    butterfly,
+]
 
 
 def make_loops(program, dice):

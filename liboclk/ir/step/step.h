@@ -63,10 +63,13 @@ typedef struct step {
     struct step *entry;      /* of a repeat in one launch: its stores give the registers their first values */
     const step_array *gate;  /* of one on the host: its launches do nothing while this one element is 0 */
     bool sets_gate;          /* so the step runs even then */
+    bool serves_swap;        /* it is of a repeat's own statement: see transform/repeat/swap.c */
     bool is_panel;           /* a repeat over a block of pivots, which is too narrow to share */
     bool is_one_launch;      /* a repeat whose rounds run on the device: see transform/repeat/launch.c */
     ir_ranges lines; /* of such a repeat: the indices that run in parallel around it, with slots as a repeat's has */
     ir_ranges host_repeats;           /* around it, once the steps are flat */
+    bool reads_ahead;                 /* of a step in such a repeat: its points must run in order */
+    bool is_idempotent;               /* of a step in such a repeat: a point may run twice */
     bool has_tiles;                   /* its lines are tiles, and not lines of its arrays */
     bool takes_groups;                /* on a GPU, the items of a group share its points */
     LIST(const step_array *) locals;  /* the arrays that no other launch needs */

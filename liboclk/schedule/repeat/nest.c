@@ -7,7 +7,15 @@
 #include "schedule/family.h"
 #include "schedule/repeat/repeat.h"
 
-enum { LONGEST_UNROLLED = 8, MOST_UNROLLED_POINTS = 64, GPU_MOST_UNROLLED_POINTS = 1024 };
+enum {
+    LONGEST_UNROLLED = 8,
+    MOST_UNROLLED_POINTS = 1024,
+    MOST_UNROLLED_VECTORS = 8,
+    LONG_ROW_VECTORS = 8,
+    ROW_UNROLL = 4,
+    CHEAP_POINT = 8,  /* operations, beside which a loop's own count */
+    COSTLY_POINT = 32 /* beside which masks do not */
+};
 
 /* Returns whether anything is left of it. */
 static bool prepare(repeat_plan *plan, step *work, ir_ranges *known, ir_map *lines)
@@ -17,6 +25,10 @@ static bool prepare(repeat_plan *plan, step *work, ir_ranges *known, ir_map *lin
     if (work->kind != IR_REPEAT) {
         if (step_does_nothing(work))
             return false;
+        work->is_idempotent = !work->reads_ahead;
+        ir_nodes reads = step_all_reads(c, work);
+        list_each (read, reads)
+            work->is_idempotent &= !step_reads_own_element(work, *read);
         step_flatten(c, work, known);
         step_substitute(c, work, &plan->constants);
         return true;
@@ -90,8 +102,7 @@ static void lower_point(scope *s, void *data)
 static void unroll_if_short(const repeat_plan *plan, group_statement *loop, double inner_points)
 {
     ir_node *trips = ir_sub(plan->c->graph, loop->range.hi, loop->range.lo);
-    double most = plan->c->style == STYLE_GPU ? GPU_MOST_UNROLLED_POINTS : MOST_UNROLLED_POINTS;
-    if (trips->op == IR_CONST && trips->value.i > 0 && (double)trips->value.i * inner_points <= most &&
+    if (trips->op == IR_CONST && trips->value.i > 0 && (double)trips->value.i * inner_points <= MOST_UNROLLED_POINTS &&
         (trips->value.i <= LONGEST_UNROLLED || plan->c->style == STYLE_GPU) && plan->private_stages.count)
         loop->unroll = (int)trips->value.i;
 }
@@ -203,6 +214,21 @@ static interior find_interior(call *c, step nest, ir_node *index)
     return interior_find(c, &nest, index);
 }
 
+/* A narrow block of lines is a short row that runs many times. In a long row, the loop and its end may cost the most.
+ */
+static void shape_row(const repeat_plan *plan, row_loop *row, bool has_fold)
+{
+    call *c = plan->c;
+    if (row->range->index == plan->lane && plan->block <= (int64_t)MOST_UNROLLED_VECTORS * plan->lanes &&
+        plan->block % ((int64_t)row->lanes * row->vectors) == 0 && row->work->ranges.count > 1) {
+        row->usual_length = plan->block;
+    } else if (!has_fold && call_estimate_points(c, row->range, 1) >= LONG_ROW_VECTORS * plan->lanes) {
+        double cost = step_cost(c, row->work);
+        row->unroll = cost <= CHEAP_POINT ? ROW_UNROLL : 0;
+        row->overlaps = row->work->is_idempotent && cost <= COSTLY_POINT;
+    }
+}
+
 static void lower_step(scope *s, const repeat_plan *plan, const step *work)
 {
     call *c = plan->c;
@@ -236,6 +262,8 @@ static void lower_step(scope *s, const repeat_plan *plan, const step *work)
                         has_fold ? plan->vectors : 1,
                         .inside = find_interior(c, nest, innermost->index),
                         .has_scalar_edges = !has_fold && edges_gather};
+        row.in_order = work->reads_ahead;
+        shape_row(plan, &row, has_fold);
         lower_nest(s, nest.ranges.items, nest.ranges.count - 1, lower_row, &row);
     }
     group_end_if(s->l->b, active, NULL);
@@ -289,6 +317,9 @@ static step *use_registers(scope *s, const repeat_plan *plan, const step *repeat
     for (int k = 0; k < count; k++)
         scope_bind(s, step_fetch(c, repeat->entry->stores.items[k].array, NULL, ir_bool(c->graph, true)), states[k]);
     rest->stores.count = 0;
+    list_each (store, work->stores) /* outside any branch, so that memory and its register share the value */
+        if (ir_is_true(work->condition))
+            lower(s, store->value);
     list_each (store, work->stores) {
         int k = 0;
         while (k < count && repeat->entry->stores.items[k].array != store->array)

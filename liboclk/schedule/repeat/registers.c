@@ -116,7 +116,7 @@ static bool find_track(const replacer *r, const point_access *first, track *foun
     return true;
 }
 
-/* Loading again costs little, unless the lanes gather. A tile must load nothing that its points do not, since another
+/* A tile must load nothing that its points do not, since another
  * tile may be writing there. */
 static bool is_worth_registers(const replacer *r, const track *each)
 {
@@ -132,7 +132,7 @@ static bool is_worth_registers(const replacer *r, const track *each)
     if (!reads || ir_load_type(type) != type || r->repeat->entry->stores.count + span > MOST_REGISTERS ||
         (r->plan->launch->has_tiles && touched != (1U << span) - 1))
         return false;
-    return !each->moves || (span > 1 && (each->is_stored || r->plan->kind == BLOCK_IN_LANES));
+    return !each->moves || span > 1;
 }
 
 static void assign(call *c, step *work, const step_array *target, ir_node *value)

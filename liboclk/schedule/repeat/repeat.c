@@ -20,7 +20,8 @@ enum {
     LARGEST_BLOCK = 1 << 24,
     SHORTEST_ROW = 24,          /* that fills its own vectors well enough */
     LARGEST_COPIED_LINE = 1024, /* bytes, on a GPU */
-    TASKS_FOR_EACH_UNIT = 8
+    TASKS_FOR_EACH_UNIT = 8,
+    RUNS_FOR_EACH_TASK = 4
 };
 
 static verdict judge(call *c, step *work)
@@ -178,6 +179,11 @@ static int64_t contiguous_block(const repeat_plan *plan, const survey *found)
     return round_up((int64_t)fmax(fmin(most, LONGEST_BLOCK) - (double)trip + 1, 1), trip);
 }
 
+static bool block_fits_cache(const repeat_plan *plan)
+{
+    return stages_line_bytes(plan, true) * (double)plan->block <= 2 * (double)plan->c->target->cache_bytes;
+}
+
 /* Returns whether arrays should be copied to stages. */
 static bool choose_cpu_block(repeat_plan *plan, knobs *k)
 {
@@ -191,7 +197,7 @@ static bool choose_cpu_block(repeat_plan *plan, knobs *k)
     if (2 * found.along_lines > found.all) {
         plan->block = knob_number(k, "points", 1, contiguous_block(plan, &found), (ir_interval){1, LARGEST_BLOCK});
         plan->kind = plan->block > 1 ? BLOCK_AS_RANGE : BLOCK_OF_ONE;
-        return false;
+        return plan->block > 1 && found.has_ranges && block_fits_cache(plan);
     }
     /* With one point in a round, a second vector hides the latency of the first. */
     int64_t wanted =
@@ -202,13 +208,15 @@ static bool choose_cpu_block(repeat_plan *plan, knobs *k)
     plan->kind = BLOCK_IN_LANES;
     plan->window_lanes = plan->lanes;
     plan->lanes = 1;
-    return stages_line_bytes(plan, true) * (double)plan->block <= 2 * (double)c->target->cache_bytes;
+    return block_fits_cache(plan);
 }
 
 static void lower_cpu(call *c, step *work, knobs *k)
 {
     ir_graph *g = c->graph;
     repeat_plan plan = start_plan(c, work);
+    if (!work->has_tiles)
+        ahead_drop_copies(c, work);
     bool copies = choose_cpu_block(&plan, k);
     ir_ranges blocks = block_ranges(&plan);
     ir_node *total = ranges_points(g, blocks.items, blocks.count);
@@ -223,9 +231,15 @@ static void lower_cpu(call *c, step *work, knobs *k)
     l->fold_lanes = plan.lanes;
     l->fold_vectors = plan.vectors;
     stages_declare(&plan, l);
-    /* Blocks of a triangle differ in their work, so a task takes every so many of them. */
-    group_statement *loop = lower_loop(
-        l, "block", l->task, launch_uniform(l, "total", ir_min(g, total, ir_index(g, INT64_C(1) << 62))), most);
+    /* Blocks of a triangle differ in their work, so a task takes several short runs of them. */
+    total = ir_min(g, total, ir_index(g, INT64_C(1) << 62));
+    ir_node *run = ir_max(g, ir_floordiv(g, total, ir_index(g, most * RUNS_FOR_EACH_TASK)), ir_index(g, 1));
+    ir_node *runs = launch_uniform(l, "runs", ir_ceildiv(g, total, run));
+    run = launch_uniform(l, "run", run);
+    group_statement *outer = lower_loop(l, "run", l->task, runs, most);
+    ir_node *first = ir_mul(g, outer->range.index, run);
+    group_statement *loop =
+        lower_loop(l, "block", first, ir_min(g, ir_add(g, first, run), launch_uniform(l, "total", total)), 1);
     scope *s = scope_root(l);
     plan.lines_in_block = bind_block(s, &plan, &blocks, loop->range.index, l->task);
     if (plan.kind == BLOCK_IN_LANES)
@@ -233,6 +247,7 @@ static void lower_cpu(call *c, step *work, knobs *k)
     else
         nest_lower(s, &plan);
     lower_end_loop(l, loop);
+    lower_end_loop(l, outer);
     stages_undeclare(l);
     launch_end(l);
 }

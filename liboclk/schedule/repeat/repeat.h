@@ -32,6 +32,11 @@ typedef struct repeat_plan {
     ir_map constants;   /* the small sizes that the launch is specialised for */
 } repeat_plan;
 
+/* ---- ahead.c ---- */
+
+/* Only where one item has a line's steps to itself. */
+void ahead_drop_copies(call *c, step *repeat);
+
 /* ---- stages.c ---- */
 
 /* The bytes of one line of all that the launch would stage. */

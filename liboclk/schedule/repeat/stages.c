@@ -11,8 +11,9 @@
 #include <string.h>
 
 enum {
-    LEAST_REUSE = 3,         /* accesses of each element that pay for its copies */
-    LARGEST_SMALL_SIZE = 32, /* such a size has a class of its own, so a constant for it costs no program */
+    LEAST_REUSE = 3,             /* accesses of each element that pay for its copies */
+    LEAST_CONTIGUOUS_REUSE = 16, /* the same where the lines are side by side already, and only their rows are apart */
+    LARGEST_SMALL_SIZE = 32,     /* such a size has a class of its own, so a constant for it costs no program */
     CPU_PRIVATE_BYTES = 16 << 10,
     GPU_PRIVATE_BYTES = 704
 };
@@ -71,6 +72,7 @@ static staged_arrays survey(const repeat_plan *plan, bool copies)
 {
     call *c = plan->c;
     region r = region_of(c, &plan->launch, 1, &plan->launch->host_repeats);
+    double least_reuse = plan->kind == BLOCK_AS_RANGE ? LEAST_CONTIGUOUS_REUSE : LEAST_REUSE;
     staged_arrays all = {0}, chosen = {0};
     list_each (leaf, r.leaves) {
         step_nesting nesting = step_find_nesting(c, leaf->work);
@@ -94,7 +96,7 @@ static staged_arrays survey(const repeat_plan *plan, bool copies)
         each->elements = 1;
         for (int axis = 0; axis < each->array->rank; axis++)
             each->elements *= each->lines[axis] ? 1 : (double)call_estimate(c, each->extents[axis], 1);
-        bool is_reused = copies && plan->launch->lines.count && each->touches >= LEAST_REUSE * each->elements;
+        bool is_reused = copies && plan->launch->lines.count && each->touches >= least_reuse * each->elements;
         if (!each->is_irregular && each->array->rank + 2 <= IR_MAX_RANK && !each->array->is_empty &&
             (each->is_local || is_reused))
             list_push(c->pool, &chosen, *each);
@@ -193,7 +195,7 @@ static void redirect(const repeat_plan *plan, const region_leaf *leaf, const sta
     ir_map moved = {.pool = c->pool};
     ir_nodes reads = step_all_reads(c, leaf->work);
     list_each (read, reads) {
-        ir_node *subscripts[IR_MAX_RANK];
+        ir_node *subscripts[IR_MAX_RANK] = {0};
         for (int axis = 0; (*read)->ref == each->array && axis < (*read)->arg_count; axis++)
             subscripts[axis] = ir_substitute(c->graph, (*read)->args[axis], &moved);
         if ((*read)->ref == each->array)

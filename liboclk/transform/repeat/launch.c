@@ -16,10 +16,13 @@
 enum {
     FEWEST_LAUNCHES_SAVED = 4,
     /* What can be computed in the time of a launch. */
-    CORE_OPERATIONS = 1 << 19,
+    CORE_OPERATIONS = 1 << 18,
+    SMALL_CPU_STEP = 1 << 16,
+    SMALL_GPU_STEP = 1 << 13,
     GROUP_OPERATIONS = 1 << 17,
     ITEM_OPERATIONS = 1 << 8,
     VECTOR_GAIN = 4,
+    MOST_COALESCED = 4,
     SHORTEST_TEAM_FOLD = 32,
     GROUP_ITEMS = 256,
     GPU_MANY_LINES = 1 << 12,
@@ -51,20 +54,27 @@ bool step_suits_a_group(call *c, step *work)
            (step_suits_teams(c, work) && step_total_cost(c, work) <= GROUP_OPERATIONS);
 }
 
-/* The operations as a core feels them: those of a step with contiguous stores run in vectors. */
-static double core_operations(const region *r)
+/* Whether one task for all the rounds beats launches that the cores share. Small steps would share a launch anyway.
+ * Steps with contiguous stores run in vectors. */
+static bool suits_one_task(const region *r)
 {
     call *c = r->c;
-    double total = 0;
+    double total = 0, launches = 0;
+    bool was_small = false;
     list_each (leaf, r->leaves) {
         const step_store *store = leaf->work->stores.items;
         ir_node *offset = step_flat_store(c, store->array, store->subscripts, NULL).offset;
+        ir_nodes nodes = step_nodes(c, leaf->work);
         bool has_row = false;
         list_each (range, leaf->work->ranges)
-            has_row |= call_estimate_stride(c, offset, range->index) == 1;
-        total += leaf->runs * step_total_cost(c, leaf->work) / (has_row && !leaf->work->update ? VECTOR_GAIN : 1);
+            has_row |=
+                call_estimate_stride(c, offset, range->index) == 1 && nodes_can_vectorize(c, &nodes, range->index);
+        double own = step_total_cost(c, leaf->work);
+        total += leaf->runs * own / (has_row && !leaf->work->update ? VECTOR_GAIN : 1);
+        launches += was_small && own <= SMALL_CPU_STEP && r->rounds.count == 1 ? 0 : leaf->runs;
+        was_small = own <= SMALL_CPU_STEP;
     }
-    return total;
+    return total <= launches * CORE_OPERATIONS;
 }
 
 /* Whether one launch pays. On a GPU, it also decides between an item and a group for each line. */
@@ -74,7 +84,7 @@ static bool pays(const region *r, double lines, bool is_panel, bool *takes_group
     double each = r->operations / r->launches / lines;
     *takes_groups = false;
     if (c->style == STYLE_CPU)
-        return is_panel || lines >= 4 * c->target->compute_units || core_operations(r) <= r->launches * CORE_OPERATIONS;
+        return is_panel || lines >= 4 * c->target->compute_units || suits_one_task(r);
     if (each <= (lines >= GPU_MANY_LINES ? BUSY_ITEM_OPERATIONS : lines > 1 ? ITEM_OPERATIONS : 8))
         return true;
     list_each (leaf, r->leaves)
@@ -84,20 +94,21 @@ static bool pays(const region *r, double lines, bool is_panel, bool *takes_group
     return is_panel || each <= GROUP_OPERATIONS || lines >= c->target->compute_units;
 }
 
-/* The rounds that a GPU may run in one launch, or 0 if it may run all. A plan can be run with other scalars. */
+/* The rounds that a GPU may run in one launch, or 0 if it may run all, or -1 if it is the repeats inside a round that
+ * must be cut. A plan can be run with other scalars. */
 static int64_t rounds_for_watchdog(const region *r, double lines, bool takes_groups)
 {
     call *c = r->c;
     const step *repeat = r->members.items[0];
     const ir_range *range = repeat->ranges.items;
-    double rounds = call_estimate_points(c, range, 1), typical = fmax(r->leaves.items->runs, 1);
-    list_each (leaf, r->leaves)
-        typical = fmin(typical, fmax(leaf->runs, 1));
+    double rounds = call_estimate_points(c, range, 1), typical = fmax(repeat_typical_rounds(c, repeat), 1);
     double item = r->operations / lines / (takes_groups ? GROUP_ITEMS : 1) + r->launches * ITEM_OPERATIONS / 8;
     double most = typical * fmin(GPU_LONGEST_ITEM / item, exp2(GPU_LARGEST_LAUNCH_LOG2) / r->operations);
     bool is_bounded = call_is_fixed(c, range->hi) ||
                       (double)ir_sub(c->graph, range->hi, range->lo)->range.max <= most || repeat->is_recut;
-    return c->style == STYLE_CPU || (is_bounded && rounds <= most) ? 0 : (int64_t)fmax(most, 1);
+    if (c->style == STYLE_CPU || (is_bounded && rounds <= most))
+        return 0;
+    return most < 1 && r->rounds.count > 1 ? -1 : (int64_t)fmax(most, 1);
 }
 
 typedef struct launcher {
@@ -170,6 +181,8 @@ static step *launch_lines(launcher *job, const steps *block, int position, int *
         !pays(&r, lines, repeat->is_panel, &takes_groups))
         return NULL;
     int64_t cut = repeat->is_panel ? 0 : rounds_for_watchdog(&r, lines, takes_groups);
+    if (cut < 0)
+        return NULL;
     int earliest = *first;
     step *launch = repeat, *result = repeat;
     *first = position;
@@ -200,10 +213,10 @@ static bool has_work_to_share(const launcher *job, const step *repeat)
     bool has_repeat = false, has_large_step = false;
     list_each (inner, repeat->body) {
         double operations = region_of(job->c, inner, 1, &job->repeats).operations;
-        if ((*inner)->kind == IR_REPEAT && operations > 4 * CORE_OPERATIONS)
+        if ((*inner)->kind == IR_REPEAT && operations > 8 * CORE_OPERATIONS)
             return true;
         has_repeat |= (*inner)->kind == IR_REPEAT;
-        has_large_step |= (*inner)->kind != IR_REPEAT && operations > CORE_OPERATIONS;
+        has_large_step |= (*inner)->kind != IR_REPEAT && operations > 2 * CORE_OPERATIONS;
     }
     return has_repeat && has_large_step;
 }
@@ -230,6 +243,43 @@ static step *try_launch(launcher *job, const steps *block, int position, int *fi
     return result ? result : launch_lines(job, block, position, first, end, false);
 }
 
+static bool is_small_step(const launcher *job, step *work)
+{
+    call *c = job->c;
+    if (work->kind == IR_REPEAT)
+        return false;
+    region r = region_of(c, &work, 1, &job->repeats);
+    return region_suits_one_launch(&r, true) && !step_nodes_of(c, work, IR_LOOP).count &&
+           (c->style == STYLE_CPU ? r.operations <= SMALL_CPU_STEP
+                                  : r.operations <= SMALL_GPU_STEP && step_suits_a_group(c, work));
+}
+
+/* In a repeat that stays on the host, consecutive small steps share one task or group. */
+static void join_small_steps(launcher *job, step *repeat)
+{
+    call *c = job->c;
+    const steps *body = &repeat->body;
+    steps rewritten = {0};
+    for (int first = 0, end = 0; first < body->count; first = end) {
+        while (end < body->count && end - first < REGION_MOST_LEAVES && is_small_step(job, body->items[end]))
+            end++;
+        if (end - first < 2) {
+            list_push(c->pool, &rewritten, body->items[first]);
+            end = first + 1;
+            continue;
+        }
+        ir_range once = repeat_range(c, "once", ir_index(c->graph, 0), ir_index(c->graph, 1));
+        step *launch = repeat_around(c, repeat, "small", once, NULL);
+        region r = region_of(c, body->items + first, end - first, &job->repeats);
+        launch->body = r.members;
+        launch->line = body->items[first]->line;
+        launch->is_one_launch = true;
+        launch->takes_groups = c->style == STYLE_GPU && r.operations > ITEM_OPERATIONS;
+        list_push(c->pool, &rewritten, launch);
+    }
+    repeat->body = rewritten;
+}
+
 static void launch_in_block(launcher *job, steps *block)
 {
     steps rewritten = {0};
@@ -245,6 +295,7 @@ static void launch_in_block(launcher *job, steps *block)
             }
             list_push(job->c->pool, &job->repeats, work->ranges.items[0]);
             launch_in_block(job, &work->body);
+            join_small_steps(job, work);
             job->repeats.count--;
         }
         rewritten.count -= launch ? position - first : 0;
@@ -292,6 +343,36 @@ void steps_launch_repeats(call *c, steps *block)
         find_locals(&job, *launch);
 }
 
+/* A repeat around a few rounds of large steps, such as the colours of a sweep, becomes one repeat over both. */
+static void coalesce(call *c, step *outer, const ir_ranges *repeats)
+{
+    ir_graph *g = c->graph;
+    region r = region_of(c, &outer, 1, repeats);
+    if (r.rounds.count != 2 || outer->body.count != 1 || outer->flags || outer->body.items[0]->flags ||
+        r.leaves.count > REGION_MOST_LEAVES || r.operations < r.launches * ITEM_OPERATIONS)
+        return;
+    ir_range slow = r.rounds.items[0], fast = r.rounds.items[1];
+    if (fast.lo->op != IR_CONST || fast.hi->op != IR_CONST || fast.hi->value.i <= fast.lo->value.i ||
+        fast.lo->value.i < 0 || fast.hi->value.i > MOST_COALESCED || slow.lo->range.min < -IR_MAX_EXTENT ||
+        slow.lo->range.max > IR_MAX_EXTENT || slow.hi->range.min < -IR_MAX_EXTENT || slow.hi->range.max > IR_MAX_EXTENT)
+        return;
+    list_each (leaf, r.leaves) {
+        region_accesses accesses = region_accesses_of(c, leaf->work);
+        list_each (access, accesses)
+            if (region_resizes(&r, access->array))
+                return;
+    }
+    ir_node *count = ir_sub(g, fast.hi, fast.lo);
+    ir_range both = repeat_range(c, slow.index->name, ir_index(g, 0), ir_mul(g, ir_sub(g, slow.hi, slow.lo), count));
+    ir_map moved = {.pool = c->pool};
+    ir_map_put(&moved, slow.index, ir_add(g, slow.lo, ir_floordiv(g, both.index, count)));
+    ir_map_put(&moved, fast.index, ir_add(g, fast.lo, ir_mod(g, both.index, count)));
+    *outer->ranges.items = both;
+    outer->body = outer->body.items[0]->body;
+    list_each (work, outer->body)
+        step_substitute(c, *work, &moved);
+}
+
 static void block_in(call *c, steps *block, ir_ranges *repeats)
 {
     steps rewritten = {0};
@@ -301,6 +382,7 @@ static void block_in(call *c, steps *block, ir_ranges *repeats)
             list_push(c->pool, &rewritten, work);
             continue;
         }
+        coalesce(c, work, repeats);
         list_push(c->pool, repeats, work->ranges.items[0]);
         block_in(c, &work->body, repeats);
         repeats->count--;

@@ -38,14 +38,21 @@ static bool runs_well_as_a_nest(call *c, step *work)
     return !work->has_long_sums && !work->signature;
 }
 
+static bool has_own_part(const call *c, const step *work)
+{
+    list_each (statement, c->named_statements)
+        if (*statement == work->statement && !work->serves_swap)
+            return true;
+    return false;
+}
+
 bool region_suits_one_launch(const region *r, bool may_resize)
 {
     if (!r->leaves.count || r->leaves.count > REGION_MOST_LEAVES)
         return false;
     list_each (leaf, r->leaves) {
-        list_each (statement, r->c->named_statements)
-            if (*statement == leaf->work->statement)
-                return false;
+        if (has_own_part(r->c, leaf->work))
+            return false;
         list_each (store, leaf->work->stores) {
             ir_node *box[IR_MAX_RANK];
             if (!store->array || store->array->rank + 2 > IR_MAX_RANK || !leaf_box(r, leaf, store->array, box) ||
@@ -163,9 +170,8 @@ const char *region_explain_dependence(const region *r)
     if (r->leaves.count > REGION_MOST_LEAVES)
         return "it has too many statements for one launch";
     list_each (leaf, r->leaves) {
-        list_each (statement, c->named_statements)
-            if (*statement == leaf->work->statement)
-                return arena_format(c->pool, "the setting has a part for line %d", leaf->work->line);
+        if (has_own_part(c, leaf->work))
+            return arena_format(c->pool, "the setting has a part for line %d", leaf->work->line);
         if (!runs_well_as_a_nest(c, leaf->work))
             return arena_format(c->pool, "line %d is faster under a schedule of its own", leaf->work->line);
     }

@@ -6,6 +6,12 @@
 /* Few `while`s run to their limit. */
 enum { TYPICAL_WHILE_ROUNDS = 64 };
 
+double repeat_typical_rounds(call *c, const step *repeat)
+{
+    double rounds = call_estimate_points(c, repeat->ranges.items, 1);
+    return repeat->flags ? fmin(rounds, TYPICAL_WHILE_ROUNDS) : rounds;
+}
+
 static void gather(region *r, step *work, ir_ranges repeats, double runs)
 {
     call *c = r->c;
@@ -17,8 +23,7 @@ static void gather(region *r, step *work, ir_ranges repeats, double runs)
         r->operations += runs * step_total_cost(c, work);
         return;
     }
-    double rounds = call_estimate_points(c, work->ranges.items, 1);
-    runs *= work->flags ? fmin(rounds, TYPICAL_WHILE_ROUNDS) : rounds;
+    runs *= repeat_typical_rounds(c, work);
     ir_ranges inside = repeats;
     inside.capacity = 0; /* so that the push makes a copy */
     list_push(c->pool, &inside, work->ranges.items[0]);

@@ -32,6 +32,7 @@ typedef struct region {
 
 enum { REGION_MOST_LEAVES = 24, LARGEST_SKEW = 3 };
 
+double repeat_typical_rounds(call *c, const step *repeat);
 /* A region with more leaves than the limit is cut short, and must be left alone. */
 region region_of(call *c, step *const *members, int count, const ir_ranges *host_repeats);
 bool region_writes(const region *r, const step_array *array);

@@ -1,5 +1,5 @@
-/* A statement that overwrites what it reads would copy its target in every round. If it writes the same elements each
- * time, and nothing else in the body writes the array, the rounds take turns between two buffers instead:
+/* A statement that overwrites what it reads would copy its target in every round. If it writes most of the array, the
+ * rounds take turns between two buffers instead:
  *
  *     repeat t in T { x[i] = f(x[i - 1], x[i + 1]); }
  *
@@ -7,13 +7,14 @@
  *     repeat t in T { b[1 - t % 2, i] = f(b[t % 2, i - 1], b[t % 2, i + 1]); }
  *     x[i] = b[T % 2, i];
  *
- * The host cannot know how many rounds a `while` runs, so each of its rounds notes which buffer it writes.
- */
+ * Each such statement moves the array to the other buffer, and the rest of the body works on it where it is. Where the
+ * elements that a statement skips may have changed, as under a boundary condition or in a red-black sweep, it carries
+ * them across. The host cannot know how many rounds a `while` runs, so each of its rounds notes where it ends. */
 #include "transform/repeat/region.h"
 
 #include <string.h>
 
-enum { FEWEST_ROUNDS = 4, MOST_IDLE_SHARE = 4 };
+enum { FEWEST_ROUNDS = 4, MOST_IDLE_SHARE = 4, MOST_CARRIED_PERCENT = 25 };
 
 static bool is_same_each_round(const region *r, ir_node *node)
 {
@@ -54,6 +55,77 @@ static bool needs_whole_copy(call *c, const region_leaf *leaf, const step_array 
     return false;
 }
 
+/* The step's point that stores to `element`, in `moved`. False unless each axis has an index of its own. */
+static bool find_point(const region *r, step *work, ir_node *const *element, ir_map *moved)
+{
+    call *c = r->c;
+    const step_store *store = work->stores.items;
+    if (work->update || work->stores.count > 1 || work->ranges.count != store->array->rank ||
+        store->array->type == IR_BOOL || step_inner_ranges(c, work).count)
+        return false;
+    for (int axis = 0; axis < store->array->rank; axis++) {
+        const ir_range *found = NULL;
+        list_each (range, work->ranges)
+            found = index_factor(c, store->subscripts[axis], range->index) == 1 ? range : found;
+        ir_node *shift = found ? ir_sub(c->graph, store->subscripts[axis], found->index) : NULL;
+        if (!found || shift->op != IR_CONST || ir_map_get(moved, found->index) || !call_is_fixed(c, found->lo) ||
+            !call_is_fixed(c, found->hi))
+            return false;
+        ir_map_put(moved, found->index, ir_sub(c->graph, element[axis], shift));
+    }
+    return true;
+}
+
+/* The step over all of its target, which keeps the elements that it skipped; or NULL. */
+static step *over_whole_target(const region *r, step *work)
+{
+    call *c = r->c;
+    ir_graph *g = c->graph;
+    const step_array *array = work->stores.items->array;
+    step *whole = step_over_array(c, array, work, NULL);
+    ir_node **element = whole->stores.items->subscripts;
+    ir_map moved = {.pool = c->pool};
+    if (!find_point(r, work, element, &moved) ||
+        call_estimate_points(c, whole->ranges.items, whole->ranges.count) * 100 >
+            call_estimate_points(c, work->ranges.items, work->ranges.count) * (100 + MOST_CARRIED_PERCENT))
+        return NULL;
+    ir_node *inside = ir_bool(g, true);
+    list_each (range, work->ranges) {
+        ir_node *index = ir_map_get(&moved, range->index);
+        inside = ir_and(g, inside, ir_and(g, ir_le(g, range->lo, index), ir_lt(g, index, range->hi)));
+    }
+    inside = ir_and(g, inside, ir_substitute(g, work->condition, &moved));
+    whole->stores.items->value =
+        ir_select(g, inside, ir_substitute(g, work->stores.items->value, &moved), step_read(c, array, element));
+    step *extended = step_copy(c, work);
+    extended->ranges = whole->ranges;
+    extended->condition = whole->condition;
+    extended->stores = whole->stores;
+    extended->reads = (ir_nodes){0};
+    return extended;
+}
+
+/* Notes which leaves move the array to the other buffer, and returns how many. They are then fit to do so. */
+static int find_movers(const region *r, const step_array *array, bool *moves)
+{
+    call *c = r->c;
+    step *wholes[REGION_MOST_LEAVES] = {0};
+    int count = 0;
+    for (int k = 0; k < r->leaves.count; k++) {
+        step *work = r->leaves.items[k].work;
+        double points = call_estimate_points(c, work->ranges.items, work->ranges.count) * work->stores.count;
+        moves[k] = step_writes(work, array) &&
+                   (double)call_estimate(c, step_array_elements(c->graph, array), 0) <= MOST_IDLE_SHARE * points &&
+                   needs_whole_copy(c, &r->leaves.items[k], array) &&
+                   (writes_the_same_each_round(r, work, array) || (wholes[k] = over_whole_target(r, work)));
+        count += moves[k];
+    }
+    for (int k = 0; k < r->leaves.count; k++)
+        if (wholes[k])
+            *r->leaves.items[k].work = *wholes[k];
+    return count;
+}
+
 static void store_to_buffer(step_store *store, const step_array *buffers, ir_node *which)
 {
     memmove(store->subscripts + 1, store->subscripts, (size_t)store->array->rank * sizeof *store->subscripts);
@@ -61,36 +133,51 @@ static void store_to_buffer(step_store *store, const step_array *buffers, ir_nod
     store->array = buffers;
 }
 
-static step *note_turn(call *c, const step *writer, const step_array *note, ir_node *which, const char *role)
+static step *note_turn(call *c, const step *repeat, const step_array *note, ir_node *which, const char *role)
 {
-    step *work = step_over_array(c, note, writer, role);
+    step *work = step_over_array(c, note, repeat, role);
     work->stores.items->value = ir_cast(c->graph, note->type, which);
-    work->is_recut = true;
+    work->is_recut = work->serves_swap = true;
     return work;
 }
 
-/* Appends the step that fills the buffers to `before`, and the one that copies the last back to `after`. */
-static void swap(const region *r, const region_leaf *writer, const step_array *array, steps *before, steps *after)
+/* The buffer that holds the array after so many rounds, and then so many moves. */
+static ir_node *buffer_after(ir_graph *g, ir_node *rounds, int moves_in_round, int moves)
+{
+    ir_node *first = moves_in_round % 2 ? ir_mod(g, rounds, ir_index(g, 2)) : ir_index(g, 0);
+    return moves % 2 ? ir_sub(g, ir_index(g, 1), first) : first;
+}
+
+/* Appends the step that fills the buffers to `before`, and the one that copies the last back to `after`. They serve
+ * the repeat's own statement, since a part for one of its body would keep it on the host. */
+static void swap(const region *r, const step_array *array, steps *before, steps *after)
 {
     call *c = r->c;
     ir_graph *g = c->graph;
+    bool moves[REGION_MOST_LEAVES];
+    int count = find_movers(r, array, moves);
+    if (!count)
+        return;
     step *repeat = r->members.items[0];
     const ir_range *rounds = repeat->ranges.items;
-    ir_node *two = ir_index(g, 2), *extents[IR_MAX_RANK] = {two};
+    ir_node *round = ir_sub(g, rounds->index, rounds->lo), *extents[IR_MAX_RANK] = {ir_index(g, 2)};
     memcpy(extents + 1, array->extents, (size_t)array->rank * sizeof *extents);
     const step_array *buffers =
         step_array_create(c, arena_format(c->pool, "%s_turns", array->name), array->type, extents, array->rank + 1);
-    ir_node *old = ir_mod(g, ir_sub(g, rounds->index, rounds->lo), two), *new = ir_sub(g, ir_index(g, 1), old);
-    list_each (leaf, r->leaves)
-        step_read_slice(c, leaf->work, array, buffers, leaf <= writer ? old : new);
-    list_each (store, writer->work->stores)
-        if (store->array == array)
-            store_to_buffer(store, buffers, new);
-    call_explain(c, "line %d reads elements of %s that it may overwrite, so its rounds swap two buffers",
-                 writer->work->line, array->name);
+    for (int k = 0, made = 0; k < r->leaves.count; k++) {
+        step *work = r->leaves.items[k].work;
+        step_read_slice(c, work, array, buffers, buffer_after(g, round, count, made));
+        made += moves[k];
+        list_each (store, work->stores)
+            if (store->array == array)
+                store_to_buffer(store, buffers, buffer_after(g, round, count, made));
+        if (moves[k])
+            call_explain(c, "line %d reads elements of %s that it may overwrite, so its rounds swap two buffers",
+                         work->line, array->name);
+    }
 
-    step *fill = step_over_array(c, array, writer->work, "load"),
-         *back = step_over_array(c, array, writer->work, "store");
+    step *fill = step_over_array(c, array, repeat, "load"), *back = step_over_array(c, array, repeat, "store");
+    fill->serves_swap = back->serves_swap = true;
     step_store copy = *fill->stores.items;
     copy.value = step_read(c, array, copy.subscripts);
     fill->stores.count = 0;
@@ -98,11 +185,11 @@ static void swap(const region *r, const region_leaf *writer, const step_array *a
         list_push(c->pool, &fill->stores, copy);
         store_to_buffer(&fill->stores.items[which], buffers, ir_index(g, which));
     }
-    ir_node *last = ir_mod(g, ir_max(g, ir_sub(g, rounds->hi, rounds->lo), ir_index(g, 0)), two);
-    if (repeat->flags) {
+    ir_node *last = buffer_after(g, ir_max(g, ir_sub(g, rounds->hi, rounds->lo), ir_index(g, 0)), count, 0);
+    if (repeat->flags && count % 2) {
         const step_array *note = step_array_create(c, "turn", IR_I32, NULL, 0);
-        list_push(c->pool, before, note_turn(c, writer->work, note, ir_index(g, 0), "first_turn"));
-        list_push(c->pool, &repeat->body, note_turn(c, writer->work, note, new, "turn"));
+        list_push(c->pool, before, note_turn(c, repeat, note, ir_index(g, 0), "first_turn"));
+        list_push(c->pool, &repeat->body, note_turn(c, repeat, note, buffer_after(g, round, count, count), "turn"));
         last = ir_cast(g, IR_INDEX, step_read(c, note, NULL));
     }
     back->stores.items->value = step_read(c, array, back->stores.items->subscripts);
@@ -117,18 +204,22 @@ void repeat_swap_buffers(call *c, step *repeat, const ir_ranges *host_repeats, s
     steps after = {0};
     const ir_range *rounds = repeat->ranges.items;
     bool may_swap = r.rounds.count == 1 && r.leaves.count <= REGION_MOST_LEAVES && !ir_is_wild(rounds->lo) &&
-                    !ir_is_wild(rounds->hi) && call_estimate_points(c, rounds, 1) >= FEWEST_ROUNDS;
-    for (const region_leaf *leaf = r.leaves.items; may_swap && leaf < r.leaves.items + r.leaves.count; leaf++) {
-        double points = call_estimate_points(c, leaf->work->ranges.items, leaf->work->ranges.count);
+                    !ir_is_wild(rounds->hi) && call_estimate_points(c, rounds, 1) >= FEWEST_ROUNDS &&
+                    (!repeat->flags || !repeat->flags->rank);
+    LIST(const step_array *) targets = {0};
+    list_each (leaf, r.leaves) {
         list_each (store, leaf->work->stores) {
             const step_array *array = store->array;
-            if (array && array->rank < IR_MAX_RANK && !array->is_empty &&
-                (double)call_estimate(c, step_array_elements(c->graph, array), 0) <=
-                    MOST_IDLE_SHARE * points * leaf->work->stores.count &&
-                writes_the_same_each_round(&r, leaf->work, array) && needs_whole_copy(c, leaf, array))
-                swap(&r, leaf, array, block, &after);
+            bool is_new = may_swap && array && array->rank < IR_MAX_RANK && !array->is_empty && !array->is_let &&
+                          array != repeat->flags && !region_resizes(&r, array);
+            list_each (known, targets)
+                is_new &= *known != array;
+            if (is_new)
+                list_push(c->pool, &targets, array);
         }
     }
+    list_each (array, targets)
+        swap(&r, *array, block, &after);
     list_push(c->pool, block, repeat);
     list_each (work, after)
         list_push(c->pool, block, *work);

@@ -12,12 +12,16 @@
  * Where subscripts wrap around, the first gap has a side at each end of the dimension, and every step takes both. */
 #include "transform/repeat/region.h"
 
+#include "ir/value/interval.h"
+
 #include <math.h>
 
 enum {
     LARGEST_RADIUS = 8,
     FEWEST_ROUNDS = 2,
     LEAST_OPERATIONS = 1 << 20,
+    FEW_BLOCKS = 8,
+    LEAST_CPU_BLOCK_OPERATIONS = 1 << 22, /* below which one task is quicker than two launches */
     TILES_FOR_EACH_UNIT = 2,
     LONGEST_LEAN = 64,
     LONGEST_LEAN_OF_A_ROW = 256,
@@ -41,45 +45,52 @@ typedef struct tiled_dimension {
 
 typedef LIST(tiled_dimension) tiled_dimensions;
 
-/* How far the leaf's reads of what is written may be from its point; -1 if that is too far, or a store is elsewhere. */
-static int64_t radius_of(const region *r, const region_leaf *leaf, tiled_dimension *dim, placement place)
+/* Raises radii[k] to how far the leaf's reads of what leaf k writes may be from its point. Returns false if that is too
+ * far, or a store is elsewhere. */
+static bool find_radii(const region *r, const region_leaf *leaf, tiled_dimension *dim, placement place, int64_t *radii)
 {
     ir_graph *g = r->c->graph;
-    int64_t radius = 0;
     region_accesses accesses = region_accesses_of(r->c, leaf->work);
     list_each (access, accesses) {
         if (!region_writes(r, access->array))
             continue;
         ir_node *position = dimension_position(r->c, &dim->along, access);
         if (!position || !place.position || (!access->read && position != place.position))
-            return -1;
+            return false;
         if (position->op == IR_MOD && access->read && call_is_fixed(r->c, position->args[1]) &&
             !ir_is_wild(position->args[0]) && (!dim->period || dim->period == position->args[1])) {
             dim->period = position->args[1];
             position = position->args[0];
         }
         ir_node *distance = ir_sub(g, position, place.position);
+        int64_t radius = 0;
         while (!ir_is_true(leaf_simplify(r->c, leaf, ir_le(g, distance, ir_index(g, radius)))) ||
                !ir_is_true(leaf_simplify(r->c, leaf, ir_le(g, ir_index(g, -radius), distance))))
             if (++radius > LARGEST_RADIUS)
-                return -1;
+                return false;
+        for (int k = 0; k < r->leaves.count; k++)
+            if (step_writes(r->leaves.items[k].work, access->array))
+                radii[k] = int_max(radii[k], radius);
     }
-    return radius;
+    return true;
 }
 
-/* A step must lean by its own radius to find what it reads, and by that of the one before to spare what that reads. */
+/* A step must lean further than an earlier one, of its round or the round before, by as far as either reads what the
+ * other writes. It then finds what it reads, and spares what that reads. */
 static bool measure(const region *r, tiled_dimension *dim)
 {
     int count = r->leaves.count;
-    int64_t radii[REGION_MOST_LEAVES];
+    int64_t radii[REGION_MOST_LEAVES][REGION_MOST_LEAVES] = {{0}};
     for (int k = 0; k < count; k++)
-        if ((radii[k] = radius_of(r, &r->leaves.items[k], dim, dim->along.places[k])) < 0)
+        if (!find_radii(r, &r->leaves.items[k], dim, dim->along.places[k], radii[k]))
             return false;
-    dim->leans = arena_array(r->c->pool, int64_t, count);
-    for (int k = 0; k < count; k++) {
-        dim->leans[k] = dim->slope;
-        dim->slope += radii[k] > radii[(k + 1) % count] ? radii[k] : radii[(k + 1) % count];
-    }
+    int64_t *leans = dim->leans = arena_array(r->c->pool, int64_t, count);
+    for (int k = 0; k < count; k++)
+        for (int j = 0; j < k; j++)
+            leans[k] = int_max(leans[k], leans[j] + int_max(radii[k][j], radii[j][k]));
+    for (int k = 0; k < count; k++)
+        for (int j = k; j < count; j++)
+            dim->slope = int_max(dim->slope, leans[j] + int_max(radii[k][j], radii[j][k]) - leans[k]);
     if (!dimension_bounds(r, &dim->along, &dim->lo, &dim->hi))
         return false;
     if (dim->period) {
@@ -254,6 +265,9 @@ step *repeat_tile_stencil(const region *r)
     tiler t = {r, r->members.items[0],
                .size = !dims.count ? 0 : (c->style == STYLE_GPU ? size_for_gpu : size_for_cpu)(r, &dims)};
     if (t.size < 1 || t.size * r->leaves.count < FEWEST_ROUNDS)
+        return NULL;
+    double block_count = call_estimate_points(c, r->rounds.items, 1) / (double)t.size;
+    if (c->style == STYLE_CPU && block_count > FEW_BLOCKS && r->operations < block_count * LEAST_CPU_BLOCK_OPERATIONS)
         return NULL;
     list_each (dim, dims) {
         int64_t narrowest = c->style == STYLE_GPU ? dim->tile : 2 * t.size * dim->slope + 1;
