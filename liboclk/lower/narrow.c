@@ -289,7 +289,9 @@ static bool try_to_narrow(launch *l, ir_nodes scalars)
         ir_node *greater = ir_max(g, needed.items[k], needed.items[k + 1]);
         list_push(g->pool, &needed, greater);
     }
-    kernel->narrow_indices = call_assume(l->c, ir_lt(g, needed.items[needed.count - 1], number(&n, INT32_MAX)));
+    /* A plan for huge scalars must serve small ones too. */
+    ir_node *fits = ir_lt(g, needed.items[needed.count - 1], number(&n, INT32_MAX));
+    kernel->narrow_indices = (scalars.count ? call_prefer : call_assume)(l->c, fits);
     if (kernel->narrow_indices) {
         kernel->wide_indices = n.wide;
         kernel->narrow_scalars = scalars;

@@ -191,6 +191,21 @@ def test_a_plan_keeps_its_setting_and_its_shapes(kernels):
         plan(2, X[:4])
 
 
+def test_a_convolutions_plan_takes_new_strides_unless_they_overflow_its_indices(context):
+    convolve = oclk.Kernel.standard("conv1d", context=context)
+    x, w, y = counting(1, 2, 9), counting(3, 2, 2), np.zeros((1, 3, 4), f32)
+
+    def plan(stride):
+        return convolve.plan(x, w, stride, 0, 1, y, setting="contract:style=gpu,tile=4x4x4,reg=2x2")
+
+    for planned in (1, 2**30):
+        y[...] = 0
+        plan(planned)(x, w, 2, 0, 1, y)
+        assert_array_equal(y, np.einsum("bcjs,fcs->bfj", x[..., :8].reshape(1, 2, 4, 2), w))
+    with pytest.raises(oclk.ArgumentError, match="the range of argument 'stride'"):
+        plan(1)(x, w, 2**30, 0, 1, y)
+
+
 def test_a_plan_over_a_range(kernels):
     plan = kernels["scale"].plan(1, X, ranges={"M": (2, 5)})
     assert_array_equal(plan(2, X[:3]), 2 * X[:3])
