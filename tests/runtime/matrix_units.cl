@@ -88,8 +88,9 @@ void share(__local uint8 *lanes, uint8 a, uint8 b)
 /* A lane's words, one after another. */
 #define WORDS(...)                                                                                                     \
     ({                                                                                                                 \
+        typedef __typeof__((__VA_ARGS__)) word;                                                                        \
         union {                                                                                                        \
-            __typeof__((__VA_ARGS__)) each[8];                                                                         \
+            word each[8];                                                                                              \
             uint8 all;                                                                                                 \
         } words = {{__VA_ARGS__}};                                                                                     \
         words.all;                                                                                                     \

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from programs import BUILD
-from tester import Tester
+from tester import Worker
 
 OCLGRIND_LIBRARY = next(Path("/usr/lib").rglob("liboclgrind-rt.so"), None)
 PRODUCT = "kernel p<T, S>(a: T[M, K], b: T[K, N], out c: S[M, N]) { c[i, j] = sum(a[i, k] * b[k, j] for k in K); }"
@@ -102,7 +102,7 @@ VIEWS = {
     "half aligned": (4, [28, 1]),
     "columns": (8, [1, 24]),
     "backwards": (900, [-48, -2]),
-    "one row": (0, [0, 1]),
+    "overlapping": (0, [1, 1]),
 }
 
 
@@ -128,6 +128,10 @@ def test_odd_views_give_right_products(imitate, unit, element, view):
         "planning": "own",
         "calls": [dict(seed=1, buffers=[1000] * 3, arguments=arguments)],
     }
-    with Tester() as tester:
-        outcome = tester.run(case | dict(may_collide=False, walk=0, walk_seed=0, witnesses=[], growths=[]))
+    with Worker() as worker:
+        worker.complaints = str  # which leaves all that the driver said in the log
+        outcome = worker.run(case | dict(may_collide=False, walk=0, walk_seed=0, witnesses=[], growths=[]))
+        worker.log.seek(0)
+        said = worker.log.read()
+    assert said.count("imitated a matrix instruction") == 2 and "refused" not in said and "Kernel:" not in said, said
     assert not outcome.kind and outcome.counts["values compared"] >= 17 * 17, outcome
