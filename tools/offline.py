@@ -57,8 +57,8 @@ QUICK = {
     "amd-gfx1201": "mma f16, mma bf16, mma i8 NN, mma attention",
     "amd-gfx942": "mma conv NHWC, mma bf16, mma i8, mma f32, mma f64",
 }
-# Its argument `upper` picks the subscripts of its private arrays, which therefore cannot be registers.
-NEEDS_SCRATCH = {"small_trsm"}
+# An argument or a pivot picks the subscripts of their private arrays, which therefore cannot be registers.
+NEEDS_SCRATCH = {"small_trsm", "small_lu_solve"}
 SMALL_CONVOLUTION = "B=2 C=32 F=64 D=4 H=14 W=14 U=3 R=3 S=3 O=4 P=14 Q=14 stride=1 pad=1 dilation=1"
 INTEL_LANES = 16  # as the table of targets assumes
 NEON = "cpu-neon"

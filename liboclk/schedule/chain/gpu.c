@@ -166,7 +166,7 @@ static void choose_sizes(call *c, chain_plan *plan, sizes *s, knobs *k)
     s->width = form->width.count ? chain_capacity(c, &form->width, int_min(SMALL_SIDE, most), most) : 1;
     s->width = s->width ? s->width : most;
     int64_t queries = s->instruction || s->width * 2 <= most ? GPU_CHAIN_SIDE : GPU_CHAIN_SIDE / 2;
-    bool has_few_registers = c->target->is_gpu && c->target->registers < 128;
+    bool has_few_registers = c->target->is_gpu && c->target->registers < GPU_MANY_REGISTERS;
     queries /= has_few_registers ? 2 : 1;
     int64_t keys = s->instruction && has_few_registers ? FEWEST_KEYS : GPU_CHAIN_SIDE;
     s->tile[QUERIES] = power_of_two_from(call_estimate_points(c, &form->query, 1), queries);

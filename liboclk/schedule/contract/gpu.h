@@ -12,7 +12,8 @@ enum {
     GPU_MOST_ACCUMULATORS = 512,
     GPU_MOST_SPLITS = 4096,
     GPU_MOST_BUFFERS = 8,
-    GPU_LONGEST_SUM = 16384, /* points of a fold that a large tile on a GPU adds up with no blocks */
+    GPU_MANY_REGISTERS = 200, /* of an item */
+    GPU_LONGEST_SUM = 16384,  /* points of a fold that a large tile on a GPU adds up with no blocks */
     /* Points in a block under an instruction for 16-bit floats, which adds 16 at a time and may round towards zero. */
     GPU_LONGEST_MATRIX_SUM = 1024
 };

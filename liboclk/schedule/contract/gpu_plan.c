@@ -150,14 +150,15 @@ bool gpu_knob_async(call *c, knobs *k, int buffers)
     return is_async;
 }
 
-/* Bands matter only where a row of tiles is a good part of the groups that run at one time. */
+/* Bands matter only where a row of tiles is a good part of the groups that run at one time. Their arithmetic makes
+ * Intel's compiler halve the lanes of a plain product. */
 static void choose_raster(call *c, gpu_plan *plan, knobs *k)
 {
     bool is_large = c->target->is_gpu;
     for (tile_side side = 0; side < SIDE_PLANES; side++)
         is_large &= contraction_extent(c, &plan->form, side) > (double)(USUAL_RASTER * plan->tile[side]);
-    plan->raster = knob_number(k, "raster", 1, is_large && !c->target->is_fitted ? USUAL_RASTER : 1,
-                               (ir_interval){1, MOST_RASTER});
+    bool pays = is_large && !c->target->is_fitted && (plan->matrix || c->target->registers >= GPU_MANY_REGISTERS);
+    plan->raster = knob_number(k, "raster", 1, pays ? USUAL_RASTER : 1, (ir_interval){1, MOST_RASTER});
     knob_offer(k, "raster", NULL);
     if (is_large)
         knob_offer(k, "raster", arena_format(c->pool, "%d", plan->raster > 1 ? 1 : USUAL_RASTER));
@@ -180,7 +181,8 @@ gpu_plan gpu_plan_create(call *c, step *work, knobs *k)
     choose_raster(c, &plan, k);
     plan.whole_k_tiles = has_whole_k_tiles(c, &plan);
     int64_t trips = plan.depth / (plan.matrix ? plan.fragments.depth : plan.slices);
-    int64_t usual = c->target->is_gpu ? int_gcd(trips, GPU_USUAL_UNROLL / (plan.form.operations > 2 ? 4 : 1)) : 1;
+    int weight = plan.form.operations > 2 ? 4 : plan.form.operands.count > 3 ? 2 : 1; /* of a point, in registers */
+    int64_t usual = c->target->is_gpu ? int_gcd(trips, GPU_USUAL_UNROLL / weight) : 1;
     plan.unroll = (int)clamp(knob_number(k, "unroll", 1, usual, (ir_interval){1, MOST_UNROLLED}), 1, trips);
     gpu_stages_shape(c, &plan, k, 0);
     return plan;

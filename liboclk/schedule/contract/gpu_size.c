@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { LARGEST_TILE = 1 << 12, DEEPEST_DEFAULT = 256, MANY_REGISTERS = 200, SECTOR_WORDS = 8 };
+enum { LARGEST_TILE = 1 << 12, DEEPEST_DEFAULT = 256, SECTOR_WORDS = 8 };
 
 int64_t gpu_plan_items(const gpu_plan *plan)
 {
@@ -119,7 +119,7 @@ static void prefer_tile(call *c, gpu_plan *plan)
     own[SIDE_COLUMNS] = usual->item_columns;
     int64_t budget = area(own) * GPU_WORD_BYTES / (form->operands.count > 3 ? 2 : 1);
     /* Arithmetic on 8 bytes is so slow that more reuse is worth more than more items. */
-    if (c->target->registers >= MANY_REGISTERS && !plan->matrix && form->fold.op->left[0]->type == IR_F64 &&
+    if (c->target->registers >= GPU_MANY_REGISTERS && !plan->matrix && form->fold.op->left[0]->type == IR_F64 &&
         form->fold.op->count == 1)
         budget *= 2;
     while (area(own) > 1 && area(own) * own[SIDE_PLANES] * result_bytes(plan) > budget)
@@ -182,7 +182,7 @@ static int64_t preferred_depth(call *c, const gpu_plan *plan)
     double depth = each * (double)gpu_plan_items(plan) / (double)(plan->tile[SIDE_ROWS] + plan->tile[SIDE_COLUMNS]);
     bool is_small = c->target->is_gpu && gpu_plan_items(plan) < items;
     /* Fewer items each carry more of a deep tile's fill, which spills where registers are few. */
-    int least = !is_small ? usual->depth : c->target->registers >= MANY_REGISTERS ? 2 * usual->depth : SECTOR_WORDS;
+    int least = !is_small ? usual->depth : c->target->registers >= GPU_MANY_REGISTERS ? 2 * usual->depth : SECTOR_WORDS;
     depth = fmax(depth, least) * (plan->matrix ? 2.0 * GPU_WORD_BYTES / narrowest : narrowest < GPU_WORD_BYTES ? 2 : 1);
     return power_of_two_from(fmin(fmax(depth, 2 * plan->slices), contraction_depth(c, &plan->form)), DEEPEST_DEFAULT);
 }
