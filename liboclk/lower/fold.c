@@ -248,6 +248,13 @@ static ir_node *term_at(const joint_fold *joint, const scope *s, ir_node *points
     return lower(inner, joint->fold.values[part]);
 }
 
+/* Whether a later point takes the place of the best so far. The first NaN wins. */
+static ir_node *is_better(ir_graph *g, const ir_operator *op, ir_node *value, ir_node *best)
+{
+    ir_node *better = ir_not(g, op->seeks == IR_MAX ? ir_le(g, value, best) : ir_le(g, best, value));
+    return ir_type_is_float(best->type) ? ir_and(g, better, ir_eq(g, best, best)) : better;
+}
+
 /* The same for argmin and argmax. Each lane meets its points in order, so a tie keeps what it has, and it need only
  * remember the trip on which it last changed. */
 static ir_node **seek_in_block(const joint_fold *joint, const scope *s, int vectors, ir_node *lo, ir_node *hi)
@@ -266,9 +273,7 @@ static ir_node **seek_in_block(const joint_fold *joint, const scope *s, int vect
         ir_node *best = loop->states.items[2 * k];
         ir_node *value = term_at(
             joint, s, lower_lanes_from(l, ir_plus(g, loop->range.index, (int64_t)k * joint->lanes), joint->lanes), 0);
-        ir_node *better = ir_not(g, op->seeks == IR_MAX ? ir_le(g, value, best) : ir_le(g, best, value));
-        if (ir_type_is_float(best->type))
-            better = ir_and(g, better, ir_eq(g, best, best));
+        ir_node *better = is_better(g, op, value, best);
         states[2 * k] = ir_select(g, better, value, best);
         states[2 * k + 1] = ir_select(g, better, taken, loop->states.items[2 * k + 1]);
     }
@@ -290,6 +295,25 @@ static bool is_plain_search(call *c, const ir_fold *fold)
     return fold->op->seeks != IR_CONST && ir_is_true(fold->condition) && fold->ranges.count == 1 &&
            fold->values[1]->op == IR_CAST && fold->values[1]->args[0]->type == IR_INDEX &&
            !nodes_of(c, fold->values[1], IR_FETCH).count;
+}
+
+/* A search that meets its points in order starts at the first, and need not compare positions. */
+static ir_node **seek_in_order(const joint_fold *joint, const scope *s, ir_node *lo, ir_node *hi)
+{
+    launch *l = joint->l;
+    ir_graph *g = l->g;
+    ir_node *first = ir_splat(g, term_at(joint, scope_inside(s), lo, 1), joint->neutral[1]->lanes);
+    ir_node *states[] = {joint->neutral[0], ir_select(g, ir_lt(g, lo, hi), first, joint->neutral[1])};
+    group_statement *loop = group_loop(l->b, "k", lo, hi, 1, states, COUNT_OF(states));
+    ir_node *trips = ir_sub(g, hi, lo), *better = NULL;
+    if (trips->op == IR_CONST && trips->value.i <= LARGEST_UNROLLED_FOLD)
+        loop->unroll = (int)clamp(trips->value.i, 0, LARGEST_UNROLLED_FOLD);
+    for (int k = 0; k < COUNT_OF(states); k++) {
+        ir_node *term = term_at(joint, s, loop->range.index, k), *so_far = loop->states.items[k];
+        better = better ? better : is_better(g, joint->fold.op, term, so_far);
+        states[k] = lower_choose(l, better, term, so_far);
+    }
+    return group_end_loop(l->b, loop, states);
 }
 
 static ir_node **fold_masked_vectors(const joint_fold *joint, scope *const *scopes, ir_node *from, ir_range kept,
@@ -348,6 +372,8 @@ static ir_node **fold_ranges(const joint_fold *joint, scope *const *scopes, int 
         lower_fold_invariants(scopes[k], fold, level);
     if (joint->lanes > 1 && level == fold->ranges.count - 1)
         return fold_vectors(joint, scopes, lo, hi, so_far);
+    if (joint->scopes == 1 && is_plain_search(joint->l->c, fold) && !nodes_of(joint->l->c, range->hi, IR_FETCH).count)
+        return seek_in_order(joint, scopes[0], lo, hi);
     if (joint->scopes == 1 && fold->ranges.count == 1 && joint->l->c->style == STYLE_CPU &&
         nodes_of(joint->l->c, range->hi, IR_FETCH).count)
         return fold_loaded_range(joint, scopes[0], lo, hi, so_far);
