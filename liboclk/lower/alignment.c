@@ -10,9 +10,22 @@ static ir_node *is_multiple(ir_graph *g, ir_node *index, int of)
     return ir_eq(g, ir_mod(g, index, ir_index(g, of)), ir_index(g, 0));
 }
 
+static bool is_extremum(const ir_node *index)
+{
+    return index->op == IR_MIN || index->op == IR_MAX;
+}
+
+/* What changes from round to round, such as the rest of a matrix after a panel, is judged by its parts. */
 bool alignment_divides(call *c, ir_node *index, int of)
 {
-    return ir_is_multiple(index, of) || (call_is_fixed(c, index) && call_assume(c, is_multiple(c->graph, index, of)));
+    if (ir_is_multiple(index, of))
+        return true;
+    if (call_is_fixed(c, index))
+        return call_assume(c, is_multiple(c->graph, index, of));
+    bool is_sum = index->op == IR_LINEAR, all = is_sum ? index->value.i % of == 0 : is_extremum(index);
+    for (int k = 0; k < index->arg_count && all; k++)
+        all = alignment_divides(c, index->args[k], is_sum ? of / (int)int_gcd(of, index->factors[k]) : of);
+    return all;
 }
 
 /* An aligned offset is guarded only by grant(), once the others are known to be aligned too. */
@@ -28,6 +41,9 @@ static bool find_multiples(call *c, const step_array *array, ir_node *index, int
     }
     if (index->op == IR_MUL)
         return find_multiples(c, array, index->args[0], of, needed) ||
+               find_multiples(c, array, index->args[1], of, needed);
+    if (is_extremum(index) && !call_is_fixed(c, index))
+        return find_multiples(c, array, index->args[0], of, needed) &&
                find_multiples(c, array, index->args[1], of, needed);
     bool is_offset = index == array->offset && array->parameter >= 0;
     if (is_offset && call_value(c, index) % of != 0)

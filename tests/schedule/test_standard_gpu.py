@@ -93,6 +93,14 @@ def test_a_gpu_gets_its_own_style_and_32_bit_indices(oclk, target):
         assert re.search(r"launch (?!general)\w+: groups of (64|128|256)", said), name
 
 
+@pytest.mark.parametrize("name", ["cholesky", "lu", "trsm"])
+def test_a_blocked_solvers_products_move_whole_sectors(oclk, name):
+    said = oclk("explain", "--full", *standard_call(name, "large"), "--target", "nvidia-sm90").stdout
+    products = re.findall(r"launch contract\w+: .*?indices have", said, re.DOTALL)
+    sectors = re.findall(r"(\d+) sectors for each warp \((\d+) at best", " ".join(products))
+    assert sectors and all(int(used) <= 2 * int(best) for used, best in sectors)
+
+
 @pytest.mark.parametrize("call", ["axpy N=2147483648", "transpose M=46400 N=46400", "gemm M=50000 N=50000 K=64"])
 def test_indices_that_may_not_fit_have_64_bits(oclk, call):
     assert "indices have 64 bits" in oclk("explain", "--full", *call.split(), "--target", "nvidia-sm90").stdout
