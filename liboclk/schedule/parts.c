@@ -101,9 +101,13 @@ void parts_note_statements(call *c, const given_setting *setting)
     bool fuses;
     if (reads_fuse(c, &setting->overrides, &fuses) && !fuses)
         list_push(c->pool, &c->unfused_statements, 0);
+    if (reads_fuse(c, &setting->overrides, &fuses) && fuses)
+        list_push(c->pool, &c->fused_statements, 0);
     list_each (part, setting->parts) {
         if (part->step)
             list_push(c->pool, &c->named_statements, statement_of(part));
+        if (part->step && (reads_fuse(c, part, &fuses) ? fuses : strstr(part->step, "-pass") != NULL))
+            list_push(c->pool, &c->fused_statements, statement_of(part));
         /* A chain's part undoes only the chain. */
         bool may_undo = part->step ? !strstr(part->step, "-chain") : setting->parts.count == 1;
         if (may_undo && reads_fuse(c, part, &fuses) && !fuses)

@@ -2,8 +2,8 @@
 
 bool region_can_hold(call *c, step *work)
 {
-    if (c->style != STYLE_CPU || work->kind != IR_ASSIGN || work->region || work->signature || work->sets_gate ||
-        work->may_collide || !work->ranges.count || work->ranges.count > IR_MAX_RANK || step_needs_plain_nest(c, work))
+    if (work->kind != IR_ASSIGN || work->region || work->signature || work->sets_gate || work->may_collide ||
+        !work->ranges.count || work->ranges.count > IR_MAX_RANK || step_needs_plain_nest(c, work))
         return false;
     list_each (store, work->stores)
         if (store->array->is_empty)

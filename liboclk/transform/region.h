@@ -1,5 +1,5 @@
 /* A region is several steps that run in one launch, a tile of a grid at a time, so that what one of them leaves for the
- * next is still in a core's cache. The steps are the body of a step that has no stores of its own. CPU style only.
+ * next is still on the chip. The steps are the body of a step that has no stores of its own.
  *
  * - halos.c: lets that a stencil reads. Each task computes what its tile needs of them, in local memory.
  * - shared_pass.c: statements that stream the same large matrix. Each task takes a few of its rows at a time. */

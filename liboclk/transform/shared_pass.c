@@ -102,6 +102,20 @@ static bool try_add(call *c, streamer *all, int count, step *work, const step_ar
     return true;
 }
 
+/* A GPU's separate passes run at its memory's speed, and a shared one has not been timed there. So only a setting
+ * chooses it, which the tuner may find. A setting with a part for the first statement keeps them apart. */
+static bool is_wanted(call *c, const step *first, step *last)
+{
+    list_each (statement, c->fused_statements)
+        if (!*statement || *statement == last->statement)
+            return true;
+    bool is_default = c->style == STYLE_CPU;
+    list_each (statement, c->named_statements)
+        is_default &= *statement != first->statement;
+    last->may_fuse |= !is_default;
+    return is_default;
+}
+
 /* Returns the region that starts at `position`, or the step that is there. */
 static step *share_from(call *c, const steps *block, int position)
 {
@@ -113,7 +127,8 @@ static step *share_from(call *c, const steps *block, int position)
         while (is_large_matrix(c, (*access)->ref) && count < MOST_MEMBERS && position + count < block->count &&
                try_add(c, all, count, block->items[position + count], (*access)->ref))
             count++;
-        if (count < 2 || !step_accepts_fusion(c, all[count - 1].member.work))
+        if (count < 2 || !is_wanted(c, all[0].member.work, all[count - 1].member.work) ||
+            !step_accepts_fusion(c, all[count - 1].member.work))
             continue;
         step_region *region = arena_new(c->pool, step_region);
         list_push(c->pool, &region->grid, all[0].row);

@@ -162,29 +162,36 @@ def test_a_product_over_segments_is_tiled(oclk, rng):
         assert np.array_equal(got, expected)
 
 
-def test_a_let_that_a_stencil_reads_takes_no_scratch(oclk, rng):
+@pytest.mark.parametrize("style", ["style=cpu", "style=gpu"])
+def test_a_let_that_a_stencil_reads_takes_no_scratch(oclk, rng, style):
     source = """kernel k(w: f32[9], x: f32[H, W], out y: f32[H, W]) {
         let t[i in H, j in W] = sum(w[r] * x[i, j + r - 4] for r in 9);
         y[i, j] = sum(w[r] * t[clamp(i + r - 4, 0, H - 1), j] for r in 9);
     }"""
-    assert "scratch   0 bytes" in described(oclk, "explain", source, "H=3000", "W=4000")
+    assert "scratch   0 bytes" in described(oclk, "explain", source, "H=3000", "W=4000", "--setting", style)
     w, x = whole(rng, 9), whole(rng, 150, 1301)
     t = sum(w[r] * np.pad(x, [(0, 0), (4, 4)])[:, r : r + 1301] for r in range(9))
     expected = sum(w[r] * np.pad(t, [(4, 4), (0, 0)], "edge")[r : r + 150] for r in range(9))
-    assert np.array_equal(oclk.run(source, w=w, x=x)["y"], expected)
+    assert np.array_equal(oclk.run(source, "--setting", style, w=w, x=x)["y"], expected)
 
 
-def test_statements_that_stream_one_matrix_share_a_pass(oclk, rng):
+@pytest.mark.parametrize("setting", ["style=cpu", "style=gpu,fuse=on"])
+def test_statements_that_stream_one_matrix_share_a_pass(oclk, rng, setting):
     source = """kernel k(inout a: f32[M, N], x: f32[N], out t: f32[M], inout y: f32[N]) {
         a[i, j] = a[i, j] + x[j];
         t[i] = max(a[i, j] * x[j] for j in N);
         y[j] += sum(a[i, j] * t[i] for i in M);
     }"""
-    sizes = ("M=1501", "N=1403")
+    sizes = ("M=1501", "N=1403", "--setting", setting)
     assert "3 statements from line 2 share one pass over a" in described(oclk, "explain", source, *sizes)
     assert "3 statements" not in described(oclk, "explain", source.replace("* t[i]", "* t[i + 1]"), *sizes)
     a, x, y = whole(rng, 1501, 1403), whole(rng, 1403), whole(rng, 1403)
-    results, t = oclk.run(source, a=a, x=x, y=y), ((a + x) * x).max(1)
+    for given in ("style=gpu", setting):
+        said = described(oclk, "explain", source, *sizes[:3], given)
+        complete = said.split("\nsetting ")[1].split()[0]
+        assert ("3 statements" in said) == (given == setting)
+        assert f"setting {complete} " in described(oclk, "explain", source, *sizes[:3], complete)
+    results, t = oclk.run(source, *sizes[2:], a=a, x=x, y=y), ((a + x) * x).max(1)
     assert np.array_equal(results["a"], a + x) and np.array_equal(results["y"], y + t @ (a + x))
 
 

@@ -32,6 +32,7 @@ typedef struct call {
     bool asks_for_matrix;         /* some part of it selects matrix instructions */
     LIST(int) named_statements;   /* those that the setting has parts for */
     LIST(int) unfused_statements; /* those for which it says `fuse=off`; 0 stands for all */
+    LIST(int) fused_statements;   /* the same for `fuse=on`, and those whose part is for a shared pass */
 
     /* The keys that all families share, for the step at hand. Until there is one, the style is that of the overrides.
      */
