@@ -103,12 +103,29 @@ static scope *deal_to_teams(gpu_lowering *t, const tile_span *span)
     return s;
 }
 
+/* Whether every member reads, for its part of a fold, an element that one of them may then overwrite. */
+static bool shares_a_target(call *c, const step *work, const tile_op *op)
+{
+    ir_nodes fetches = nodes_of(c, op->result->parts.items[0], IR_FETCH);
+    list_each (fetch, fetches) {
+        const step_array *array = (*fetch)->ref;
+        bool is_target = step_writes(work, array);
+        list_each (pair, c->list->in_place)
+            is_target |= pair->input == array->parameter;
+        if (is_target && !step_varies(c, *fetch, op->fold.ranges.items, op->fold.ranges.count))
+            return true;
+    }
+    return false;
+}
+
 static void lower_whole_fold(scope *s, const gpu_lowering *t, const tile_op *op)
 {
     team members = t->team;
     members.lanes = op->spread.lanes;
     members.vectors = op->spread.vectors;
     team_fold(s, &members, op->result->parts.items[0]->args[0]);
+    if (members.size > 1 && shares_a_target(t->l->c, t->p->work, op))
+        group_barrier(t->l->b);
 }
 
 void gpu_lower_operation(scope *s, gpu_lowering *t, const tile_op *op)
