@@ -98,3 +98,17 @@ def test_a_crash_costs_one_case():
 
 def test_structures_that_are_rewritten_under_oclgrind():
     assert_all_pass(True, range(30), family="structured")
+
+
+def test_a_team_does_not_overwrite_in_place_what_its_members_share():
+    source = """kernel tested(x: f32[M, 3], q: f32[N, 3], out y: f32[M, 3]) {
+        y[i, c] = sum(sum(x[i, d] * q[j, d] for d in 3) * q[j, c] for j in N);
+    }"""
+    arguments = [
+        dict(name=name, type="f32", data="small", offset=0, extents=[rows, 3], strides=[3, 1], buffer=buffer)
+        for name, rows, buffer in [("x", 5, 0), ("q", 90, 1), ("y", 5, 0)]
+    ]
+    call = dict(seed=1, buffers=[15, 270], arguments=arguments)
+    with Tester(oclgrind=True) as tester:
+        outcome = tester.run(dict(source=source, setting="style=gpu", walk=0, calls=[call]))
+    assert not outcome.kind and "team=" in outcome.setting and outcome.counts["calls"] == 1, outcome.message

@@ -136,16 +136,6 @@ def test_a_pairwise_let_with_two_readers_takes_no_scratch(oclk, rng):
     assert np.array_equal(results["f"], r @ p) and np.array_equal(results["top"], r.max(1))
 
 
-def test_a_team_has_read_its_point_before_one_member_overwrites_it(oclk):
-    source = """kernel k(inout x: f32[M, 3], q: f32[N, 3]) {
-        x[i, c] = sum(sum(x[i, d] * q[j, d] for d in 3) * q[j, c] for j in N);
-    }"""
-    races = ("oclgrind", "--data-races", "--build-options", "-cl-opt-disable")
-    done = oclk("run", oclk.kernel(source), "M=3", "N=90", "--setting", "style=gpu", "--check", prefix=races)
-    assert "race" not in done.stderr
-    assert "team=" in described(oclk, "explain", source, "M=3", "N=90", "--setting", "style=gpu")
-
-
 def test_sums_of_rows_and_of_columns_share_a_pass_and_not_a_fold(oclk):
     source = """kernel k(a: f64[N, N], out rows: f64[N], out columns: f64[N]) {
         rows[i] = sum(a[i, j] for j in N);

@@ -103,19 +103,21 @@ static scope *deal_to_teams(gpu_lowering *t, const tile_span *span)
     return s;
 }
 
-/* Whether every member reads, for its part of a fold, an element that one of them may then overwrite. */
-static bool shares_a_target(call *c, const step *work, const tile_op *op)
+/* An element that every member reads is no one item's own. Its array may then not be the same view as an output, since
+ * a barrier's fence covers only the buffers that the launch writes by name. */
+static void forget_shared_views(call *c, const tile_op *op)
 {
     ir_nodes fetches = nodes_of(c, op->result->parts.items[0], IR_FETCH);
-    list_each (fetch, fetches) {
-        const step_array *array = (*fetch)->ref;
-        bool is_target = step_writes(work, array);
-        list_each (pair, c->list->in_place)
-            is_target |= pair->input == array->parameter;
-        if (is_target && !step_varies(c, *fetch, op->fold.ranges.items, op->fold.ranges.count))
-            return true;
+    int kept = 0;
+    list_each (pair, c->list->in_place) {
+        bool is_shared = false;
+        list_each (fetch, fetches)
+            is_shared |= ((const step_array *)(*fetch)->ref)->parameter == pair->input &&
+                         !step_varies(c, *fetch, op->fold.ranges.items, op->fold.ranges.count);
+        if (!is_shared)
+            c->list->in_place.items[kept++] = *pair;
     }
-    return false;
+    c->list->in_place.count = kept;
 }
 
 static void lower_whole_fold(scope *s, const gpu_lowering *t, const tile_op *op)
@@ -124,8 +126,8 @@ static void lower_whole_fold(scope *s, const gpu_lowering *t, const tile_op *op)
     members.lanes = op->spread.lanes;
     members.vectors = op->spread.vectors;
     team_fold(s, &members, op->result->parts.items[0]->args[0]);
-    if (members.size > 1 && shares_a_target(t->l->c, t->p->work, op))
-        group_barrier(t->l->b);
+    if (members.size > 1)
+        forget_shared_views(t->l->c, op);
 }
 
 void gpu_lower_operation(scope *s, gpu_lowering *t, const tile_op *op)
