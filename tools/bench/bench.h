@@ -98,7 +98,8 @@ extern const suite startup_suite, stalls_suite, compiler_suite;
 extern const suite overhead_suite, tuner_suite, planted_suite;
 extern const suite memory_suite, growth_suite, histogram_suite, recurrence_suite, libraries_suite;
 extern const suite types_suite, relatives_suite, convolution_suite, onednn_suite, einsum_suite;
-extern const suite science_suite, loops_suite, more_loops_suite, programs_suite, solvers_suite, spellings_suite;
+extern const suite science_suite, loops_suite, more_loops_suite, loop_growth_suite, programs_suite, solvers_suite,
+    spellings_suite;
 extern const suite functions_suite, indexed_suite, quantised_suite, attention_suite, chains_suite;
 extern const suite blas3_suite, blas12_suite, lapack_suite, sort_suite;
 

@@ -8,13 +8,13 @@
 #include <string.h>
 
 static const suite *const suites[] = {
-    &gemm_suite,       &deepbench_suite,  &epilogue_suite,    &clblast_suite,   &cublas_suite,    &scratch_suite,
-    &types_suite,      &relatives_suite,  &convolution_suite, &onednn_suite,    &einsum_suite,    &memory_suite,
-    &histogram_suite,  &recurrence_suite, &libraries_suite,   &growth_suite,    &startup_suite,   &stalls_suite,
-    &compiler_suite,   &overhead_suite,   &tuner_suite,       &planted_suite,   &science_suite,   &loops_suite,
-    &more_loops_suite, &programs_suite,   &solvers_suite,     &spellings_suite, &functions_suite, &indexed_suite,
-    &attention_suite,  &chains_suite,     &quantised_suite,   &blas3_suite,     &blas12_suite,    &lapack_suite,
-    &sort_suite,
+    &gemm_suite,       &deepbench_suite,   &epilogue_suite,    &clblast_suite,   &cublas_suite,    &scratch_suite,
+    &types_suite,      &relatives_suite,   &convolution_suite, &onednn_suite,    &einsum_suite,    &memory_suite,
+    &histogram_suite,  &recurrence_suite,  &libraries_suite,   &growth_suite,    &startup_suite,   &stalls_suite,
+    &compiler_suite,   &overhead_suite,    &tuner_suite,       &planted_suite,   &science_suite,   &loops_suite,
+    &more_loops_suite, &loop_growth_suite, &programs_suite,    &solvers_suite,   &spellings_suite, &functions_suite,
+    &indexed_suite,    &attention_suite,   &chains_suite,      &quantised_suite, &blas3_suite,     &blas12_suite,
+    &lapack_suite,     &sort_suite,
 };
 
 static const suite *find_suite(invocation *call, const char *name)

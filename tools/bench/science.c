@@ -257,10 +257,31 @@ static void run_quantised(bench *b)
         bench_case(b, names[k], best_spelling, &(science_case){names[k], 0.7, NULL});
 }
 
+static const char *const loop_names[] = {"jacobi1d", "jacobi2d", "adi_rows", "floyd", "needleman", "inverse8x8"};
+
 static void run_loops(bench *b)
 {
-    static const char *const names[] = {"jacobi1d", "jacobi2d", "adi_rows", "floyd", "needleman", "inverse8x8"};
-    run_names(b, names, COUNT_OF(names), 0.6);
+    run_names(b, loop_names, COUNT_OF(loop_names), 0.6);
+}
+
+static void at_two_sizes(bench *b, const void *data)
+{
+    const char *names[] = {data, arena_format(b->call->pool, "%s_x10", (const char *)data)};
+    double ratios[2];
+    for (int k = 0; k < 2; k++) {
+        server *peer = start(b, b->case_name = names[k]);
+        if (!peer)
+            return;
+        ratios[k] = race_kernel(b, peer, peer->spellings.items[0].kernel, 0);
+    }
+    b->case_name = arena_format(b->call->pool, "%s: growth", names[0]);
+    bench_limit(b, ratios[0] / ratios[1], 1, "times the growth of the peer's time");
+}
+
+static void run_loop_growth(bench *b)
+{
+    for (int k = 0; k < COUNT_OF(loop_names); k++)
+        bench_case(b, loop_names[k], at_two_sizes, loop_names[k]);
 }
 
 static void run_more_loops(bench *b)
@@ -332,6 +353,7 @@ const suite science_suite = {"science", "scientific kernels with no repeat, agai
 const suite loops_suite = {"loops", "stencils, sweeps and dynamic programs, against C with OpenMP", run_loops, 1.1,
                            false};
 const suite more_loops_suite = {"more-loops", "other kernels of those kinds, against C", run_more_loops, 1.1, false};
+const suite loop_growth_suite = {"loop-growth", "the cases of loops, at ten times the work", run_loop_growth, 0, false};
 const suite programs_suite = {"programs", "whole programs with loops, against C", run_programs, 1.1, false};
 const suite solvers_suite = {
     "solvers", "factorisations, solves, a sort, an FFT and a stencil far larger than the cache", run_solvers, 0, false};

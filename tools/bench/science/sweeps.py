@@ -1,5 +1,6 @@
 """Stencils, recurrences along lines and dynamic programs, against C with OpenMP."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -307,3 +308,16 @@ case(
     jacobi2d_reference,
     view=lambda o: dict(a=o["a"]),
 )
+
+
+def tenfold(name: str, make: Any) -> None:
+    """The case at ten times its work. Its C, which NumPy checks at the smaller size, is the reference."""
+    CASES[f"{name}_x10"] = replace(CASES[name], name=f"{name}_x10", make=make, reference=None, spellings={})
+
+
+tenfold("jacobi1d", lambda r: (lambda a: dict(steps=800, a=a, b=a.copy()))(r.random(320000)))
+tenfold("jacobi2d", lambda r: (lambda a: dict(steps=20, a=a, b=a.copy()))(r.random((3162, 3162))))
+tenfold("adi_rows", lambda r: tridiagonal(r, 3162, 3162))
+tenfold("floyd", lambda r: dict(d=r.integers(1, 1000, (1724, 1724), np.int32)))
+tenfold("needleman", lambda r: CASES["needleman"].make(r) | {n: r.integers(0, 24, 6325, np.int32) for n in "ab"})
+tenfold("inverse8x8", lambda r: dict(a=r.random((500000, 8, 8)) + 8 * np.eye(8)))
