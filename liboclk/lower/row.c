@@ -76,9 +76,10 @@ static ir_node *lower_overlapping(scope *s, const row_loop *row, ir_node *from, 
     group_statement *branch = group_if(l->b, has_vector);
     s = scope_inside(s);
     interior_assume(s, &row->inside);
-    group_statement *loop = lower_loop(l, row->range->index->name, from, last, row->lanes);
+    /* Counting from 0 shows that a test of parity is the same in every trip. */
+    group_statement *loop = lower_loop(l, row->range->index->name, ir_index(g, 0), ir_sub(g, last, from), row->lanes);
     loop->unroll = row->unroll;
-    lower_stores(vector_scope(s, row, loop->range.index, NULL), row->work);
+    lower_stores(vector_scope(s, row, ir_add(g, from, loop->range.index), NULL), row->work);
     lower_end_loop(l, loop);
     lower_stores(vector_scope(s, row, last, NULL), row->work);
     group_end_if(l->b, branch, NULL);

@@ -146,9 +146,9 @@ static void sample(model *m, traffic *to, ir_node *element, ir_node *gate, int b
         combinations *= choices[slot];
         times *= slot ? (double)m->trips[slot] : 1;
     }
-    if (m->buffer->space == GROUP_GLOBAL && times * FAR_RARER <= to->most_times)
+    if (m->buffer->space == GROUP_GLOBAL && times * FAR_RARER < to->most_times)
         return;
-    if (times >= to->most_times * FAR_RARER)
+    if (times > to->most_times * FAR_RARER)
         to->sectors = to->least_sectors = 0;
     to->most_times = times > to->most_times ? times : to->most_times;
     int64_t samples = combinations < m->samples ? combinations : m->samples;

@@ -6,7 +6,7 @@
  *
  * An array in scratch that nothing reads afterwards is then not stored at all. */
 #include "transform/dependence.h"
-#include "transform/transform.h"
+#include "transform/normal.h"
 
 #include <string.h>
 
@@ -95,20 +95,49 @@ static bool shares_data(call *c, step *first, step *second)
     return false;
 }
 
-/* Whether `second` only copies a `let` of `first` to its place, as at the end of a time step. */
-static bool commits_a_let(const step *first, const step *second)
+/* The store of `first` whose `let` is all that `second` stores, as at the end of a time step; or NULL. */
+static const step_store *committed_let(const step *first, const step *second)
 {
     const ir_node *value = second->stores.items->value;
     list_each (store, first->stores)
-        if (second->stores.count == 1 && value->op == IR_READ && store->array->is_let &&
-            is_same_element(store, value->ref, value->args))
-            return true;
-    return false;
+        if (second->stores.count == 1 && value->op == IR_READ && store->array->is_let && store->array == value->ref)
+            return store;
+    return NULL;
+}
+
+/* The same as over_same_points(), where `second` commits a part of the `let`, such as its interior, to an array of the
+ * same shape. The other elements are stored as they are. */
+static step *commit_over_same_points(call *c, const step *first, const step *second)
+{
+    ir_graph *g = c->graph;
+    const step_store *let = committed_let(first, second), *store = second->stores.items;
+    int rank = first->ranges.count;
+    if (!let || let->array->rank != rank || second->ranges.count != rank || store->array->type == IR_BOOL ||
+        store->array->rank != rank || !is_same_element(store, store->array, store->value->args))
+        return NULL;
+    ir_node *inside = ir_bool(g, true);
+    for (int axis = 0; axis < rank; axis++) {
+        const ir_range *all = &first->ranges.items[axis], *part = &second->ranges.items[axis];
+        ir_node *shift = ir_is_wild(store->subscripts[axis]) ? NULL : ir_sub(g, store->subscripts[axis], part->index);
+        if (!shift || shift->op != IR_CONST || let->subscripts[axis] != all->index ||
+            all->hi != store->array->extents[axis] ||
+            2 * call_estimate_points(c, part, 1) < call_estimate_points(c, all, 1))
+            return NULL;
+        inside =
+            ir_and(g, inside, ir_and(g, ir_le(g, shift, all->index), ir_lt(g, all->index, ir_add(g, shift, part->hi))));
+    }
+    step *whole = step_copy(c, second);
+    whole->ranges = first->ranges;
+    memcpy(whole->stores.items->subscripts, let->subscripts, sizeof let->subscripts);
+    whole->stores.items->value =
+        ir_select(g, inside, step_read(c, let->array, let->subscripts), step_read(c, store->array, let->subscripts));
+    whole->reads = (ir_nodes){0};
+    return whole;
 }
 
 /* Neither may read a target at other points, which would need a copy. The exception is the end of a time step, where
  * that copy replaces the `let`, and the rounds can often swap buffers instead. */
-static bool can_fuse(call *c, step *first, step *second, const ir_ranges *repeats)
+static bool can_fuse(call *c, step *first, step *second, const ir_ranges *repeats, bool commits)
 {
     if (first->stores.count + second->stores.count > MOST_STORES || !shares_data(c, first, second) ||
         step_nodes(c, first).count + step_nodes(c, second).count > MOST_NODES)
@@ -118,8 +147,8 @@ static bool can_fuse(call *c, step *first, step *second, const ir_ranges *repeat
         if (!stays_at_its_point(&points, store->array, store->subscripts, first) ||
             innermost_index(c, second, store) != innermost_index(c, first, first->stores.items))
             return false;
-    if (repeats->count && commits_a_let(first, second))
-        return true;
+    if (commits)
+        return reads_stay_at_their_points(c, second, first, repeats);
     return reads_stay_at_their_points(c, second, first, repeats) &&
            reads_stay_at_their_points(c, first, second, repeats) &&
            reads_stay_at_their_points(c, first, first, repeats) &&
@@ -192,7 +221,9 @@ static void fuse_in_block(call *c, steps *block, ir_ranges *repeats)
         step *work = block->items[k];
         bool maps = is_map(c, work);
         step *second = open && maps ? over_same_points(c, open, work) : NULL;
-        if (second && can_fuse(c, open, second, repeats) && step_accepts_fusion(c, open)) {
+        bool commits = open && maps && repeats->count && committed_let(open, work);
+        second = !second && commits ? commit_over_same_points(c, open, work) : second;
+        if (second && can_fuse(c, open, second, repeats, commits) && step_accepts_fusion(c, open)) {
             fuse(c, open, second, block, k + 1, repeats->count > 0);
             continue;
         }

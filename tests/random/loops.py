@@ -188,8 +188,9 @@ def leapfrog(dice, a, b, x):
         ]
         yield f"let {name}[{span}] = {mixed(terms)};"
     for k, target in enumerate([a, b, a][: dice.between(2, 3)]):
+        part = (dice / k / "part").pick([span, span, "i in 1..M - 1, j in 2..N + 1", "i in -1..M, j in N - 1"])
         source = (dice / k).pick(["p", "q", "p", "q", a, b])
-        yield f"{target}[i, j] = {source}[{spoiled(dice / k, 'i', 'M')}, j] for {span};"
+        yield f"{target}[i, j] = {source}[{spoiled(dice / k, 'i', 'M')}, j] for {part};"
     yield "}"
 
 

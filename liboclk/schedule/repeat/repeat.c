@@ -261,7 +261,7 @@ static void lower_gpu(call *c, step *work, knobs *k)
     plan.items = work->takes_groups ? group : 1;
     if (plan.items > 1 && found.can_vectorize && 2 * found.along_lines > found.all) {
         plan.kind = BLOCK_AS_RANGE;
-        plan.block = ITEMS_WARP / 2;
+        plan.block = GROUP_LINES;
     }
     ir_ranges blocks = block_ranges(&plan);
     ir_node *total = ranges_points(g, blocks.items, blocks.count), *owners = total;

@@ -48,10 +48,10 @@ bool step_suits_teams(call *c, step *work)
            !nodes_of(c, work->condition, IR_PART).count && !step_nodes_of(c, work, IR_LOOP).count;
 }
 
-bool step_suits_a_group(call *c, step *work)
+bool step_suits_a_group(call *c, step *work, double groups)
 {
     return (!work->update && !work->may_collide && step_cost(c, work) <= 2 * ITEM_OPERATIONS) ||
-           (step_suits_teams(c, work) && step_total_cost(c, work) <= GROUP_OPERATIONS);
+           (step_suits_teams(c, work) && step_total_cost(c, work) <= groups * GROUP_OPERATIONS);
 }
 
 /* Whether one task for all the rounds beats launches that the cores share. Small steps would share a launch anyway.
@@ -88,7 +88,7 @@ static bool pays(const region *r, double lines, bool is_panel, bool *takes_group
     if (each <= (lines >= GPU_MANY_LINES ? BUSY_ITEM_OPERATIONS : lines > 1 ? ITEM_OPERATIONS : 8))
         return true;
     list_each (leaf, r->leaves)
-        if (!step_suits_a_group(c, leaf->work))
+        if (!step_suits_a_group(c, leaf->work, fmax(lines / GROUP_LINES, 1)))
             return false;
     *takes_groups = true;
     return is_panel || each <= GROUP_OPERATIONS || lines >= c->target->compute_units;
@@ -251,7 +251,7 @@ static bool is_small_step(const launcher *job, step *work)
     region r = region_of(c, &work, 1, &job->repeats);
     return region_suits_one_launch(&r, true) && !step_nodes_of(c, work, IR_LOOP).count &&
            (c->style == STYLE_CPU ? r.operations <= SMALL_CPU_STEP
-                                  : r.operations <= SMALL_GPU_STEP && step_suits_a_group(c, work));
+                                  : r.operations <= SMALL_GPU_STEP && step_suits_a_group(c, work, 1));
 }
 
 /* In a repeat that stays on the host, consecutive small steps share one task or group. */

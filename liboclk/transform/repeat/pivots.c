@@ -11,6 +11,7 @@
  */
 #include "transform/repeat/region.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { FEWEST_BLOCKS = 3, CPU_BLOCK_ROUNDS = 32, GPU_BLOCK_ROUNDS = 8, LEAST_ROUND_OPERATIONS = 1 << 13 };
@@ -190,7 +191,7 @@ step *repeat_block_pivots(const region *r, int64_t size)
         !region_suits_one_launch(r, true) || 2 * r->leaves.count > REGION_MOST_LEAVES || lines_find(r, &lines).count)
         return NULL;
     list_each (leaf, r->leaves)
-        if (c->style == STYLE_GPU && !step_suits_a_group(c, leaf->work))
+        if (c->style == STYLE_GPU && !step_suits_a_group(c, leaf->work, fmax(rounds / GROUP_LINES, 1)))
             return NULL;
     dimensions all = dimensions_of(r, true);
     list_each (along, all) {

@@ -30,7 +30,7 @@ typedef struct region {
     double launches, operations;
 } region;
 
-enum { REGION_MOST_LEAVES = 24, LARGEST_SKEW = 3 };
+enum { REGION_MOST_LEAVES = 24, LARGEST_SKEW = 3, GROUP_LINES = 16 /* contiguous ones that a GPU's group takes */ };
 
 double repeat_typical_rounds(call *c, const step *repeat);
 /* A region with more leaves than the limit is cut short, and must be left alone. */
@@ -143,7 +143,7 @@ const char *region_explain_dependence(const region *r);
 
 /* Whether several items can share the folds of each of its points. */
 bool step_suits_teams(call *c, step *work);
-/* Whether the items of a group can share a step's points: they need no atomics, and no item has a long fold. */
-bool step_suits_a_group(call *c, step *work);
+/* Whether the items of so many groups can share a step's points: they need no atomics, and no item has a long fold. */
+bool step_suits_a_group(call *c, step *work, double groups);
 
 #endif

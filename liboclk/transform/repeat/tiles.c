@@ -162,7 +162,7 @@ static int64_t size_for_gpu(const region *r, tiled_dimensions *dims)
         points *= dim->extent;
     }
     list_each (leaf, r->leaves)
-        if (!step_suits_a_group(r->c, leaf->work) ||
+        if (!step_suits_a_group(r->c, leaf->work, 1) ||
             call_estimate_points(r->c, leaf->work->ranges.items, leaf->work->ranges.count) > 2 * points)
             return 0;
     double saved = fmin(rounds, call_estimate_points(r->c, r->rounds.items, 1)) * r->leaves.count / (1 << dims->count);

@@ -229,7 +229,7 @@ step *repeat_tile_wavefront(const region *r)
         const step *work = leaf->work;
         if (work->ranges.count != 1 || !step_range_is_plain(c, work->ranges.items) || work->update ||
             work->may_collide || work->ranges.items->hi != first->ranges.items->hi ||
-            (c->style == STYLE_GPU && !step_suits_a_group(c, leaf->work)))
+            (c->style == STYLE_GPU && !step_suits_a_group(c, leaf->work, 1)))
             return NULL;
     }
     const step_array *target = first->stores.items->array;
