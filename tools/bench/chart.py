@@ -17,6 +17,18 @@ TITLES = {
     "einsum": "TCCG einsum / NumPy",
     "convolution": "convolution / im2col with OpenBLAS",
     "onednn": "convolution / oneDNN",
+    "blas3": "BLAS level 3 / OpenBLAS",
+    "blas12": "BLAS levels 1 and 2 / OpenBLAS",
+    "lapack": "factorisations / LAPACK",
+    "sort": "sorting / NumPy 2",
+    "science": "scientific kernels / BLAS, C",
+    "loops": "time steps and sweeps / C",
+    "more-loops": "more such loops / C",
+    "programs": "whole programs with loops / C",
+    "solvers": "solvers as plain loops / LAPACK, others",
+    "attention": "attention / PyTorch",
+    "indexed": "indexed and strided layers / PyTorch",
+    "quantised": "quantised products / ggml",
     "memory": "maps, reductions, scans / a plain copy",
 }
 WIDTH, LEFT, RIGHT, TOP, ROW = 820, 270, 740, 56, 28
