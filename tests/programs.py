@@ -8,6 +8,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("OCLK_BUILD_DIR", ROOT / "build")).resolve()
+OCLGRIND_LIBRARY = next(Path("/usr/lib").glob("oclgrind/liboclgrind-rt.so"), None)
 
 
 class Oclk:

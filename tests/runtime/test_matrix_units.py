@@ -3,10 +3,9 @@
 from pathlib import Path
 
 import pytest
-from programs import BUILD
+from programs import BUILD, OCLGRIND_LIBRARY
 from tester import Worker
 
-OCLGRIND_LIBRARY = next(Path("/usr/lib").rglob("liboclgrind-rt.so"), None)
 PRODUCT = "kernel p<T, S>(a: T[M, K], b: T[K, N], out c: S[M, N]) { c[i, j] = sum(a[i, k] * b[k, j] for k in K); }"
 # The driver, the name of its device, and the target that those should select.
 UNITS = {
@@ -20,7 +19,7 @@ UNITS = {
     "XE2": ("xe2", "Arc B580", "intel-xe2"),
 }
 ROWS = {"AMPERE": "f16 bf16 i8 f64", "HOPPER": "f64", "CDNA2": "i8 f32", "CDNA3": "f16 bf16 i8 f32 f64"}
-QUICK = {("RDNA3", "f16"), ("XE2", "bf16")}
+QUICK = {("RDNA3", "f16")}
 
 pytestmark = pytest.mark.skipif(not OCLGRIND_LIBRARY, reason="there is no Oclgrind")
 

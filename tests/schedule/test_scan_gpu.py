@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from devices import run_checked
-from programs import BUILD
+from programs import BUILD, OCLGRIND_LIBRARY
 
 SCANS = """
 op affine(a: f32, b: f32; c: f32, d: f32) neutral (1, 0) { return (a * c, b * c + d); }
@@ -16,18 +16,6 @@ kernel ahead(x: i32[N], out y: i32[N]) { y[i] = sum(x[k] for k in i + 9); }
 
 def one_pass(group, width=1, vectors=1):
     return f"scan:style=gpu,lookback=on,group={group},team={group},width={width},vectors={vectors}"
-
-
-@pytest.fixture
-def last_group_first(monkeypatch):
-    """From here on one thread runs the groups backwards, so every tile that a group waits for is late."""
-
-    def start():
-        monkeypatch.setenv("LD_PRELOAD", str(BUILD / "tests/runtime/libother_driver.so"))
-        monkeypatch.setenv("OCLK_TEST_DRIVER", "last-group-first")
-        monkeypatch.setenv("POCL_MAX_PTHREAD_COUNT", "1")
-
-    return start
 
 
 @pytest.mark.parametrize(
@@ -47,12 +35,21 @@ def test_it_is_right_and_has_no_races(oclk, call, setting):
     run_checked(oclk, words, setting)
 
 
-def test_its_bits_do_not_depend_on_the_order_of_groups(oclk, rng, last_group_first):
-    x = (rng.standard_normal((2, 40_003)) * 10.0 ** rng.integers(-3, 3, (2, 40_003))).astype(np.float32)
+@pytest.mark.parametrize(
+    "n, under", [(1103, OCLGRIND_LIBRARY or ""), pytest.param(400_003, "", marks=pytest.mark.long)]
+)
+def test_its_bits_do_not_depend_on_the_order_of_groups(oclk, rng, monkeypatch, n, under):
+    """When one thread runs the groups backwards, every tile that a group waits for is late."""
+    x = (rng.standard_normal((2, n)) * 10.0 ** rng.integers(-3, 3, (2, n))).astype(np.float32)
     words = [f"{oclk.kernel(SCANS)}:sums", *oclk.save(x=x)]
-    usual = run_checked(oclk, words, one_pass(8, 4), on_device=True)["y"]
-    last_group_first()
-    np.testing.assert_array_equal(run_checked(oclk, words, one_pass(8, 4), on_device=True)["y"], usual)
+    monkeypatch.setenv("LD_PRELOAD", f"{BUILD / 'tests/runtime/libother_driver.so'} {under}")
+    for name in ("POCL_MAX_PTHREAD_COUNT", "OCLGRIND_NUM_THREADS", "OCLGRIND_DATA_RACES"):
+        monkeypatch.setenv(name, "1")
+    results = []
+    for driver in ("rusticl", "last-group-first"):
+        monkeypatch.setenv("OCLK_TEST_DRIVER", driver)
+        results.append(run_checked(oclk, words, one_pass(4, 4), on_device=True)["y"])
+    np.testing.assert_array_equal(*results)
 
 
 def test_it_is_the_default_for_a_long_line_except_where_two_passes_were_timed(oclk):
