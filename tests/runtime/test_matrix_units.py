@@ -1,8 +1,10 @@
 """The code for real matrix units, on a driver that imitates them with matrix_units.cl, over Oclgrind."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from machine_code import AMD_MATRIX, NVIDIA, compile_launches, count, main_loop
 from programs import BUILD, OCLGRIND_LIBRARY
 from tester import Worker
 
@@ -134,3 +136,16 @@ def test_odd_views_give_right_products(imitate, unit, element, view):
         said = worker.log.read()
     assert said.count("imitated a matrix instruction") == 2 and "refused" not in said and "Kernel:" not in said, said
     assert not outcome.kind and outcome.counts["values compared"] >= 17 * 17, outcome
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("unit, element", [("AMPERE", "f64"), ("CDNA2", "i8")])
+def test_instructions_that_no_named_target_has_compile(oclk, imitate, monkeypatch, tmp_path, unit, element):
+    imitate(unit)
+    source = oclk(
+        "emit", *product(oclk, element, "M=4096 N=4096 K=4096"), "--setting", "matrix=rows,tile=64x64x16"
+    ).stdout
+    monkeypatch.delenv("LD_PRELOAD")
+    target = NVIDIA if unit == "AMPERE" else replace(AMD_MATRIX[2], flags=AMD_MATRIX[2].flags.replace("942", "90a"))
+    (launch,) = compile_launches(target, source, tmp_path)
+    assert not launch.usage.spills and count(target.matrix, main_loop(target, launch.blocks, target.matrix))
