@@ -103,7 +103,7 @@ oclk_status oclk_lu(oclk_context *context, cl_command_queue queue, oclk_arg a, o
         op_check_results(&op, "info", &info, &batch);
     if (!op.status && is_small(&a))
         return OP_RUN(&op, "small_lu", small_size(&a), a, pivots, info);
-    return OP_RUN(&op, "lu", a, pivots, info);
+    return op.status ? op_end(&op) : OP_RUN(&op, "lu", by_columns(&a), a, pivots, info);
 }
 
 oclk_status oclk_lu_solve(oclk_context *context, cl_command_queue queue, oclk_transpose transpose, oclk_arg factors,

@@ -254,8 +254,9 @@ def test_a_bad_matrix_sets_its_own_status_and_no_other(op, normal, count, size, 
 def test_several_panels_in_gpu_style(oclk, normal, name):
     a = normal(2, 270, 270, dtype=f64)
     a = a @ a.mT + np.eye(270) if name == "cholesky" else a
-    oclk("run", name, *oclk.save(a=a), "--out", "cpu")
-    oclk("run", name, "a=a.npy", "--setting", "style=gpu", "--out", "gpu")
+    words = oclk.save(a=a) + (["by_columns=1"] if name == "lu" else [])
+    oclk("run", name, *words, "--out", "cpu")
+    oclk("run", name, *words, "--setting", "style=gpu", "--out", "gpu")
     for key, wanted in oclk.load("cpu").items():
         assert_allclose(oclk.load("gpu")[key], wanted, atol=1e-8)
 
