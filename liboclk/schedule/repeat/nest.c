@@ -107,12 +107,23 @@ static void unroll_if_short(const repeat_plan *plan, group_statement *loop, doub
         loop->unroll = (int)trips->value.i;
 }
 
+/* A block's rounds touch no memory, so the next block can arrive meanwhile. Its lines take turns to ask. */
+static void prefetch_next_block(scope *s, const repeat_plan *plan, const step *fill)
+{
+    ir_graph *g = s->l->g;
+    ir_node *block = ir_index(g, plan->block), *index = fill->ranges.items[fill->ranges.count - 1].index;
+    ir_node *line = ir_add(g, block, ir_mod(g, index, block));
+    lower_prefetch(scope_inside(s), ir_replace(g, fill->stores.items->value, plan->lane, line), false);
+}
+
 /* In a group, the last range is spread over a row of items, and the one before over the rows. */
 static void lower_loops(scope *s, const repeat_plan *plan, step *nest, int level, int row_items)
 {
     launch *l = s->l;
     int after = nest->ranges.count - level - 1;
     if (after < 0 || !nest->ranges.items) {
+        if (nest->fills_stage && plan->kind == BLOCK_IN_LANES && nest->ranges.items && nest->ranges.count)
+            prefetch_next_block(s, plan, nest);
         lower_point(s, nest);
         return;
     }

@@ -216,6 +216,7 @@ static step *copy_lines(const repeat_plan *plan, const staged *each, bool is_bac
 {
     call *c = plan->c;
     step *copy = step_beside(c, plan->launch, NULL);
+    copy->fills_stage = !is_back;
     ir_node *own[IR_MAX_RANK] = {0}, *place[IR_MAX_RANK] = {0};
     for (int axis = 0; axis < each->array->rank; axis++) {
         ir_range range = step_range(c, "i", ir_index(c->graph, 0), each->array->extents[axis]);
