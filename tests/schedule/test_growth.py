@@ -123,7 +123,8 @@ def test_scratch_that_a_repeat_needs_outlives_its_rounds(oclk, style, rng):
         y = np.r_[0, y[:-1]] + 2 * x[::-1]
         y = np.r_[y[1:], 0] - y.cumsum()
     np.testing.assert_array_equal(found, y)
-    assert scratch_bytes(oclk, source, "N=1024") == 2 * 4 * 1024
+    apart = ["--setting", "map:step=4"]  # or else the two copies would share a launch, and so could not share memory
+    assert scratch_bytes(oclk, source, "N=1024", *apart) == 2 * 4 * 1024
 
 
 def test_too_much_scratch_is_refused_with_its_total(oclk):
