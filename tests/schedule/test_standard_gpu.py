@@ -101,6 +101,13 @@ def test_a_blocked_solvers_products_move_whole_sectors(oclk, name):
     assert sectors and all(int(used) <= 2 * int(best) for used, best in sectors)
 
 
+@pytest.mark.parametrize("name", [name for name in NAMES if name.startswith("small_")])
+def test_a_batch_of_small_matrices_moves_whole_sectors(oclk, name):
+    said = oclk("explain", "--full", *standard_call(name, "large"), "--target", "nvidia-sm90").stdout
+    sectors = re.findall(r"(\d+) sectors for each warp \((\d+) at best", said)
+    assert sectors and all(used == best for used, best in sectors)
+
+
 @pytest.mark.parametrize("call", ["axpy N=2147483648", "transpose M=46400 N=46400", "gemm M=50000 N=50000 K=64"])
 def test_indices_that_may_not_fit_have_64_bits(oclk, call):
     assert "indices have 64 bits" in oclk("explain", "--full", *call.split(), "--target", "nvidia-sm90").stdout

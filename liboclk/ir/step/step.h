@@ -69,6 +69,7 @@ typedef struct step {
     ir_ranges lines; /* of such a repeat: the indices that run in parallel around it, with slots as a repeat's has */
     ir_ranges host_repeats;           /* around it, once the steps are flat */
     bool fills_stage;                 /* of a step in such a repeat: it copies a block of lines in */
+    bool empties_stage;               /* it copies one back */
     bool reads_ahead;                 /* of a step in such a repeat: its points must run in order */
     bool is_idempotent;               /* of a step in such a repeat: a point may run twice */
     bool has_tiles;                   /* its lines are tiles, and not lines of its arrays */

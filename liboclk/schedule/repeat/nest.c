@@ -29,7 +29,7 @@ static bool prepare(repeat_plan *plan, step *work, ir_ranges *known, ir_map *lin
         ir_nodes reads = step_all_reads(c, work);
         list_each (read, reads)
             work->is_idempotent &= !step_reads_own_element(work, *read);
-        step_flatten(c, work, known);
+        (work->takes_groups ? step_flatten_accesses : step_flatten)(c, work, known);
         step_substitute(c, work, &plan->constants);
         return true;
     }
@@ -71,7 +71,8 @@ static int64_t store_stride(call *c, const step *work, const ir_range *range)
     return call_estimate_stride(c, work->stores.items[0].offset, range->index);
 }
 
-/* The step with all its ranges, in falling order of stride as far as their bounds allow. */
+/* The step with all its ranges, in falling order of stride as far as their bounds allow. A window's move is in its
+ * best order already. */
 static step whole_nest(const repeat_plan *plan, const step *work)
 {
     call *c = plan->c;
@@ -83,7 +84,8 @@ static step whole_nest(const repeat_plan *plan, const step *work)
         list_push(c->pool, &nest.ranges, *range);
     int64_t *strides = arena_array(c->pool, int64_t, nest.ranges.count);
     list_each (range, nest.ranges) {
-        if (work->may_collide || step_varies(c, range->lo, nest.ranges.items, nest.ranges.count) ||
+        if (work->may_collide || work->takes_groups ||
+            step_varies(c, range->lo, nest.ranges.items, nest.ranges.count) ||
             step_varies(c, range->hi, nest.ranges.items, nest.ranges.count))
             return nest;
         strides[range - nest.ranges.items] = store_stride(c, work, range);

@@ -43,11 +43,15 @@ void ahead_drop_copies(call *c, step *repeat);
 double stages_line_bytes(const repeat_plan *plan, bool copies);
 /* Moves the launch's local arrays to stages, and with `copies` the others that it goes over many times. */
 void stages_add(repeat_plan *plan, ir_node *owners, bool copies);
+/* An extent with its small sizes put in, which the launch is then specialised for. */
+ir_node *stages_constant_if_small(repeat_plan *plan, ir_node *extent);
 /* Gives the launch its private stages and its windows, and takes them off its arguments again. */
 void stages_declare(const repeat_plan *plan, launch *l);
 void stages_undeclare(launch *l);
 
 /* ---- windows.c ---- */
+
+enum { MOST_WINDOWED_POINTS = 256 }; /* of a stage's copy */
 
 /* Has the items of a group, which each have a line, move the rows that they sweep through local memory. A CPU's
  * lanes do the same through private memory. */

@@ -4,7 +4,8 @@
  *     m[n, i, j]    becomes    m_stage[owner, i, j, lane]
  *
  * A small stage of constant size is private, and can stay in registers. An array that only this launch uses moves there
- * for good. Another is copied in and out, if the rounds go over it often enough to pay for that. */
+ * for good. Another is copied in and out, if the rounds go over it often enough to pay for that. On a GPU a
+ * copy also coalesces the accesses to a batch of small matrices, however few they are: see windows.c. */
 #include "schedule/repeat/repeat.h"
 
 #include <math.h>
@@ -25,6 +26,7 @@ typedef struct staged {
     double elements, touches; /* of one line */
     const step *last_reader;  /* the further reads of a single point are usually of registers */
     bool is_local, is_irregular;
+    bool is_only_coalesced; /* the rounds do not reuse it */
     step_array *stage;
 } staged;
 
@@ -68,6 +70,17 @@ static void note_access(const repeat_plan *plan, const region *r, staged *found,
     }
 }
 
+static bool gains_by_coalescing(const repeat_plan *plan, const staged *each)
+{
+    call *c = plan->c;
+    bool is_apart = c->style == STYLE_GPU && each->elements > 2 && each->elements <= MOST_WINDOWED_POINTS &&
+                    4 * each->touches >= each->elements;
+    for (int axis = 0; axis < each->array->rank; axis++)
+        is_apart &= each->lines[axis] ? call_estimate(c, each->array->strides[axis], 0) > 2
+                                      : call_estimate(c, each->extents[axis], 1) <= LARGEST_SMALL_SIZE;
+    return is_apart;
+}
+
 static staged_arrays survey(const repeat_plan *plan, bool copies)
 {
     call *c = plan->c;
@@ -97,10 +110,16 @@ static staged_arrays survey(const repeat_plan *plan, bool copies)
         for (int axis = 0; axis < each->array->rank; axis++)
             each->elements *= each->lines[axis] ? 1 : (double)call_estimate(c, each->extents[axis], 1);
         bool is_reused = copies && plan->launch->lines.count && each->touches >= least_reuse * each->elements;
-        if (!each->is_irregular && each->array->rank + 2 <= IR_MAX_RANK && !each->array->is_empty &&
-            (each->is_local || is_reused))
+        if (each->is_irregular || each->array->rank + 2 > IR_MAX_RANK || each->array->is_empty)
+            continue;
+        if (each->is_local || is_reused)
             list_push(c->pool, &chosen, *each);
+        else
+            each->is_only_coalesced = copies && plan->launch->lines.count && gains_by_coalescing(plan, each);
     }
+    list_each (each, all) /* these have the last claim on private memory */
+        if (each->is_only_coalesced)
+            list_push(c->pool, &chosen, *each);
     return chosen;
 }
 
@@ -109,11 +128,11 @@ double stages_line_bytes(const repeat_plan *plan, bool copies)
     staged_arrays all = survey(plan, copies);
     double bytes = 0;
     list_each (each, all)
-        bytes += each->elements * ir_type_bytes(each->array->type);
+        bytes += each->is_only_coalesced ? 0 : each->elements * ir_type_bytes(each->array->type);
     return bytes;
 }
 
-static ir_node *constant_if_small(repeat_plan *plan, ir_node *extent)
+ir_node *stages_constant_if_small(repeat_plan *plan, ir_node *extent)
 {
     call *c = plan->c;
     ir_nodes sizes = nodes_of(c, extent, IR_VAR);
@@ -151,7 +170,7 @@ static void create_stage(repeat_plan *plan, staged *each, ir_node *owners, int64
     for (int axis = 0; is_private && axis < each->array->rank; axis++) {
         if (each->lines[axis])
             continue;
-        each->extents[axis] = constant_if_small(plan, each->extents[axis]);
+        each->extents[axis] = stages_constant_if_small(plan, each->extents[axis]);
         is_private = each->extents[axis]->op == IR_CONST && each->extents[axis]->value.i > 0;
     }
     int rank = stage_place(plan, each, each->extents, is_private ? one : owners, block, extents);
@@ -217,6 +236,7 @@ static step *copy_lines(const repeat_plan *plan, const staged *each, bool is_bac
     call *c = plan->c;
     step *copy = step_beside(c, plan->launch, NULL);
     copy->fills_stage = !is_back;
+    copy->empties_stage = is_back;
     ir_node *own[IR_MAX_RANK] = {0}, *place[IR_MAX_RANK] = {0};
     for (int axis = 0; axis < each->array->rank; axis++) {
         ir_range range = step_range(c, "i", ir_index(c->graph, 0), each->array->extents[axis]);

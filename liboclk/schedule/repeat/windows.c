@@ -9,12 +9,22 @@
  *         together: x[first + r, k0 + c] = x_window[r, c + 1];
  *     }
  *
+ * The small matrices of a batch go to their stages and back in the same way.
+ *
  * A CPU's cache does that by itself, unless the rows are a large power of two apart and so compete for a few sets. */
 #include "schedule/repeat/repeat.h"
 
 #include <string.h>
 
-enum { GPU_CHUNK = 16, CPU_CHUNK = 64, WIDEST_HALO = 4, CPU_WINDOW_BYTES = 32 << 10, COLLIDING_BYTES = 1024 };
+enum {
+    GPU_CHUNK = 16,
+    COPIED_CHUNK = 32,
+
+    CPU_CHUNK = 64,
+    WIDEST_HALO = 4,
+    CPU_WINDOW_BYTES = 32 << 10,
+    COLLIDING_BYTES = 1024
+};
 
 typedef struct window {
     region_access first; /* the others differ from it by a constant along `axis` */
@@ -201,11 +211,10 @@ static void look_through(const repeat_plan *plan, const step *repeat, const wind
 }
 
 /* A window that an earlier sweep has left, or else a new one; NULL if there is no room. */
-static const step_array *find_room(repeat_plan *plan, const window *each, int64_t width, int group,
+static const step_array *find_room(repeat_plan *plan, const step_array *array, int64_t width, int group,
                                    const taken_windows *taken)
 {
     call *c = plan->c;
-    const step_array *array = each->first.array;
     int64_t bytes = group * width * ir_type_bytes(array->type);
     list_each (known, plan->windows) {
         bool fits = (*known)->type == array->type && (*known)->extents[1]->value.i >= width;
@@ -260,7 +269,7 @@ static bool add_windows(repeat_plan *plan, step *repeat, int group)
     taken_windows taken = {0};
     list_each (each, all) {
         int64_t width = (chunk + each->most - each->least) | 1; /* an odd width spreads the rows over the banks */
-        const step_array *local = each->is_irregular ? NULL : find_room(plan, each, width, group, &taken);
+        const step_array *local = each->is_irregular ? NULL : find_room(plan, each->first.array, width, group, &taken);
         if (!local)
             continue;
         list_push(c->pool, &taken, local);
@@ -280,6 +289,92 @@ static bool add_windows(repeat_plan *plan, step *repeat, int group)
     repeat->ranges = chunks->ranges;
     repeat->body = chunks->body;
     return true;
+}
+
+/* Puts the ranges of a stage's copy in the order of the array's memory. Returns whether a window would help it. */
+static bool order_copy(repeat_plan *plan, step *copy, const step_array *array, ir_node *const *subscripts)
+{
+    call *c = plan->c;
+    const ir_ranges *lines = &plan->launch->lines;
+    ir_node *offset = step_flat_store(c, array, subscripts, NULL).offset;
+    double points = call_estimate_points(c, copy->ranges.items, copy->ranges.count);
+    if (points <= 2 || points > MOST_WINDOWED_POINTS ||
+        call_estimate_stride(c, offset, lines->items[lines->count - 1].index) <= 2)
+        return false;
+    int64_t *strides = arena_array(c->pool, int64_t, copy->ranges.count);
+    list_each (range, copy->ranges) {
+        range->hi = stages_constant_if_small(plan, range->hi);
+        strides[range - copy->ranges.items] = call_estimate_stride(c, offset, range->index);
+    }
+    ranges_sort_by_falling_keys(&copy->ranges, strides);
+    return true;
+}
+
+/* The half of a chunk's copy that is between the window and the array, or else between the window and the stage. */
+static step *half_of_copy(const repeat_plan *plan, const step *whole, const step_array *local, ir_node *first,
+                          ir_node *length, bool is_far)
+{
+    call *c = plan->c;
+    ir_graph *g = c->graph;
+    step *half = step_copy(c, whole);
+    ir_range rows = step_range(c, "row", ir_index(g, 0), plan->window_rows);
+    ir_range columns = step_range(c, "column", ir_index(g, 0), length);
+    ir_map moved = {.pool = c->pool};
+    ir_node *rest = ir_add(g, first, columns.index);
+    for (int k = whole->ranges.count - 1; k >= 0; k--) {
+        ir_map_put(&moved, whole->ranges.items[k].index, ir_mod(g, rest, whole->ranges.items[k].hi));
+        rest = ir_floordiv(g, rest, whole->ranges.items[k].hi);
+    }
+    ir_node *has_line = is_far ? lines_of_row(plan, rows.index, &moved) : ir_bool(g, true);
+    half->ranges = (ir_ranges){0};
+    step_substitute(c, half, &moved);
+    half->condition = has_line;
+    half->takes_groups = is_far;
+    if (is_far)
+        list_push(c->pool, &half->ranges, rows);
+    list_push(c->pool, &half->ranges, columns);
+    ir_node *near[] = {is_far ? rows.index : plan->item, columns.index};
+    step_store *store = half->stores.items;
+    if (is_far == whole->fills_stage)
+        *store = (step_store){local, {near[0], near[1]}, .value = store->value};
+    else
+        store->value = step_read(c, local, near);
+    return half;
+}
+
+static void push_chunk(const repeat_plan *plan, const step *copy, const step_array *local, ir_node *number,
+                       ir_node *points, steps *block)
+{
+    ir_graph *g = plan->c->graph;
+    ir_node *first = ir_times(g, number, COPIED_CHUNK), *zero = ir_index(g, 0);
+    ir_node *length = ir_max(g, ir_min(g, ir_sub(g, points, first), ir_index(g, COPIED_CHUNK)), zero);
+    list_push(g->pool, block, half_of_copy(plan, copy, local, first, length, copy->fills_stage));
+    list_push(g->pool, block, half_of_copy(plan, copy, local, first, length, !copy->fills_stage));
+}
+
+/* Where the size is constant each chunk has steps of its own, so that a private stage keeps its constant subscripts. */
+static void push_copy_through_window(repeat_plan *plan, step *original, int group, steps *block)
+{
+    call *c = plan->c;
+    ir_graph *g = c->graph;
+    step *copy = step_copy(c, original);
+    const step_store *store = copy->stores.items;
+    const step_array *array = copy->fills_stage ? store->value->ref : store->array;
+    bool helps = order_copy(plan, copy, array, copy->fills_stage ? store->value->args : store->subscripts);
+    ir_node *points = ranges_points(g, copy->ranges.items, copy->ranges.count);
+    int64_t width = clamp(points->range.max, 1, COPIED_CHUNK) | 1;
+    const step_array *local = helps ? find_room(plan, array, width, group, &(taken_windows){0}) : NULL;
+    if (!local) {
+        list_push(c->pool, block, original);
+    } else if (points->op == IR_CONST) {
+        for (int64_t number = 0; number * COPIED_CHUNK < points->value.i; number++)
+            push_chunk(plan, copy, local, ir_index(g, number), points, block);
+    } else {
+        points = ir_min(g, points, ir_index(g, IR_MAX_EXTENT));
+        ir_range chunks = repeat_range(c, "chunk", ir_index(g, 0), ir_ceildiv(g, points, ir_index(g, COPIED_CHUNK)));
+        list_push(c->pool, block, repeat_around(c, copy, NULL, chunks, NULL));
+        push_chunk(plan, copy, local, chunks.index, points, &block->items[block->count - 1]->body);
+    }
 }
 
 static bool has_a_while(const step *repeat)
@@ -302,4 +397,12 @@ void windows_add(repeat_plan *plan, int group)
         is_gpu ? repeat_range(c, "first", zero, ir_index(c->graph, IR_MAX_EXTENT)).index : plan->first_line;
     plan->window_rows = is_gpu ? rows : repeat_range(c, "rows", zero, ir_plus(c->graph, rows, 1)).index;
     add_windows(plan, plan->launch, group);
+    steps body = {0};
+    list_each (work, plan->launch->body) {
+        if (is_gpu && ((*work)->fills_stage || (*work)->empties_stage))
+            push_copy_through_window(plan, *work, group, &body);
+        else
+            list_push(c->pool, &body, *work);
+    }
+    plan->launch->body = body;
 }
