@@ -96,7 +96,8 @@ static readers find_readers(call *c, const steps *block, int position)
 }
 
 /* What `read` gives, computed in place. */
-static ir_node *inlined_read(call *c, const step *let, const ir_node *read, ir_map *replaced, const ir_facts *known)
+static ir_node *inlined_read(call *c, const step *let, const ir_node *read, ir_map *replaced, const ir_facts *known,
+                             const ir_ranges *folded)
 {
     ir_graph *g = c->graph;
     ir_node *subscripts[IR_MAX_RANK];
@@ -109,6 +110,8 @@ static ir_node *inlined_read(call *c, const step *let, const ir_node *read, ir_m
     while (store->array != read->ref)
         store++;
     ir_node *inside = ir_simplify(g, known, step_array_contains(c, store->array, subscripts));
+    if (step_varies(c, inside, folded->items, folded->count))
+        inside = ir_simplify(g, ranges_facts_about(c, folded, inside), inside);
     ir_node *value = ir_substitute(g, store->value, &indices);
     return ir_select(g, inside, value, ir_const(g, read->type, (ir_value){0}));
 }
@@ -124,12 +127,16 @@ static void finish_inlining(call *c, step *reader)
     list_each (range, reader->ranges)
         if (step_range_is_plain(c, range))
             known = ir_assume(c->graph, known, ir_lt(c->graph, range->index, range->hi));
+    ir_ranges inner = reader->kind == IR_REPEAT ? (ir_ranges){0} : step_inner_ranges(c, reader), folded = {0};
+    list_each (range, inner)
+        if (step_range_is_plain(c, range))
+            list_push(c->pool, &folded, *range);
     ir_map replaced = {.pool = c->pool};
     ir_nodes reads = step_all_reads(c, reader);
     list_each (read, reads)
         list_each (let, reader->inlined)
             if (step_writes(*let, (*read)->ref))
-                ir_map_put(&replaced, *read, inlined_read(c, *let, *read, &replaced, known));
+                ir_map_put(&replaced, *read, inlined_read(c, *let, *read, &replaced, known, &folded));
     step_substitute(c, reader, &replaced);
     reader->inlined.count = 0;
 }

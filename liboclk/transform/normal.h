@@ -56,6 +56,8 @@ bool step_may_regroup(const call *c, const step *work);
 step *step_copy(call *c, const step *work);
 /* That each index of a plain range, the folds' included, is inside it. */
 const ir_facts *step_plain_facts(call *c, step *work);
+/* What the ranges of the indices in `node` say, and the ranges of the indices in their bounds. */
+const ir_facts *ranges_facts_about(call *c, const ir_ranges *ranges, ir_node *node);
 /* A range from 0 with as many points as lo..hi, whose length the host must know. */
 ir_range range_of_length(call *c, const char *name, ir_node *lo, ir_node *hi);
 /* The number of points in a range from 0 to a constant; else 0. */

@@ -144,3 +144,18 @@ const ir_operator *operators_side_by_side(call *c, const ir_operator *const *ops
     }
     return all;
 }
+
+const ir_facts *ranges_facts_about(call *c, const ir_ranges *ranges, ir_node *node)
+{
+    ir_graph *g = c->graph;
+    const ir_facts *known = NULL;
+    for (int k = ranges->count - 1; k >= 0; k--) {
+        const ir_range *range = &ranges->items[k];
+        if (!ir_depends(g, node, range->index))
+            continue;
+        ir_node *inside = ir_and(g, ir_le(g, range->lo, range->index), ir_lt(g, range->index, range->hi));
+        known = ir_assume(g, known, inside);
+        node = ir_and(g, node, inside);
+    }
+    return known;
+}

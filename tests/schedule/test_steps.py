@@ -135,3 +135,9 @@ def test_large_rounds_that_depend_across_lines_stay_on_the_host(oclk):
 def test_a_part_for_a_statement_keeps_its_repeat_on_the_host(oclk):
     call = ["B=20000", "N=100", "--target", "cpu-avx2"]
     assert setting_for(oclk, SWEEP, *call, "--setting", "map:width=2,step=3") == "map:width=2,step=3"
+
+
+def test_a_let_that_is_inlined_in_a_fold_is_not_tested_for_its_bounds(steps):
+    body = "let v[i in 1..N - 1] = x[i - 1] + x[i + 1]; y[] = max(v[i] - x[i] for i in {});"
+    assert "?" not in steps("x: f32[N], out y: f32[]", body.format("1..N - 1"))
+    assert "?" in steps("x: f32[N], out y: f32[]", body.format("N"))

@@ -127,22 +127,6 @@ static bool is_read_outside(const region *r, const steps *block, step *member)
     return false;
 }
 
-/* What the ranges of the indices in `node` say, and the ranges of the indices in their bounds. */
-static const ir_facts *facts_about(call *c, const ir_ranges *ranges, ir_node *node)
-{
-    ir_graph *g = c->graph;
-    const ir_facts *known = NULL;
-    for (int k = ranges->count - 1; k >= 0; k--) {
-        const ir_range *range = &ranges->items[k];
-        if (!ir_depends(g, node, range->index))
-            continue;
-        ir_node *inside = ir_and(g, ir_le(g, range->lo, range->index), ir_lt(g, range->index, range->hi));
-        known = ir_assume(g, known, inside);
-        node = ir_and(g, node, inside);
-    }
-    return known;
-}
-
 /* A copy of a definition's value at some subscripts, whose folds have indices of their own. */
 static ir_node *copy_at(call *c, step *definition, const ir_node *read, ir_node *const *subscripts)
 {
@@ -181,7 +165,7 @@ static void inline_reads(call *c, step *reader, step *definition, ir_node **firs
             subscripts[axis] = ir_substitute(g, (*read)->args[axis], &replaced);
         ir_node *inside = step_array_contains(c, (*read)->ref, subscripts);
         ir_map_put(&replaced, *read,
-                   ir_select(g, ir_simplify(g, facts_about(c, &ranges, inside), inside),
+                   ir_select(g, ir_simplify(g, ranges_facts_about(c, &ranges, inside), inside),
                              copy_at(c, definition, *read, subscripts), ir_const(g, (*read)->type, (ir_value){0})));
     }
     step_substitute(c, reader, &replaced);
