@@ -188,7 +188,8 @@ static void build_in_processes(worker *helper, const char *const *settings, int 
     for (int k = 0; k < workers; k++)
         all[k] = (builder_turn){k ? &helper->builders.items[k - 1] : helper, -1, 0};
     do {
-        for (builder_turn *each = all; each < all + workers; each++) {
+        for (int k = 0; k < workers; k++) {
+            builder_turn *each = &all[k];
             oclk_error why;
             if (each->position >= 0)
                 busy -= collect(each, patience, outcomes, whys);

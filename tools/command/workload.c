@@ -53,7 +53,7 @@ static int read_integers(invocation *call, const json_t *array, const char *name
 
 static oclk_arg read_array(invocation *call, const json_t *json, oclk_type type)
 {
-    int64_t extents[OCLK_MAX_RANK];
+    int64_t extents[OCLK_MAX_RANK] = {0};
     int64_t strides[OCLK_MAX_RANK];
     const json_t *given_strides = json_object_get(json, "strides");
     const json_t *offset = json_object_get(json, "offset");

@@ -101,7 +101,7 @@ static scope **open_ranges(validator *v, checked_node *whole, const ir_range *ra
 
 static void check_operator(validator *v, const ir_operator *op)
 {
-    demand(v, op && op->count > 0, "an operator has components");
+    demand(v, op->count > 0, "an operator has components");
     if (ir_map_get(&v->operators, op->left[0]) == op)
         return;
     ir_map_put(&v->operators, op->left[0], (void *)op);

@@ -235,7 +235,7 @@ static bool merge_root(call *c, const root *into, const root *other)
 static step *merge_members(const region *r)
 {
     call *c = r->c;
-    root roots[MOST_MEMBERS];
+    root roots[MOST_MEMBERS] = {0};
     int count = 0, widest = 0;
     for (int k = 0; k < r->members.count; k++) {
         step *member = r->members.items[k];

@@ -102,13 +102,13 @@ static void write_tiles(call *c, const contract_plan *plan, knobs *k)
                        .fold = form->fold,     .run = form->run,
                        .block = plan->block};
     tile results = {.name = "partial", .place = TILE_LOCAL, .spread.lanes = plan->lanes};
+    tile_span *spans[SIDE_COUNT];
     for (int side = 0; side < SIDE_COUNT; side++) {
         product.spread.registers[side] = plan->registers[side];
-        results.spans[side] = product.sides[side] =
+        results.spans[side] = product.sides[side] = spans[side] =
             contract_cpu_add_grid(p, form->sides[side], plan->tile[side], plan->registers[side]);
     }
-    contract_cpu_balance(p, p->grid.items[SIDE_COLUMNS], p->grid.items[SIDE_ROWS],
-                         form->operations * contraction_depth(c, form));
+    contract_cpu_balance(p, spans[SIDE_COLUMNS], spans[SIDE_ROWS], form->operations * contraction_depth(c, form));
 
     tile_op k_tiles = {.depth = tile_add_span(p, SPAN_LOOP, form->fold.ranges, plan->depth), .limits = form->limits};
     contraction_bounds(c, form, &k_tiles.lo, &k_tiles.hi);

@@ -561,7 +561,7 @@ kernel bellman_ford(steps: i32, row: i32[N + 1], from: i32[E], length: f32[E], i
 }""",
     lambda r: {
         "steps": 30,
-        "row": np.arange(0, 400001, 8, np.int32),
+        "row": np.arange(0, 400001, 8, dtype=np.int32),
         "from": r.integers(0, 50000, 400000, np.int32),
         "length": r.random(400000, np.float32),
         "d": 1000 * r.random(50000, np.float32),
