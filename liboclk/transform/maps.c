@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-enum { MOST_STORES = 8, MOST_NODES = 600 };
+enum { MOST_MAPS = 16, MOST_STORES = 8, MOST_NODES = 600 };
 
 /* A subscript from memory could name one element before a store, and another after it. */
 static bool is_map(call *c, step *work)
@@ -217,9 +217,11 @@ static void fuse_in_block(call *c, steps *block, ir_ranges *repeats)
 {
     steps fused = {0};
     step *open = NULL; /* the map that the next may join */
+    int opened = 0;    /* its position */
     for (int k = 0; k < block->count; k++) {
         step *work = block->items[k];
         bool maps = is_map(c, work);
+        open = k - opened < MOST_MAPS ? open : NULL;
         step *second = open && maps ? over_same_points(c, open, work) : NULL;
         bool commits = open && maps && repeats->count && committed_let(open, work);
         second = !second && commits ? commit_over_same_points(c, open, work) : second;
@@ -234,11 +236,40 @@ static void fuse_in_block(call *c, steps *block, ir_ranges *repeats)
         }
         list_push(c->pool, &fused, work);
         open = maps ? work : NULL;
+        opened = k;
     }
     *block = fused;
+}
+
+static bool is_ever_read(call *c, const steps *block, const step_array *array)
+{
+    list_each (work, *block)
+        if ((*work)->flags == array || step_reads(c, *work, array) || is_ever_read(c, &(*work)->body, array))
+            return true;
+    return false;
+}
+
+/* A `var` in a repeat may have served only to pass values from one map to the next. */
+static void drop_unread_stores(call *c, const steps *all, const steps *block)
+{
+    list_each (each, *block) {
+        step *work = *each;
+        drop_unread_stores(c, all, &work->body);
+        if (block == all || !work->role || strcmp(work->role, "maps") != 0)
+            continue;
+        int kept = 0, last = work->stores.count - 1;
+        for (int k = 0; k <= last; k++) {
+            const step_array *array = work->stores.items[k].array;
+            if (k == last || array->parameter >= 0 || is_ever_read(c, all, array))
+                work->stores.items[kept++] = work->stores.items[k];
+        }
+        work->stores.count = kept;
+        work->reads = (ir_nodes){0};
+    }
 }
 
 void steps_fuse_maps(call *c, steps *block)
 {
     fuse_in_block(c, block, &(ir_ranges){0});
+    drop_unread_stores(c, block, block);
 }

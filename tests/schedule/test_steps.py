@@ -141,3 +141,9 @@ def test_a_let_that_is_inlined_in_a_fold_is_not_tested_for_its_bounds(steps):
     body = "let v[i in 1..N - 1] = x[i - 1] + x[i + 1]; y[] = max(v[i] - x[i] for i in {});"
     assert "?" not in steps("x: f32[N], out y: f32[]", body.format("1..N - 1"))
     assert "?" in steps("x: f32[N], out y: f32[]", body.format("N"))
+
+
+def test_a_var_that_only_passes_values_on_in_a_repeat_is_not_stored(steps):
+    body = "var v: f32[N]; repeat t in 9 { v[i] = 2 * x[i]; x[i] = v[i] + t; }"
+    assert "v[i]" not in steps("inout x: f32[N], out y: f32[]", body)
+    assert "v[i]" in steps("inout x: f32[N], out y: f32[]", body + " y[] = v[3];")
