@@ -244,7 +244,7 @@ static void fuse_in_block(call *c, steps *block, ir_ranges *repeats)
 static bool is_ever_read(call *c, const steps *block, const step_array *array)
 {
     list_each (work, *block)
-        if ((*work)->flags == array || step_reads(c, *work, array) || is_ever_read(c, &(*work)->body, array))
+        if (step_reads(c, *work, array))
             return true;
     return false;
 }

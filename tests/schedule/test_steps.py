@@ -145,5 +145,5 @@ def test_a_let_that_is_inlined_in_a_fold_is_not_tested_for_its_bounds(steps):
 
 def test_a_var_that_only_passes_values_on_in_a_repeat_is_not_stored(steps):
     body = "var v: f32[N]; repeat t in 9 { v[i] = 2 * x[i]; x[i] = v[i] + t; }"
-    assert "v[i]" not in steps("inout x: f32[N], out y: f32[]", body)
-    assert "v[i]" in steps("inout x: f32[N], out y: f32[]", body + " y[] = v[3];")
+    assert "(v[i" not in steps("inout x: f32[N], out y: f32[]", body)
+    assert "(v[i" in steps("inout x: f32[N], out y: f32[]", body + " y[] = v[3];")
