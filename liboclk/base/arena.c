@@ -97,15 +97,25 @@ void *arena_copy(arena *pool, const void *items, size_t count, size_t size)
     return copy;
 }
 
+char *arena_format_list(arena *pool, const char *format, va_list args)
+{
+    char short_form[512];
+    va_list again;
+    va_copy(again, args);
+    size_t size = (size_t)vsnprintf(short_form, sizeof short_form, format, again) + 1;
+    va_end(again);
+    if (size <= sizeof short_form)
+        return arena_copy(pool, short_form, size, 1);
+    char *formatted = arena_alloc(pool, size, 1);
+    vsnprintf(formatted, size, format, args);
+    return formatted;
+}
+
 char *arena_format(arena *pool, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
-    va_end(args);
-    char *formatted = arena_alloc(pool, size, 1);
-    va_start(args, format);
-    vsnprintf(formatted, size, format, args);
+    char *formatted = arena_format_list(pool, format, args);
     va_end(args);
     return formatted;
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -24,6 +25,8 @@ void arena_release(arena *pool);
 /* Zeroed, aligned for any type, and never NULL. A count that a 32-bit host cannot hold fails, and does not wrap. */
 void *arena_alloc(arena *pool, uint64_t count, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(arena *pool, const void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+char *arena_format_list(arena *pool, const char *format, va_list args) PRINTF_LIKE(2, 0)
+    __attribute__((returns_nonnull));
 char *arena_format(arena *pool, const char *format, ...) PRINTF_LIKE(2, 3) __attribute__((returns_nonnull));
 #define arena_new(pool, type) ((type *)arena_alloc((pool), 1, sizeof(type)))
 #define arena_array(pool, type, count) ((type *)arena_alloc((pool), (uint64_t)(count), sizeof(type)))

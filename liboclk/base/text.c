@@ -25,11 +25,16 @@ void text_add(text *out, const char *string)
 
 void text_format(text *out, const char *format, ...)
 {
+    char short_form[512];
     va_list args;
     va_start(args, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, args);
+    size_t length = (size_t)vsnprintf(short_form, sizeof short_form, format, args);
     va_end(args);
     char *end = reserve(out, length);
+    if (length < sizeof short_form) {
+        memcpy(end, short_form, length + 1);
+        return;
+    }
     va_start(args, format);
     vsnprintf(end, length + 1, format, args);
     va_end(args);

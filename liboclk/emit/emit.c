@@ -44,11 +44,7 @@ void c_line(c_scope *scope, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
-    va_end(args);
-    char *line = arena_alloc(scope->lines.pool, size, 1);
-    va_start(args, format);
-    vsnprintf(line, size, format, args);
+    const char *line = arena_format_list(scope->lines.pool, format, args);
     va_end(args);
     text_format(&scope->lines, "%*s%s\n", INDENT * scope->depth, "", line);
 }
@@ -368,10 +364,15 @@ static const char *write_kernel(text *out, c_program *program, const group_kerne
         arena_format(pool, "reqd_work_group_size(%d, 1, 1)%s", kernel->group_size, vector_hint(&w));
     if (w.sub_group_size)
         attributes = arena_format(pool, "%s, intel_reqd_sub_group_size(%d)", attributes, w.sub_group_size);
-    const char *rest = arena_format(pool, "(%s)\n{\n%s}\n", parameters.length > 0 ? text_string(&parameters) : "void",
-                                    close_scope(&w));
-    text_format(out, "OCLK_KERNEL __attribute__((%s))\nvoid %s%s", attributes, kernel->name, rest);
-    return arena_format(pool, "%s%s", attributes, without_hints(&w, rest));
+    text_format(out, "OCLK_KERNEL __attribute__((%s))\nvoid %s", attributes, kernel->name);
+    size_t named = out->length;
+    text_format(out, "(%s)\n{\n", parameters.length > 0 ? text_string(&parameters) : "void");
+    text_add(out, close_scope(&w)); /* printf() is slow to measure a long string */
+    text_add(out, "}\n");
+    text code = {.pool = pool};
+    text_add(&code, attributes);
+    text_add(&code, without_hints(&w, out->chars + named));
+    return text_string(&code);
 }
 
 void emit_program(text *out, const group_kernel *const *kernels, int count, const ir_target *target)
@@ -396,7 +397,8 @@ void emit_distinct_kernels(text *out, const group_kernel *const *kernels, int co
         if (first)
             continue;
         names_put(&written, code, firsts ? &firsts[k] : NULL);
-        text_format(&bodies, "%s%s", k ? "\n" : "", text_string(&body));
+        text_add(&bodies, k ? "\n" : "");
+        text_add(&bodies, text_string(&body));
     }
     if (program.uses_f64 && !target->has_f64)
         arena_fail(pool, OCLK_ERROR_UNSUPPORTED, "the kernel uses f64, which the device does not have");
