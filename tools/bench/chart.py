@@ -25,7 +25,7 @@ TITLES = {
     "loops": "time steps and sweeps / C",
     "more-loops": "more such loops / C",
     "programs": "whole programs with loops / C",
-    "solvers": "solvers as plain loops / LAPACK, others",
+    "solvers": "solvers as plain loops / libraries",
     "attention": "attention / PyTorch",
     "indexed": "indexed and strided layers / PyTorch",
     "quantised": "quantised products / ggml",
