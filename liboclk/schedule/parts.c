@@ -99,10 +99,11 @@ static bool reads_fuse(call *c, const given_part *part, bool *fuses)
 void parts_note_statements(call *c, const given_setting *setting)
 {
     bool fuses;
-    if (reads_fuse(c, &setting->overrides, &fuses) && !fuses)
-        list_push(c->pool, &c->unfused_statements, 0);
-    if (reads_fuse(c, &setting->overrides, &fuses) && fuses)
+    bool is_overridden = reads_fuse(c, &setting->overrides, &fuses);
+    if (is_overridden && fuses)
         list_push(c->pool, &c->fused_statements, 0);
+    else if (is_overridden)
+        list_push(c->pool, &c->unfused_statements, 0);
     list_each (part, setting->parts) {
         if (part->step)
             list_push(c->pool, &c->named_statements, statement_of(part));

@@ -30,11 +30,16 @@ typedef struct validator {
     LIST(const ir_array *) locals;
 } validator;
 
+static _Noreturn void reject(const validator *v, const char *rule)
+{
+    arena_fail(v->pool, OCLK_ERROR_INTERNAL, "the array IR of '%s' is not valid at line %d: %s", v->kernel->name,
+               v->line, rule);
+}
+
 static void demand(const validator *v, bool holds, const char *rule)
 {
     if (!holds)
-        arena_fail(v->pool, OCLK_ERROR_INTERNAL, "the array IR of '%s' is not valid at line %d: %s", v->kernel->name,
-                   v->line, rule);
+        reject(v, rule);
 }
 
 static scope *open_scope(validator *v)
@@ -101,7 +106,8 @@ static scope **open_ranges(validator *v, checked_node *whole, const ir_range *ra
 
 static void check_operator(validator *v, const ir_operator *op)
 {
-    demand(v, op->count > 0, "an operator has components");
+    if (!op || op->count <= 0) /* the static analyser does not follow demand() this deep */
+        reject(v, "an operator has components");
     if (ir_map_get(&v->operators, op->left[0]) == op)
         return;
     ir_map_put(&v->operators, op->left[0], (void *)op);

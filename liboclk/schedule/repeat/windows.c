@@ -9,9 +9,9 @@
  *         together: x[first + r, k0 + c] = x_window[r, c + 1];
  *     }
  *
- * The small matrices of a batch go to their stages and back in the same way.
+ * A CPU's cache does that by itself, unless the rows are a large power of two apart and so compete for a few sets.
  *
- * A CPU's cache does that by itself, unless the rows are a large power of two apart and so compete for a few sets. */
+ * The small matrices of a batch go to their stages and back in the same way. */
 #include "schedule/repeat/repeat.h"
 
 #include <string.h>
@@ -19,7 +19,6 @@
 enum {
     GPU_CHUNK = 16,
     COPIED_CHUNK = 32,
-
     CPU_CHUNK = 64,
     WIDEST_HALO = 4,
     CPU_WINDOW_BYTES = 32 << 10,

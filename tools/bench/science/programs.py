@@ -3,6 +3,7 @@
 import numpy as np
 
 from .case import case, dominant
+from .recurrences import LU_IN_C
 
 case(
     "adi",
@@ -96,15 +97,7 @@ kernel doolittle(inout a: f64[N, N]) {
 }""",
     lambda r: dict(a=dominant(r, 800)),
     "C",
-    """
-    #pragma omp parallel
-    for (long k = 0; k < N; k++)
-        #pragma omp for
-        for (long i = k + 1; i < N; i++) {
-            double factor = a[i][k] /= a[k][k];
-            #pragma omp simd
-            for (long j = k + 1; j < N; j++) a[i][j] -= factor * a[k][j];
-        }""",
+    LU_IN_C,
 )
 
 case(

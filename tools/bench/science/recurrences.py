@@ -151,6 +151,16 @@ def lu_reference(v: Any) -> Any:
     return dict(a=scipy.linalg.lu_factor(v.a)[0])  # the diagonal dominates, so no row moves
 
 
+LU_IN_C = """
+    #pragma omp parallel
+    for (long k = 0; k < N; k++)
+        #pragma omp for
+        for (long i = k + 1; i < N; i++) {
+            double factor = a[i][k] /= a[k][k];
+            #pragma omp simd
+            for (long j = k + 1; j < N; j++) a[i][j] -= factor * a[k][j];
+        }"""
+
 case(
     "lu",
     """
@@ -162,15 +172,7 @@ kernel lu(inout a: f64[N, N]) {
 }""",
     lambda r: dict(a=dominant(r, 800)),
     "C",
-    """
-    #pragma omp parallel
-    for (long k = 0; k < N; k++)
-        #pragma omp for
-        for (long i = k + 1; i < N; i++) {
-            double factor = a[i][k] /= a[k][k];
-            #pragma omp simd
-            for (long j = k + 1; j < N; j++) a[i][j] -= factor * a[k][j];
-        }""",
+    LU_IN_C,
     lu_reference,
 )
 
