@@ -224,12 +224,28 @@ static void write_statements(c_writer *w, const group_block *block)
     }
 }
 
-static void add_parameter(text *parameters, const char *declaration)
+/* A kernel's parameters and local arrays. On a CPU, a group of one item runs in a function of its own, its task, to
+ * which the entry point passes them all: see C_TASK. */
+typedef struct signature {
+    bool has_task;
+    text parameters, locals;
+    text task_parameters, task_arguments;
+} signature;
+
+static void pass_to_task(signature *passed, const char *declaration, const char *argument)
 {
-    text_format(parameters, "%s\n    %s", parameters->length > 0 ? "," : "", declaration);
+    bool is_first = passed->task_parameters.length == 0;
+    text_format(&passed->task_parameters, "%s\n    %s", is_first ? "" : ",", declaration);
+    text_format(&passed->task_arguments, "%s%s", is_first ? "" : ", ", argument);
 }
 
-static void declare_buffer(c_writer *w, c_buffer *used, text *parameters)
+static void add_parameter(signature *passed, const char *declaration, const char *name)
+{
+    text_format(&passed->parameters, "%s\n    %s", passed->parameters.length > 0 ? "," : "", declaration);
+    pass_to_task(passed, declaration, name);
+}
+
+static void declare_buffer(c_writer *w, c_buffer *used, signature *passed)
 {
     const group_buffer *buffer = used->buffer;
     if (buffer->rank != 1)
@@ -241,15 +257,21 @@ static void declare_buffer(c_writer *w, c_buffer *used, text *parameters)
     const char *type =
         arena_format(w->pool, "%s%s", buffer->is_volatile ? "volatile " : "", c_type_name(w->program, element));
     if (buffer->space == GROUP_GLOBAL) {
-        add_parameter(parameters,
-                      arena_format(w->pool, "__global %s%s *%s", used->stored ? "" : "const ", type, used->name));
+        const char *constness = used->stored ? "" : "const ";
+        add_parameter(passed, arena_format(w->pool, "__global %s%s *%s", constness, type, used->name), used->name);
         return;
     }
     /* Whole words, which is what atomics work on, and at least one. */
     int64_t in_word = c_type_bytes(element) < 4 ? 4 / c_type_bytes(element) : 1;
     int64_t words = buffer->extents[0] > 0 ? (buffer->extents[0] + in_word - 1) / in_word : 1;
-    c_line(w->scope, "%s%s %s[%" PRId64 "] __attribute__((aligned(%d)));",
-           buffer->space == GROUP_LOCAL ? "__local " : "", type, used->name, words * in_word, buffer->align);
+    const char *array = arena_format(w->pool, "%s %s[%" PRId64 "] __attribute__((aligned(%d)));", type, used->name,
+                                     words * in_word, buffer->align);
+    if (buffer->space != GROUP_LOCAL) {
+        c_line(w->scope, "%s", array);
+        return;
+    }
+    text_format(&passed->locals, "    __local %s\n", array);
+    pass_to_task(passed, arena_format(w->pool, "__local %s *restrict %s", type, used->name), used->name);
 }
 
 static void define_from(c_writer *w, c_node *variable, c_value source)
@@ -258,13 +280,13 @@ static void define_from(c_writer *w, c_node *variable, c_value source)
         variable->name = c_declare(w, w->scope, variable->node->name, c_convert(w, source, variable->type)).text;
 }
 
-static void declare_scalar(c_writer *w, ir_node *parameter, text *parameters)
+static void declare_scalar(c_writer *w, ir_node *parameter, signature *passed)
 {
     c_node *info = name_variable(w, parameter);
-    c_type passed = {parameter->type == IR_INDEX ? IR_I64 : parameter->type, 1};
-    add_parameter(parameters, arena_format(w->pool, "%s %s", c_type_name(w->program, passed), info->name));
-    if (passed.element != info->type.element)
-        define_from(w, info, (c_value){info->name, C_PRIMARY, passed});
+    c_type type = {parameter->type == IR_INDEX ? IR_I64 : parameter->type, 1};
+    add_parameter(passed, arena_format(w->pool, "%s %s", c_type_name(w->program, type), info->name), info->name);
+    if (type.element != info->type.element)
+        define_from(w, info, (c_value){info->name, C_PRIMARY, type});
 }
 
 static void check_entry_name(arena *pool, const char *name)
@@ -324,6 +346,63 @@ static const char *without_hints(const c_writer *w, const char *code)
     }
 }
 
+/* Fills the signature, and returns the statements. */
+static const char *write_body(c_writer *w, signature *passed)
+{
+    const group_kernel *kernel = w->kernel;
+    open_scope(w);
+    list_each (buffer, w->buffers)
+        declare_buffer(w, buffer, passed);
+    list_each (parameter, kernel->parameters)
+        declare_scalar(w, *parameter, passed);
+    const char *group = group_number(w), *item = "get_local_id(0)";
+    if (passed->has_task) {
+        pass_to_task(passed, "ulong group", group);
+        group = "group";
+        item = "0UL";
+    } else if (!w->program->target->is_gpu && !w->has_barrier) {
+        c_line(w->scope, "if (!" C_IN_GROUP "(%d))\n        return;", kernel->group_size);
+    }
+    define_from(w, c_node_of(w, kernel->group_id), (c_value){group, C_PRIMARY, {IR_U64, 1}});
+    define_from(w, c_node_of(w, kernel->local_id), (c_value){item, C_PRIMARY, {IR_U64, 1}});
+    list_each (used, w->buffers)
+        if (used->buffer->start)
+            c_line(w->scope, "%s += %s;", used->name, c_value_of(w, used->buffer->start).text);
+    write_statements(w, &kernel->body);
+    if (w->streamed) /* such stores are not ordered with the driver's signal that the group is done */
+        text_add(&w->scope->lines, "#ifdef " C_AVX2 "\n    __builtin_ia32_sfence();\n#endif\n");
+    return close_scope(w);
+}
+
+static const char *attributes_of(const c_writer *w)
+{
+    const char *attributes =
+        arena_format(w->pool, "reqd_work_group_size(%d, 1, 1)%s", w->kernel->group_size, vector_hint(w));
+    return w->sub_group_size ? arena_format(w->pool, "%s, intel_reqd_sub_group_size(%d)", attributes, w->sub_group_size)
+                             : attributes;
+}
+
+/* The body goes in by text_add(), since printf() is slow to measure a long string. */
+static void write_functions(text *out, const c_writer *w, const signature *passed, const char *body)
+{
+    const char *name = w->kernel->name;
+    if (passed->has_task) {
+        text_format(out, C_TASK " void oclk_task_%s(%s)\n{\n", name, text_string(&passed->task_parameters));
+        text_add(out, body);
+        text_add(out, "}\n\n");
+    }
+    text_format(out, "OCLK_KERNEL __attribute__((%s))\nvoid %s(%s)\n{\n%s", attributes_of(w), name,
+                passed->parameters.length > 0 ? text_string(&passed->parameters) : "void",
+                text_string(&passed->locals));
+    if (!w->program->target->is_gpu && w->kernel->group_size == 1) /* an idle launch: see runtime/ahead.h */
+        text_add(out, "    if (get_work_dim() > 1)\n        return;\n");
+    if (passed->has_task)
+        text_format(out, "    oclk_task_%s(%s);\n", name, text_string(&passed->task_arguments));
+    else
+        text_add(out, body);
+    text_add(out, "}\n");
+}
+
 /* Returns a text that is the same for all kernels with this code. */
 static const char *write_kernel(text *out, c_program *program, const group_kernel *kernel)
 {
@@ -342,37 +421,17 @@ static const char *write_kernel(text *out, c_program *program, const group_kerne
     w.fences_global = needs_global_fence(&w);
     w.has_barrier = group_has_barrier(&kernel->body);
 
-    open_scope(&w);
-    text parameters = {.pool = pool};
-    list_each (buffer, w.buffers)
-        declare_buffer(&w, buffer, &parameters);
-    list_each (parameter, kernel->parameters)
-        declare_scalar(&w, *parameter, &parameters);
-    if (!program->target->is_gpu && kernel->group_size == 1) /* an idle launch: see runtime/ahead.h */
-        c_line(w.scope, "if (get_work_dim() > 1)\n        return;");
-    if (!program->target->is_gpu && !w.has_barrier)
-        c_line(w.scope, "if (!" C_IN_GROUP "(%d))\n        return;", kernel->group_size);
-    define_from(&w, c_node_of(&w, kernel->group_id), (c_value){group_number(&w), C_PRIMARY, {IR_U64, 1}});
-    define_from(&w, c_node_of(&w, kernel->local_id), (c_value){"get_local_id(0)", C_PRIMARY, {IR_U64, 1}});
-    list_each (used, w.buffers)
-        if (used->buffer->start)
-            c_line(w.scope, "%s += %s;", used->name, c_value_of(&w, used->buffer->start).text);
-    write_statements(&w, &kernel->body);
-    if (w.streamed) /* such stores are not ordered with the driver's signal that the group is done */
-        text_add(&w.scope->lines, "#ifdef " C_AVX2 "\n    __builtin_ia32_sfence();\n#endif\n");
-    const char *attributes =
-        arena_format(pool, "reqd_work_group_size(%d, 1, 1)%s", kernel->group_size, vector_hint(&w));
-    if (w.sub_group_size)
-        attributes = arena_format(pool, "%s, intel_reqd_sub_group_size(%d)", attributes, w.sub_group_size);
-    text_format(out, "OCLK_KERNEL __attribute__((%s))\nvoid %s", attributes, kernel->name);
-    size_t named = out->length;
-    text_format(out, "(%s)\n{\n", parameters.length > 0 ? text_string(&parameters) : "void");
-    text_add(out, close_scope(&w)); /* printf() is slow to measure a long string */
-    text_add(out, "}\n");
-    text code = {.pool = pool};
-    text_add(&code, attributes);
-    text_add(&code, without_hints(&w, out->chars + named));
-    return text_string(&code);
+    text empty = {.pool = pool};
+    signature passed = {!program->target->is_gpu && kernel->group_size == 1 && !w.has_barrier, empty, empty, empty,
+                        empty};
+    const char *body = write_body(&w, &passed);
+    write_functions(out, &w, &passed, body);
+
+    text code = empty;
+    text_format(&code, "%s(%s)%s%s", attributes_of(&w), text_string(&passed.parameters), text_string(&passed.locals),
+                group_number(&w));
+    text_add(&code, body);
+    return without_hints(&w, text_string(&code));
 }
 
 void emit_program(text *out, const group_kernel *const *kernels, int count, const ir_target *target)

@@ -199,9 +199,15 @@ static const char cpu_prelude[] =
     "#define " C_IN_GROUP "(size) 1\n"
     "#endif\n"
     "#ifdef " C_AVX512 "\n"
-    "#define OCLK_KERNEL __kernel __attribute__((min_vector_width(512)))\n"
+    "#define OCLK_WIDE __attribute__((min_vector_width(512)))\n"
     "#else\n"
-    "#define OCLK_KERNEL __kernel\n"
+    "#define OCLK_WIDE\n"
+    "#endif\n"
+    "#define OCLK_KERNEL __kernel OCLK_WIDE\n"
+    "#ifdef " C_POCL "\n"
+    "#define " C_TASK " OCLK_WIDE __attribute__((noinline))\n"
+    "#else\n"
+    "#define " C_TASK " static OCLK_WIDE __attribute__((always_inline))\n"
     "#endif\n";
 
 static const char sub_group_prelude[] = "#if defined(cl_khr_subgroups) && __OPENCL_C_VERSION__ >= 200\n"

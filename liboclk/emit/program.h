@@ -37,6 +37,10 @@ const char *c_converter(c_program *program, c_type to);
 /* A test that every item passes, but that PoCL 7 takes for divergent. That driver adds barriers of its own to uniform
  * loops, and may then run twice what follows such a loop under an `if`. It adds none under a divergent test. */
 #define C_IN_GROUP "OCLK_IN_GROUP"
+/* Marks the function that does a group's work in CPU style. PoCL optimises and compiles three copies of a kernel, but
+ * only one of a function that it may not inline. That function is not static, or else Clang would fold the entry
+ * point's local arrays into it, where PoCL does not look for them. */
+#define C_TASK "OCLK_TASK"
 
 typedef struct c_variant {
     const char *macro, *body; /* ignored if the body is NULL, and for a GPU */
