@@ -78,6 +78,9 @@ static double expected_effect(const explorer *e, uint64_t niche, move change)
     /* The style that is made for the device nearly always wins, and compiles sooner. */
     if (!key_count && change.key && strcmp(change.key, "style") == 0)
         return (strcmp(change.value, "gpu") == 0) == e->settings->target->is_gpu ? -0.5 : 0.05;
+    /* Fusing replaces several parts, so tuning those first would be wasted. */
+    if (!key_count && change.key && strcmp(change.key, "fuse") == 0 && strcmp(change.value, "on") == 0)
+        return -0.6;
     if (!key_count)
         return -0.05;
     return 0.015 * key_count + (best_of_key < 0 ? best_of_key : 0.1 * fmin(best_of_key, failure_effect));
