@@ -271,7 +271,7 @@ static void declare_buffer(c_writer *w, c_buffer *used, signature *passed)
         return;
     }
     text_format(&passed->locals, "    __local %s\n", array);
-    pass_to_task(passed, arena_format(w->pool, "__local %s *restrict %s", type, used->name), used->name);
+    pass_to_task(passed, arena_format(w->pool, "__local %s *" C_RESTRICT " %s", type, used->name), used->name);
 }
 
 static void define_from(c_writer *w, c_node *variable, c_value source)

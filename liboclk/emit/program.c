@@ -206,8 +206,10 @@ static const char cpu_prelude[] =
     "#define OCLK_KERNEL __kernel OCLK_WIDE\n"
     "#ifdef " C_POCL "\n"
     "#define " C_TASK " OCLK_WIDE __attribute__((noinline))\n"
+    "#define " C_RESTRICT " restrict\n"
     "#else\n"
     "#define " C_TASK " static OCLK_WIDE __attribute__((always_inline))\n"
+    "#define " C_RESTRICT "\n"
     "#endif\n";
 
 static const char sub_group_prelude[] = "#if defined(cl_khr_subgroups) && __OPENCL_C_VERSION__ >= 200\n"

@@ -41,6 +41,8 @@ const char *c_converter(c_program *program, c_type to);
  * only one of a function that it may not inline. That function is not static, or else Clang would fold the entry
  * point's local arrays into it, where PoCL does not look for them. */
 #define C_TASK "OCLK_TASK"
+/* For its local arrays. Other drivers inline it, and Oclgrind refuses the hints that `restrict` then leaves. */
+#define C_RESTRICT "OCLK_RESTRICT"
 
 typedef struct c_variant {
     const char *macro, *body; /* ignored if the body is NULL, and for a GPU */
