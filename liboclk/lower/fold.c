@@ -146,6 +146,8 @@ static ir_node **fold_blocks(const joint_fold *joint, scope *const *scopes, int 
     launch *l = joint->l;
     const ir_ranges *ranges = &joint->fold.ranges;
     double inner_points = call_estimate_points(l->c, ranges->items + level + 1, ranges->count - level - 1);
+    if (joint->lanes > 1 && joint->fold.op->commutative) /* each lane has its own sum */
+        inner_points /= joint->lanes;
     int64_t block = clamp((int64_t)(SUM_BLOCK / (inner_points > 1 ? inner_points : 1)), 1, SUM_BLOCK);
     sum_loop blocks =
         sum_loop_begin(l, joint->fold.op, joint->scopes, (ir_range){.lo = lo, .hi = hi}, block, so_far, joint->neutral);
@@ -229,6 +231,12 @@ static ir_node **fold_vector_block(const joint_fold *joint, scope *const *scopes
     for (int k = 0; k < vectors * each; k++)
         states[k] = k < each ? block->partials[k] : joint->neutral[k % each];
     group_statement *loop = group_loop(l->b, "k", lo, hi, (int64_t)vectors * joint->lanes, states, vectors * each);
+    /* PoCL unrolls nothing, and a loop of a few trips inside another costs as much as its body. */
+    const ir_range *last = &joint->fold.ranges.items[joint->fold.ranges.count - 1];
+    ir_node *points = ir_sub(l->g, last->hi, last->lo);
+    if (l->c->style == STYLE_CPU && joint->fold.ranges.count > 1 && points->op == IR_CONST &&
+        points->value.i <= LARGEST_UNROLLED_FOLD * joint->lanes)
+        loop->unroll = (int)clamp(points->value.i / loop->step, 0, LARGEST_UNROLLED_FOLD);
     for (int k = 0; k < vectors; k++) {
         ir_node *at = ir_plus(l->g, loop->range.index, (int64_t)k * joint->lanes);
         memcpy(states + k * each, take_vectors(joint, scopes, at, (ir_range){0}, loop->states.items + k * each),
