@@ -403,6 +403,29 @@ static bool try_drop_fill(call *c, steps *block, int position)
     return false;
 }
 
+/* A `var` that a fold fills and one later step reads at the same points, as the result of a called kernel often is,
+ * moves into that step as a let would. */
+static void try_inline_variable(call *c, steps *block, int position)
+{
+    step *work = block->items[position];
+    if (work->kind != IR_ASSIGN || work->update || work->stores.count != 1 || !has_inner_loop(c, work))
+        return;
+    step_array *array = (step_array *)work->stores.items[0].array;
+    if (array->is_let || array->parameter >= 0 || !covers(c, work, array) || step_reads(c, work, array))
+        return;
+    for (int k = position + 1; k < block->count; k++)
+        if (step_writes(block->items[k], array))
+            return;
+    readers found = find_readers(c, block, position);
+    if (!has_one_reader(&found) || found.list.items[0]->ranges.count != work->ranges.count)
+        return;
+    bool was_recut = work->is_recut;
+    array->is_let = work->is_recut = true;
+    bool is_inlined = try_inline(c, block, position, true, false);
+    array->is_let = false;
+    work->is_recut = is_inlined || found.list.items[0]->is_kept_apart || was_recut;
+}
+
 static bool touches_target_of(call *c, step *work, const step *other)
 {
     list_each (store, other->stores)
@@ -495,6 +518,8 @@ static void fuse_block(call *c, steps *block, bool in_repeat)
         try_inline(c, block, k, true, in_repeat);
     for (int k = 0; k < block->count;)
         k += block->items[k]->kind != IR_FILL || !try_drop_fill(c, block, k);
+    for (int k = block->count - 1; k >= 0 && !in_repeat; k--)
+        try_inline_variable(c, block, k);
     list_each (work, *block)
         if ((*work)->kind == IR_ASSIGN)
             step_merge_folds(c, *work);

@@ -73,7 +73,10 @@ def make_in_place(program, dice):
 
 
 def make_maps(program, dice):
-    """Consecutive maps over the same points, through parameters of several types, `var`s and costly `let`s."""
+    """Consecutive maps over the same points, through parameters of several types, `var`s and costly `let`s.
+
+    Some have a fold, with which a `var` may move into its reader.
+    """
     extents = [Extent("M"), Extent("N")]
     program.sizes += ["M", "N"]
     types = ["f32", "f32", "f16", "i32", "u8"]
@@ -87,6 +90,9 @@ def make_maps(program, dice):
         places = [f"{i}, {j}"] * 12 + [f"{i}, {j} + 1", f"{i} - 1, {j}", f"0, {j}"]
         a, b = (f"f32({branch.pick(readable)}[{branch.pick(places)}])" for _ in range(2))
         value = branch.pick([f"{a} + {b}", f"{a} * 0.5 - {b}", f"max({a}, {b})", f"tanh({a}) + erf({b})"])
+        if branch.pick([False, False, True]):
+            tap = program.name("tap")
+            value += f" + max(f32({branch.pick(readable)}[{i}, {j} + {tap}]) for {tap} in 9)"
         kind = "target" if k == 0 else branch.pick(["target", "target", "var", "let", "shifted"])
         name = program.name("t") if kind in ("var", "let") else branch.pick(targets)
         if kind == "var":

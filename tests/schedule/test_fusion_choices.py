@@ -11,6 +11,10 @@ KERNELS = {
     "maps": """kernel f(g: f32[M, N], inout m: f32[M, N], inout p: f32[M, N]) {
         m[i, j] = 0.9 * m[i, j] + g[i, j];
         p[i, j] = p[i, j] - m[i, j]; }""",
+    "variable": """kernel f(x: f32[M, N], out y: f32[M]) {
+        var t: f16[M];
+        t[i] = max(x[i, j] for j in N);
+        y[i] = 2 * t[i]; }""",
     "siblings": """kernel f(x: f32[M, N], out lo: f32[M], out hi: f32[M]) {
         lo[i] = min(x[i, j] for j in N);
         hi[i] = max(x[i, j] for j in N); }""",
