@@ -65,14 +65,14 @@ class Model:
             attention = [
                 oclk.to_device(take(f"{layer}.input_layernorm")),
                 *self.upload(np.concatenate(qkv, axis=1)),
-                # The keys are stored by feature, so that the scores of neighbouring tokens fill a vector.
-                oclk.zeros((groups, features, room), cache_type).transpose(0, 2, 1),
+                oclk.zeros((groups, room, features), cache_type),
                 oclk.zeros((groups, room, features), cache_type),
             ]
             dense = [
                 *self.upload(take(f"{layer}.self_attn.o_proj")),
                 oclk.to_device(take(f"{layer}.post_attention_layernorm")),
-                *self.upload(np.stack([take(f"{layer}.mlp.gate_proj"), take(f"{layer}.mlp.up_proj")])),
+                *self.upload(take(f"{layer}.mlp.gate_proj")),
+                *self.upload(take(f"{layer}.mlp.up_proj")),
                 *self.upload(take(f"{layer}.mlp.down_proj")),
             ]
             self.layers.append((attention, dense))
