@@ -155,7 +155,8 @@ static int scratch_position(call *c, const step_array *array)
         elements = ir_mul(c->graph, elements, ir_cast(c->graph, IR_F64, array->extents[axis]));
         exact = ir_mul(c->graph, exact, array->extents[axis]);
     }
-    launch_scratch scratch = {array->name, array->type, ir_formula_create(c->pool, ir_cast(c->graph, IR_I64, elements)),
+    launch_scratch scratch = {array->name,         array->purpose ? array->purpose : "intermediate results",
+                              array->type,         ir_formula_create(c->pool, ir_cast(c->graph, IR_I64, elements)),
                               array->offset->slot, 0};
     list_push(c->pool, &c->list->scratch, scratch);
     text size = {.pool = c->pool};

@@ -70,6 +70,7 @@ launch_list launch_list_copy(arena *pool, const launch_list *list)
     list_own(pool, &copy.scratch);
     list_each (scratch, copy.scratch) {
         own_string(pool, &scratch->name);
+        own_string(pool, &scratch->purpose);
         own_formula(pool, &scratch->elements);
     }
     list_own(pool, &copy.in_place);

@@ -121,7 +121,7 @@ static void write_scratch(text *out, const ir_kernel *kernel, const launch_list 
     os_mutex_destroy(&ready.lock);
     name_list names = {0};
     list_each (array, list->scratch)
-        add_name(out->pool, &names, array->name);
+        add_name(out->pool, &names, array->purpose);
     text_format(out, "scratch   %zu bytes%s", bytes, names.count ? ", for " : "");
     write_names(out, &names);
     text_add(out, "\n");
@@ -219,13 +219,14 @@ static placement place_assignments(arena *pool, const ir_kernel *kernel, const l
     for (int k = p.assignments.count - 1; k >= 0; k--) {
         assignment *each = &p.assignments.items[k];
         int line = each->statement->line;
-        each->host_line = has_launch(&p, line) ? line : each->repeat_line;
+        int user = 0, reader = 0;
         list_each (store, each->statement->stores) {
-            if (store->array && !each->host_line)
-                each->host_line = line_that_uses(&p, store->array, line);
-            if (store->array && !each->host_line)
-                each->host_line = reader_lines[store->array->number];
+            user = user || !store->array ? user : line_that_uses(&p, store->array, line);
+            reader = reader || !store->array ? reader : reader_lines[store->array->number];
         }
+        /* A line of a kernel that is called twice may have a launch for one call, and be fused in the other. */
+        bool has_own_launch = has_launch(&p, line) && (user || !reader);
+        each->host_line = has_own_launch ? line : each->repeat_line ? each->repeat_line : user ? user : reader;
         if (each->host_line)
             note_reads(pool, each, reader_lines);
     }
@@ -241,15 +242,30 @@ int *summary_host_lines(arena *pool, const ir_kernel *kernel, const launch_list 
     return lines;
 }
 
-/* The targets that a line's launches compute for other lines, and those that they keep out of memory. */
+static bool runs_a_chain(const placement *p, int line)
+{
+    list_each (launch, p->launches)
+        if ((*launch)->line == line && strncmp(p->list->entries.items[(*launch)->entry], "chain", strlen("chain")) == 0)
+            return true;
+    return false;
+}
+
+/* The arrays that a line's launches keep out of memory, and the other lines whose stores they make. */
 static name_list fused_into(const placement *p, int line)
 {
     name_list names = {0};
-    list_each (each, p->assignments)
-        list_each (store, each->statement->stores)
-            if (each->host_line == line && store->array &&
-                (each->statement->line != line || !line_that_uses(p, store->array, line)))
+    list_each (each, p->assignments) {
+        list_each (store, each->statement->stores) {
+            if (each->host_line != line || !store->array)
+                continue;
+            if (!line_that_uses(p, store->array, line))
                 add_name(p->pool, &names, store->array->name);
+            else if (each->statement->line != line)
+                add_name(p->pool, &names, arena_format(p->pool, "line %d", each->statement->line));
+        }
+    }
+    if (!names.count && runs_a_chain(p, line))
+        add_name(p->pool, &names, "a product and the folds over it");
     return names;
 }
 

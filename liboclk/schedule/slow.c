@@ -3,6 +3,7 @@
 #include "ir/value/index.h"
 #include "schedule/family.h"
 #include "schedule/general.h"
+#include "schedule/scan/scan.h"
 
 #include <string.h>
 
@@ -66,6 +67,27 @@ static const char *slow_map(call *c, step *work)
                     : NULL;
 }
 
+static bool has_loaded_range(call *c, const step *work)
+{
+    list_each (range, work->ranges)
+        if (nodes_of(c, range->lo, IR_FETCH).count || nodes_of(c, range->hi, IR_FETCH).count)
+            return true;
+    return false;
+}
+
+/* Plain ranges under an `if` visit every point, so that advice alone would ruin sparse work. */
+static const char *remedy_for_scalars(call *c, step *work)
+{
+    if (scan_find_serial(c, work).count)
+        return "if the segments are few and long, write one scan over them all, with an `op` that starts again at each";
+    if (work->update)
+        return "update one array in each statement, with a value that is not a running fold";
+    if (has_loaded_range(c, work))
+        return "if its ranges are nearly full, bound them by sizes and test the rest with `if`; if they are sparse, "
+               "run one index over all the entries, and read each one's row from an array";
+    return "bound its ranges by sizes, and move the other limits into an `if`";
+}
+
 const char *slow_path_cause(call *c, step *work, const char *family)
 {
     if (work->kind != IR_ASSIGN || work->signature || work->region || step_total_cost(c, work) < NOTICEABLE_OPERATIONS)
@@ -74,8 +96,7 @@ const char *slow_path_cause(call *c, step *work, const char *family)
         const char *objection = objection_of(c, work->update ? &scatter_family : &map_family, work);
         return arena_format(c->pool, "runs in scalars%s, since %s\t%s", work->update ? " on one work-item" : "",
                             objection ? objection : "its setting says so",
-                            objection ? "bound its ranges by sizes, and move the other limits into an `if`"
-                                      : "leave the family out of the setting");
+                            objection ? remedy_for_scalars(c, work) : "leave the family out of the setting");
     }
     bool is_map = strcmp(family, map_family.name) == 0;
     if (!is_map && strcmp(family, reduce_family.name) != 0 && strcmp(family, scatter_family.name) != 0 &&

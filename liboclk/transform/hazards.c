@@ -25,7 +25,7 @@ static step *take_snapshot(call *c, snapshot *part, const step *work)
     for (int axis = 0; axis < source->rank; axis++)
         if (!part->at[axis])
             extents[rank++] = source->extents[axis];
-    part->copy = step_array_create(c, arena_format(c->pool, "%s_before", source->name), source->type, extents, rank);
+    part->copy = step_array_derive(c, source, "before", "the old values of", source->type, extents, rank);
     call_explain(c, "line %d reads elements of %s that it may overwrite, so they are copied first", work->line,
                  source->name);
 
@@ -153,8 +153,8 @@ static step *buffer_results(call *c, step *work)
         list_push(c->pool, &results->ranges, *range);
     }
     list_each (store, work->stores) {
-        const char *name = arena_format(c->pool, "%s_after", store->array->name);
-        step_store kept = {.array = step_array_create(c, name, store->array->type, extents, work->ranges.count),
+        step_store kept = {.array = step_array_derive(c, store->array, "after", "the new values of", store->array->type,
+                                                      extents, work->ranges.count),
                            .value = store->value};
         memcpy(kept.subscripts, indices, (size_t)work->ranges.count * sizeof *indices);
         list_push(c->pool, &results->stores, kept);

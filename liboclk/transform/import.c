@@ -198,6 +198,7 @@ static const step_array *import_array(importer *im, const ir_array *from)
             extents[axis] = ir_map_get(&im->extents, extent) ? extent : ir_max(im->g, extent, ir_index(im->g, 0));
         }
         im->arrays[from->number] = step_array_create(im->c, from->name, from->type, extents, from->rank);
+        im->arrays[from->number]->purpose = from->name;
         im->arrays[from->number]->is_let = from->role == IR_ROLE_LET;
     }
     return im->arrays[from->number];
@@ -345,7 +346,11 @@ static void import_strides(importer *im, const ir_array *from, step_array *array
 static void import_parameter_array(importer *im, const ir_array *from)
 {
     step_array *array = arena_new(im->c->pool, step_array);
-    *array = (step_array){.name = from->name, .type = from->type, .rank = from->rank, .parameter = from->parameter};
+    *array = (step_array){.name = from->name,
+                          .purpose = from->name,
+                          .type = from->type,
+                          .rank = from->rank,
+                          .parameter = from->parameter};
     array->number = im->c->array_count++;
     array->offset = slot_variable(im, arena_format(im->c->pool, "%s_offset", from->name), from->first_slot,
                                   (ir_interval){0, INT64_C(1) << 57});

@@ -24,8 +24,8 @@ static step *converting_copy(call *c, const step_array *to, const step_array *fr
 
 static void widen_whole(call *c, step *work, const step_array *narrow, ir_type type, steps *before, steps *after)
 {
-    const char *name = arena_format(c->pool, "%s_wide", narrow->name);
-    const step_array *wide = step_array_create(c, name, type, narrow->extents, narrow->rank);
+    const step_array *wide =
+        step_array_derive(c, narrow, "wide", "wider sums for", type, narrow->extents, narrow->rank);
     list_each (store, work->stores)
         if (store->array == narrow)
             store->array = wide;
@@ -141,8 +141,7 @@ static void widen_touched(call *c, step *work, step_store *store, ir_type type, 
         place[k + 1] = own.free.items[k].index;
     }
     work->is_recut = true;
-    const step_array *wide =
-        step_array_create(c, arena_format(c->pool, "%s_wide", narrow->name), type, extents, own.free.count + 1);
+    const step_array *wide = step_array_derive(c, narrow, "wide", "wider sums for", type, extents, own.free.count + 1);
     list_push(c->pool, before,
               step_over_points(c, work, &work->ranges, "widen", wide, place, step_read(c, narrow, store->subscripts)));
     /* A key outside the target has no owner, and its terms are dropped. */

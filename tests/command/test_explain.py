@@ -40,9 +40,29 @@ def test_the_summary_is_short_and_names_what_was_fused(oclk):
     words = ("N=1000", "--target", "cpu-avx2")
     said = summary(oclk, CHAIN, *words)
     assert list(said) == ["chain", "launches", "scratch", "fused", "setting"]
-    assert "product" in said["scratch"] and said["fused"] == "twice into line 3; z into line 4"
+    assert "product" in said["scratch"] and said["fused"] == "twice into line 3; line 5 into line 4"
     full = oclk("explain", "kernel.oclk", *words, "--full").stdout
     assert all(line in full for line in said.values()) and "family contract" in full
+
+
+CALLED = """kernel product(x: f32[K], w: f32[N, K], out y: f32[N]) { y[n] = sum(x[k] * w[n, k] for k in K); }
+kernel gated(x: f32[N], a: f32[N, N], b: f32[N, N], out y: f32[N]) {
+    var first: f32[N]; var second: f32[N]; var both: f32[N];
+    product(x, a, first);
+    product(x, b, second);
+    both[n] = first[n] * second[n];
+    product(both, a, y);
+}"""
+INLINE = "kernel k(x: f32[N, 32], out y: f32[N]) { y[i] = max(sum(x[i, k] * x[j, k] for k in 32) for j in N); }"
+MIRROR = "kernel k(inout x: f32[N]) { x[i] = x[N - 1 - i]; }"
+
+
+def test_the_summary_speaks_of_the_kernel_as_it_was_written(oclk):
+    words = ("N=1000", "--target", "cpu-avx2")
+    called = oclk("explain", f"{oclk.kernel(CALLED)}:gated", *words).stdout
+    assert "bytes, for both\n" in called and "first, second into line 6\n" in called
+    assert summary(oclk, INLINE, *words)["fused"] == "a product and the folds over it into line 1"
+    assert summary(oclk, MIRROR, *words)["scratch"].endswith("for the old values of x")
 
 
 def test_a_huge_repeat_is_counted_by_a_sample(oclk):
@@ -71,3 +91,31 @@ def test_each_slow_path_has_a_remedy_that_works(oclk):
     assert re.findall(r"^slow +line (\d) .*, since .*\ninstead .*`if`", said, re.M) == ["2", "3"]
     mended = SLOW.replace("j in n[i] * n[i]", "j in N if j < n[i] * n[i]").replace("n[i]..N", "N if k >= n[i]")
     assert "instead" not in oclk("explain", oclk.kernel(mended), *words).stdout
+
+
+SPARSE = """kernel k(start: i32[M + 1], row: i32[Z], w: f32[M], value: f32[Z], out y: f32[2 * Z]) {
+    y[2 * z] = exp(value[z] * w[i]) for i in M, z in start[i]..start[i + 1];
+}"""
+SEGMENTS = """kernel k(start: i32[M + 1], first: i32[Z], x: f32[Z], out y: f32[Z]) {
+    y[z] = sum(x[k] for k in start[i]..z + 1) for i in M, z in start[i]..start[i + 1];
+}"""
+RESTARTING = """op restart(f: i32, a: f32; g: i32, b: f32) neutral (0, 0) { return (f | g, g != 0 ? b : a + b); }
+kernel k(first: i32[Z], x: f32[Z], out y: f32[Z]) { (_, y[z]) = restart((first[k], x[k]) for k in z + 1); }"""
+
+
+@pytest.mark.parametrize(
+    ("source", "advice", "mended"),
+    [
+        (
+            SPARSE,
+            "over all the entries",
+            SPARSE.replace("w[i]) for i in M, z in start[i]..start[i + 1]", "w[row[z]]) for z in Z"),
+        ),
+        (SEGMENTS, "one scan over them all", RESTARTING),
+    ],
+    ids=["entries", "segments"],
+)
+def test_sparse_work_is_not_told_to_visit_every_point(oclk, source, advice, mended):
+    words = ("Z=10000000", "--target", "cpu-avx2")
+    assert advice in summary(oclk, source, "M=100000", *words)["instead"]
+    assert "instead" not in summary(oclk, mended, *words)

@@ -8,7 +8,7 @@
 /* Elements of `type`. The run-time puts their offset in its buffer, a multiple of 256 bytes, in `offset_slot`.
  * Inside a repeat the count may change from round to round, and the greatest is needed. */
 typedef struct launch_scratch {
-    const char *name;
+    const char *name, *purpose; /* the second is for people */
     ir_type type;
     const ir_formula *elements;
     int offset_slot;

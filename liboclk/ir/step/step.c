@@ -24,6 +24,14 @@ step_array *step_array_create(call *c, const char *name, ir_type type, ir_node *
     return array;
 }
 
+step_array *step_array_derive(call *c, const step_array *source, const char *suffix, const char *purpose, ir_type type,
+                              ir_node *const *extents, int rank)
+{
+    step_array *array = step_array_create(c, arena_format(c->pool, "%s_%s", source->name, suffix), type, extents, rank);
+    array->purpose = source->purpose ? arena_format(c->pool, "%s %s", purpose, source->purpose) : NULL;
+    return array;
+}
+
 ir_node *step_array_elements(ir_graph *g, const step_array *array)
 {
     ir_node *elements = ir_index(g, 1);

@@ -9,7 +9,8 @@
 
 typedef struct step_array {
     const char *name;
-    int number; /* distinct within a call */
+    const char *purpose; /* for people: the name of a kernel's array, or else some words; may be NULL */
+    int number;          /* distinct within a call */
     ir_type type;
     int rank;
     ir_node *extents[IR_MAX_RANK], *strides[IR_MAX_RANK], *offset;
@@ -87,6 +88,10 @@ void steps_validate(call *c, const steps *block, const char *after);
 
 /* A row-major array in scratch. */
 step_array *step_array_create(call *c, const char *name, ir_type type, ir_node *const *extents, int rank);
+/* One that serves `source`, and is named after it with `suffix`. `purpose` is the words that go before the source's
+ * name, such as "a copy of". */
+step_array *step_array_derive(call *c, const step_array *source, const char *suffix, const char *purpose, ir_type type,
+                              ir_node *const *extents, int rank);
 ir_node *step_array_elements(ir_graph *g, const step_array *array);
 /* The typical number of elements in all of a step's targets. */
 double step_target_elements(call *c, const step *work);

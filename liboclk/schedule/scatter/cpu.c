@@ -328,8 +328,8 @@ static void update_copies(call *c, scatter *job)
         ir_node *extents[] = {
             ir_index(g, job->tasks * job->copies_each),
             ir_plus(g, index_round_up(g, step_array_elements(g, target), COPY_PADDING), COPY_PADDING)};
-        job->copies[part] = step_array_create(c, arena_format(c->pool, "%s_copies", target->name),
-                                              job->op->left[part]->type, extents, 2);
+        job->copies[part] =
+            step_array_derive(c, target, "copies", "private copies of", job->op->left[part]->type, extents, 2);
     }
 
     launch *l = launch_begin_tasks(c, "scatter", ir_index(g, job->tasks));

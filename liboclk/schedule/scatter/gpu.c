@@ -201,8 +201,8 @@ static void add_copies(call *c, scatter *job)
         const step_array *target = job->work->stores.items[part].array;
         ir_node *extents[] = {ir_index(g, job->copy_count), step_array_elements(g, target)};
         ir_node *neutral = job->packed ? group_pack_word(g, job->op, job->op->neutral) : job->op->neutral[part];
-        step_array *copies = step_array_create(c, arena_format(c->pool, "%s_copies", target->name), neutral->type,
-                                               extents, COUNT_OF(extents));
+        step_array *copies =
+            step_array_derive(c, target, "copies", "private copies of", neutral->type, extents, COUNT_OF(extents));
         if (job->owned) { /* neighbouring items with one key then touch neighbouring cells */
             copies->strides[0] = ir_index(g, 1);
             copies->strides[1] = extents[0];

@@ -179,7 +179,7 @@ static void skew_table(const region *r, const step_array *table, steps *before, 
     if (call_estimate(c, extents[1], 1) < SHORTEST_SIDE ||
         call_estimate(c, extents[0], 1) > MOST_OBLONG * call_estimate(c, table->extents[1], 1))
         return;
-    each.copy = step_array_create(c, arena_format(c->pool, "%s_skewed", table->name), table->type, extents, 2);
+    each.copy = step_array_derive(c, table, "skewed", "the diagonals of", table->type, extents, 2);
     list_push(c->pool, before, copy_table(r, &each, false));
     if (region_writes(r, table))
         list_push(c->pool, after, copy_table(r, &each, true));

@@ -85,8 +85,8 @@ static const step_array *keep_slice(keeper *keep, const region_leaf *leaf, const
         extents[copy->ranges.count] = box[axis];
         store.subscripts[copy->ranges.count] = from[axis] = range.index;
     }
-    store.array = step_array_create(c, arena_format(c->pool, "%s_pivots", source->name), source->type, extents,
-                                    copy->ranges.count + 1);
+    store.array =
+        step_array_derive(c, source, "pivots", "the pivot lines of", source->type, extents, copy->ranges.count + 1);
     store.value = step_read(c, source, from);
     list_push(c->pool, &copy->stores, store);
     list_push(c->pool, keep->panel, copy);

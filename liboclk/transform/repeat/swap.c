@@ -163,7 +163,7 @@ static void swap(const region *r, const step_array *array, steps *before, steps 
     ir_node *round = ir_sub(g, rounds->index, rounds->lo), *extents[IR_MAX_RANK] = {ir_index(g, 2)};
     memcpy(extents + 1, array->extents, (size_t)array->rank * sizeof *extents);
     const step_array *buffers =
-        step_array_create(c, arena_format(c->pool, "%s_turns", array->name), array->type, extents, array->rank + 1);
+        step_array_derive(c, array, "turns", "alternating copies of", array->type, extents, array->rank + 1);
     for (int k = 0, made = 0; k < r->leaves.count; k++) {
         step *work = r->leaves.items[k].work;
         step_read_slice(c, work, array, buffers, buffer_after(g, round, count, made));

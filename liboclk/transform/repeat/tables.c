@@ -35,7 +35,8 @@ static const step_array *tabulate(const region *r, const step *from, const char 
     ir_node *extents[IR_MAX_RANK] = {range_of_length(c, name, rounds->lo, rounds->hi).hi};
     for (int k = 0; k < ranges->count; k++)
         extents[k + 1] = ranges->items[k].hi;
-    const step_array *table = step_array_create(c, name, value->type, extents, ranges->count + 1);
+    step_array *table = step_array_create(c, name, value->type, extents, ranges->count + 1);
+    table->purpose = "tables for all the rounds";
     step *work = step_over_array(c, table, r->members.items[0], "table");
     ir_map moved = {.pool = c->pool};
     ir_map_put(&moved, rounds->index, ir_add(c->graph, rounds->lo, work->ranges.items->index));
