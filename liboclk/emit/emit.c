@@ -360,8 +360,6 @@ static const char *write_body(c_writer *w, signature *passed)
         pass_to_task(passed, "ulong group", group);
         group = "group";
         item = "0UL";
-    } else if (!w->program->target->is_gpu && !w->has_barrier) {
-        c_line(w->scope, "if (!" C_IN_GROUP "(%d))\n        return;", kernel->group_size);
     }
     define_from(w, c_node_of(w, kernel->group_id), (c_value){group, C_PRIMARY, {IR_U64, 1}});
     define_from(w, c_node_of(w, kernel->local_id), (c_value){item, C_PRIMARY, {IR_U64, 1}});
@@ -396,6 +394,8 @@ static void write_functions(text *out, const c_writer *w, const signature *passe
                 text_string(&passed->locals));
     if (!w->program->target->is_gpu && w->kernel->group_size == 1) /* an idle launch: see runtime/ahead.h */
         text_add(out, "    if (get_work_dim() > 1)\n        return;\n");
+    if (!w->program->target->is_gpu && !w->has_barrier)
+        text_format(out, "    if (!" C_IN_GROUP "(%d))\n        return;\n", w->kernel->group_size);
     if (passed->has_task)
         text_format(out, "    oclk_task_%s(%s);\n", name, text_string(&passed->task_arguments));
     else
