@@ -1,6 +1,7 @@
 #include "schedule/slow.h"
 
 #include "ir/value/index.h"
+#include "ir/value/walk.h"
 #include "schedule/family.h"
 #include "schedule/general.h"
 #include "schedule/scan/scan.h"
@@ -43,9 +44,10 @@ static const step_array *divided_read(call *c, step *work, const ir_node *index)
 {
     ir_nodes fetches = step_nodes_of(c, work, IR_FETCH);
     list_each (fetch, fetches) {
-        ir_nodes quotients = nodes_of(c, (*fetch)->args[0], IR_FLOORDIV);
-        list_each (quotient, quotients)
-            if (ir_depends(c->graph, (*quotient)->args[0], index))
+        ir_nodes parts = {0};
+        ir_collect((*fetch)->args[0], &(ir_map){.pool = c->pool}, &parts);
+        list_each (part, parts)
+            if (((*part)->op == IR_FLOORDIV || (*part)->op == IR_DIV) && ir_depends(c->graph, (*part)->args[0], index))
                 return (*fetch)->ref;
     }
     return NULL;
@@ -67,9 +69,9 @@ static const char *slow_map(call *c, step *work)
                     : NULL;
 }
 
-static bool has_loaded_range(call *c, const step *work)
+static bool has_loaded_range(call *c, ir_ranges ranges)
 {
-    list_each (range, work->ranges)
+    list_each (range, ranges)
         if (nodes_of(c, range->lo, IR_FETCH).count || nodes_of(c, range->hi, IR_FETCH).count)
             return true;
     return false;
@@ -82,10 +84,19 @@ static const char *remedy_for_scalars(call *c, step *work)
         return "if the segments are few and long, write one scan over them all, with an `op` that starts again at each";
     if (work->update)
         return "update one array in each statement, with a value that is not a running fold";
-    if (has_loaded_range(c, work))
+    if (has_loaded_range(c, work->ranges))
         return "if its ranges are nearly full, bound them by sizes and test the rest with `if`; if they are sparse, "
                "run one index over all the entries, and read each one's row from an array";
     return "bound its ranges by sizes, and move the other limits into an `if`";
+}
+
+/* An `if` on the indices alone would only become the same bound again. */
+static const char *remedy_for_product(call *c, ir_node *fold)
+{
+    ir_ranges ranges = ir_fold_of(c->pool, fold).ranges;
+    if (!step_ranges_are_plain(c, &ranges) && !has_loaded_range(c, ranges))
+        return "fold over plain ranges, and mask a factor in a `let`, as in `k < limit ? a[i, k] : 0`";
+    return "write one fold over plain ranges, with each factor in a `let` and any other limit in an `if`";
 }
 
 const char *slow_path_cause(call *c, step *work, const char *family)
@@ -106,10 +117,8 @@ const char *slow_path_cause(call *c, step *work, const char *family)
     list_each (fold, folds) {
         const char *objection = could_reuse_reads(c, work, *fold) ? objection_of(c, &contract_family, work) : NULL;
         if (objection)
-            return arena_format(c->pool,
-                                "is a product that is not tiled, since %s\twrite one fold over plain ranges, with each "
-                                "factor in a `let` and any other limit in an `if`",
-                                objection);
+            return arena_format(c->pool, "is a product that is not tiled, since %s\t%s", objection,
+                                remedy_for_product(c, *fold));
     }
     return is_map && c->style == STYLE_CPU ? slow_map(c, work) : NULL;
 }

@@ -102,6 +102,16 @@ SEGMENTS = """kernel k(start: i32[M + 1], first: i32[Z], x: f32[Z], out y: f32[Z
 RESTARTING = """op restart(f: i32, a: f32; g: i32, b: f32) neutral (0, 0) { return (f | g, g != 0 ? b : a + b); }
 kernel k(first: i32[Z], x: f32[Z], out y: f32[Z]) { (_, y[z]) = restart((first[k], x[k]) for k in z + 1); }"""
 
+WRAPPED = """kernel k(a: f32[M, Z], b: f32[Z, 500], out c: f32[M, 500]) {
+    c[i, j] = sum(a[i, k] * b[k, j] for k in Z if k < (7 * i + 100) % Z);
+}"""
+MASKED = """kernel k(a: f32[100000, Z], b: f32[Z, 500], out c: f32[100000, 500]) {
+    let kept[i in 100000, k in Z] = k < (7 * i + 100) % Z ? a[i, k] : 0;
+    c[i, j] = sum(kept[i, k] * b[k, j] for k in Z);
+}"""
+STRETCHED = "kernel k(x: f32[M], out y: f32[Z]) { y[i] = x[i / (Z / M - 1)]; }"
+REPEATED = "kernel k(x: f32[Z], out y: f32[Z, 100]) { y[i, j] = x[i]; }"
+
 
 @pytest.mark.parametrize(
     ("source", "advice", "mended"),
@@ -112,10 +122,12 @@ kernel k(first: i32[Z], x: f32[Z], out y: f32[Z]) { (_, y[z]) = restart((first[k
             SPARSE.replace("w[i]) for i in M, z in start[i]..start[i + 1]", "w[row[z]]) for z in Z"),
         ),
         (SEGMENTS, "one scan over them all", RESTARTING),
+        (WRAPPED, "mask a factor", MASKED),
+        (STRETCHED, "view that axis as two", REPEATED),
     ],
-    ids=["entries", "segments"],
+    ids=["entries", "segments", "wrapped", "stretched"],
 )
-def test_sparse_work_is_not_told_to_visit_every_point(oclk, source, advice, mended):
+def test_the_remedy_suits_the_cause(oclk, source, advice, mended):
     words = ("Z=10000000", "--target", "cpu-avx2")
     assert advice in summary(oclk, source, "M=100000", *words)["instead"]
     assert "instead" not in summary(oclk, mended, *words)
