@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ._array import Array, axis_of, integers
+from ._array import Array, axis_of, integers, to_device
 from ._library import ArgumentError
 from ._operation import Operation, scalar
 
@@ -18,6 +18,13 @@ ASCENDING, DESCENDING = 1, 2
 UNIFORM, NORMAL = 1, 2
 
 Axes = int | Sequence[int] | None
+
+# The edges are rounded, so a value on one may be guessed a bin too high or too low. They then decide, as in NumPy.
+BIN_BY_EDGES = b"""kernel bin_by_edges<T, E>(x: T[N], edge: E[B + 1], out count: i64[B]) {
+    let guess[i in N] = clamp(i64((x[i] / 2 - edge[0] / 2) / (edge[B] / 2 - edge[0] / 2) * B), 0, B - 1);
+    count[min(guess[i] - (x[i] < edge[guess[i]]) + (x[i] >= edge[guess[i] + 1]), B - 1)] += 1
+        for i in N if edge[0] <= x[i] && x[i] <= edge[B];
+}"""
 
 
 def _along(op: Operation, axis: int | None) -> tuple[Array, int]:
@@ -174,8 +181,11 @@ def histogram(a: Any, bins: int = 10, range: tuple[float, float] | None = None) 
         [x] = op.views
         extremes = _extremes(op, x) if range is None and x.size else []
         edges = np.histogram_bin_edges(np.array(extremes, x.dtype), bins, range)
-        ends = c_double(edges[0]), c_double(edges[-1])
-        op.run("histogram", *ends, x, op.result((int(bins),), np.int64))
+        counts = op.result((int(bins),), np.int64)
+        if x.dtype.kind == "f":
+            op.run_text(BIN_BY_EDGES, op.flat(x), to_device(edges, op.context), counts)
+        else:
+            op.run("histogram", c_double(edges[0]), c_double(edges[-1]), x, counts)
     return op.returned(), edges
 
 

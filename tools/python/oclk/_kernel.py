@@ -347,7 +347,11 @@ class Kernel:
         def tune(options: Any, result: Any, _: Call = call) -> None:
             check(c.oclk_tune, handle, packed, self._count, options, result)
 
-        return search(tune, budget, print_progress if progress is True else progress or None)
+        found = search(tune, budget, print_progress if progress is True else progress or None)
+        # The final race may overturn the last report of progress, so a plan tells what was stored.
+        made = PlanHandle()
+        check(c.oclk_plan_create, handle, packed, self._count, None, byref(made))
+        return Tuning(c.oclk_plan_setting(made).decode(), found.seconds, found.default_seconds, found.candidates)
 
 
 class Plan:

@@ -91,16 +91,18 @@ def vdot(a: Any, b: Any, /) -> Any:
     return op.returned()
 
 
-def norm(x: Any, *, axis: int | None = None) -> Any:
+def norm(x: Any, *, axis: int | None = None, keepdims: bool = False) -> Any:
     """The Euclidean norm of all the elements, or along one axis. It overflows only if the result does."""
     with Operation(x=x) as op:
         view = op.converted(op.views[0], float_type(*op.views))
         if axis is None:
-            view = op.flat(view)
+            kept, view = (1,) * view.ndim, op.flat(view)
         else:
             last = axis_of(axis, view.ndim)
+            kept = (*view.shape[:last], 1, *view.shape[last + 1 :])
             view = view.transpose([*[k for k in range(view.ndim) if k != last], last])
-        op.run("nrm2", view, op.result(view.shape[:-1], np.empty(0, view.dtype).real.dtype))
+        norms = op.result(kept if keepdims else view.shape[:-1], np.empty(0, view.dtype).real.dtype)
+        op.run("nrm2", view, norms.reshape(view.shape[:-1]))
     return op.returned()
 
 

@@ -43,7 +43,7 @@ def print_progress(state: Progress) -> None:
     """One line that is rewritten on a terminal; elsewhere, a line for each new best."""
     line = (
         f"{state.elapsed:5.1f} of {state.budget:g} s, {state.candidates} tried: the best takes "
-        f"{state.best_seconds * 1e3:.4g} ms, and the default {state.default_seconds * 1e3:.4g}"
+        f"{state.best_seconds * 1e3:.4g} ms"
     )
     if sys.stderr.isatty():
         print(f"\r{line:<90}", end="", file=sys.stderr, flush=True)
@@ -55,18 +55,19 @@ def _decoded(chars: bytes | None) -> str | None:
     return None if chars is None else chars.decode(errors="replace")
 
 
-def search(tune: Callable[[Any, Any], None], budget: float, progress: Callable[[Progress], object] | None) -> Tuning:
+def search(
+    tune: Callable[[Any, Any], None], budget: float, progress: Callable[[Progress], object] | None
+) -> CTuneResult:
     """`tune` takes the options and the result, and makes the call of oclk_tune()."""
     failures: list[BaseException] = []
-    best: list[str | None] = [None]
 
     def report(pointer: Any, _: object) -> bool:
         state = pointer.contents
-        best[0] = _decoded(state.best_setting)
+        best = _decoded(state.best_setting), state.best_seconds, state.default_seconds
         tried = _decoded(state.setting) or "", state.seconds, _decoded(state.failure)
         times = state.elapsed_seconds, state.budget_seconds, state.candidates
         try:
-            stop = progress and progress(Progress(*times, *tried, best[0], state.best_seconds, state.default_seconds))
+            stop = progress and progress(Progress(*times, *tried, *best))
         except BaseException as error:
             failures.append(error)
             return True
@@ -82,4 +83,4 @@ def search(tune: Callable[[Any, Any], None], budget: float, progress: Callable[[
         print(file=sys.stderr)
     if failures:
         raise failures[0]
-    return Tuning(best[0] or "", result.seconds, result.default_seconds, result.candidates)
+    return result
