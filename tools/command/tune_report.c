@@ -76,7 +76,8 @@ void tune_report_print(const char *title, const search_result *result, double el
 {
     printf("%s\nsetting  %s\ntime     %.4f ms", title, result->setting, result->seconds * 1e3);
     if (result->speed_up > 0)
-        printf(", a speed-up of %.2fx over the default's %.4f ms\n", result->speed_up, result->default_seconds * 1e3);
+        printf(" at best, and the default's is %.4f ms; a speed-up of %.2fx in a typical call\n",
+               result->default_seconds * 1e3, result->speed_up);
     else
         printf("; the default failed\n");
     print_layouts(result);
