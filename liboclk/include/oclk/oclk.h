@@ -37,7 +37,7 @@ typedef struct oclk_plan oclk_plan;       /* a kernel, compiled for one set of t
 struct oclk_builder;                      /* see <oclk/builder.h> */
 
 #define OCLK_VERSION_MAJOR 1
-#define OCLK_VERSION_MINOR 0
+#define OCLK_VERSION_MINOR 1
 #define OCLK_VERSION_PATCH 0
 /* The version of the library that is running, such as "1.2.0", which may be later than this header's. */
 OCLK_API const char *oclk_version(void);
