@@ -52,6 +52,18 @@ static ir_node *narrow_comparison(ir_graph *g, ir_node *less)
     return ir_lt(g, ir_cast(g, IR_I32, rest), limit);
 }
 
+/* -1 < i && i < n is one unsigned comparison. A driver cannot tell that n is not negative, and would branch twice. */
+static ir_node *joint_comparison(ir_graph *g, ir_node *both)
+{
+    for (int k = 0; k < 2; k++) {
+        ir_node *above = both->args[k], *below = both->args[!k];
+        if (above->op == IR_LT && below->op == IR_LT && above->args[0]->type == IR_INDEX &&
+            ir_is_int(above->args[0], -1) && above->args[1] == below->args[0] && below->args[1]->range.min >= 0)
+            return ir_lt(g, ir_cast(g, IR_U64, below->args[0]), ir_cast(g, IR_U64, below->args[1]));
+    }
+    return both;
+}
+
 static ir_node *simpler(c_writer *w, ir_node *node)
 {
     if (node->arg_count == 0 || w->kernel->narrow_indices)
@@ -68,6 +80,8 @@ static ir_node *simpler(c_writer *w, ir_node *node)
     result = changed ? ir_rebuild(w->graph, node, args) : node;
     if (result->op == IR_LT && result->lanes > 1 && result->args[0]->type == IR_INDEX)
         result = narrow_comparison(w->graph, result);
+    if (result->op == IR_AND && result->lanes == 1 && !w->program->target->is_gpu)
+        result = joint_comparison(w->graph, result);
     ir_map_put(&w->simpler, node, result);
     return result;
 }
