@@ -240,11 +240,15 @@ static int64_t preferred_splits(call *c, const contract_plan *plan)
     return (int64_t)fmax(1, fmin(4.0 * c->target->compute_units, depth / CPU_SHORTEST_K_SPLIT));
 }
 
-/* A loop's own instructions show only beside a body of bare multiply-adds, and a longer body takes longer to build. */
+/* A loop's own instructions show only beside a body of bare multiply-adds, and a longer body takes longer to build.
+ * Where each broadcast has one use, LLVM moves unrolled accumulators from register to register, and with 16 may spill.
+ */
 static int preferred_unroll(call *c, const contract_plan *plan)
 {
-    enum { DEEP_K_TILE = 64 };
-    return plan->form.operations == 1 && plan->depth >= DEEP_K_TILE && contraction_depth(c, &plan->form) >= DEEP_K_TILE
+    enum { DEEP_K_TILE = 32, DEEP_FOLD = 64 };
+    if (plan->registers[SIDE_COLUMNS] == plan->lanes && c->target->registers <= 16)
+        return 1;
+    return plan->form.operations == 1 && plan->depth >= DEEP_K_TILE && contraction_depth(c, &plan->form) >= DEEP_FOLD
                ? 2
                : 1;
 }
