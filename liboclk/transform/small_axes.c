@@ -33,6 +33,23 @@ static bool is_last_subscript(ir_node *const *subscripts, int rank, const ir_nod
     return rank > 0 && subscripts[rank - 1] == index;
 }
 
+/* Whether a read runs along its last axis with this range, alone or in blocks that do not overlap and are too long
+ * for shuffles, as `32 * b + j` does. */
+static bool reads_blocks_along(const ir_node *read, const ir_range *range)
+{
+    const ir_node *last = read->arg_count ? read->args[read->arg_count - 1] : NULL;
+    if (!last || last->op != IR_LINEAR)
+        return last == range->index;
+    bool has_index = false;
+    for (int k = 0; k < last->arg_count; k++) {
+        if (last->args[k] == range->index && last->factors[k] == 1)
+            has_index = true;
+        else if (last->factors[k] < range->hi->value.i)
+            return false;
+    }
+    return has_index && last->arg_count > 1 && range->hi->value.i > LONGEST_PACKED;
+}
+
 /* Whether a fold takes data that only a few other points need, and could not take it in whole vectors. */
 static bool streams_across_lanes(call *c, ir_node *node, const ir_fold *fold)
 {
@@ -49,7 +66,7 @@ static bool streams_across_lanes(call *c, ir_node *node, const ir_fold *fold)
             continue;
         streams |= !is_shared;
         list_each (range, fold->ranges)
-            if (is_last_subscript((*read)->args, (*read)->arg_count, range->index) && suits_vectors(range->hi->value.i))
+            if (reads_blocks_along(*read, range) && suits_vectors(range->hi->value.i))
                 return false;
     }
     return streams;

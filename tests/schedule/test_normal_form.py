@@ -71,6 +71,16 @@ def test_interleaved_fields_are_shuffled(oclk, rng, fields):
     assert np.array_equal(oclk.run(source, x=x)["y"], x[:, ::-1] * (x * x).sum(1, keepdims=True))
 
 
+@pytest.mark.parametrize("side", [12, 32])
+def test_blocks_of_a_flat_row_are_folded_along_themselves(oclk, rng, side):
+    source = f"""kernel k(scale: f32[N, B], w: i8[N, {side} * B], x: f32[{side} * B], out y: f32[N]) {{
+        y[n] = sum(scale[n, b] * sum(w[n, {side} * b + j] * x[{side} * b + j] for j in {side}) for b in B);
+    }}"""
+    assert "family reduce" in described(oclk, "explain", source, "N=4096", "B=18")
+    scale, w, x = whole(rng, 37, 19), whole(rng, 37, 19 * side, dtype=np.int8), whole(rng, 19 * side)
+    assert np.array_equal(oclk.run(source, scale=scale, w=w, x=x)["y"], (scale.repeat(side, 1) * w) @ x)
+
+
 def test_an_update_of_rows_costs_what_it_touches(oclk, rng):
     source = "kernel k(t: i64[S], dy: f32[S, D], inout dw: f32[V, D]) { dw[t[s], d] += dy[s, d] for s in S; }"
     said = described(oclk, "explain", source, "S=4096", "D=576", "V=49152")
