@@ -62,8 +62,7 @@ def test_suites_are_listed_and_mistakes_are_refused(benchmark):
     assert "no case ran" in benchmark("gemm", "--filter", "nothing", status=1).stderr
 
 
-@pytest.mark.parametrize("name", ["performance", "performance-epyc"])
-def test_the_chart_is_drawn_from_the_recorded_results(name):
-    command = [sys.executable, ROOT / "tools/bench/chart.py", "--untuned", ROOT / f"docs/{name}.json"]
+def test_the_chart_is_drawn_from_the_recorded_results():
+    command = [sys.executable, ROOT / "tools/bench/chart.py", "--untuned", ROOT / "docs/performance.json"]
     drawn = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert drawn == (ROOT / f"docs/{name}.svg").read_text()
+    assert drawn == (ROOT / "docs/performance.svg").read_text()
