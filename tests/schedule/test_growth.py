@@ -63,6 +63,18 @@ LINEAR = {
         lambda n: {"x": np.arange(n) % 7 - 3},
         lambda x: x.cumsum().max(),
     ),
+    "fold across scans": (
+        "x: f32[M, N], out y: f32[N]",
+        "let t[i in M, j in N] = max(x[i, k] for k in j..N); y[j] = max(t[i, j] for i in M);",
+        lambda n: {"x": np.float32(np.arange(20 * n).reshape(20, n) * 5 % 997)},
+        lambda x: np.maximum.accumulate(x.max(0)[::-1])[::-1],
+    ),
+    "the same with no let": (
+        "x: f32[M, N], out y: f32[N]",
+        "y[j] = max(max(x[i, k] for k in j..N) for i in M);",
+        lambda n: {"x": np.float32(np.arange(20 * n).reshape(20, n) * 5 % 997)},
+        lambda x: np.maximum.accumulate(x.max(0)[::-1])[::-1],
+    ),
     "scan that uses a fold": (
         "x: i64[M, N], out y: i64[M, N]",
         "y[i, j] = sum(x[p, j] - max(x[k, j] for k in M) - min(x[0, k] for k in N) for p in i + 1);",

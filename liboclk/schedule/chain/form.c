@@ -37,7 +37,7 @@ static bool is_product_of(call *c, ir_node *fold, const ir_node *key, const ir_n
     return true;
 }
 
-/* Finds the folds of one range that hold a product of it and this query. */
+/* Finds the folds of one range that hold a product of it and this query. A scan is none: it would become quadratic. */
 static void find_row_folds(analysis *a, const ir_nodes *folds, const ir_node *query)
 {
     call *c = a->c;
@@ -46,7 +46,7 @@ static void find_row_folds(analysis *a, const ir_nodes *folds, const ir_node *qu
         ir_nodes inner = (*outer)->value.i == 1 ? nodes_of(c, *outer, IR_FOLD) : (ir_nodes){0};
         int before = a->products.count;
         list_each (fold, inner)
-            if (is_product_of(c, *fold, (*outer)->args[0], query))
+            if (is_product_of(c, *fold, (*outer)->args[0], query) && !step_scan_index(c, a->form->work, *fold))
                 list_push(c->pool, &a->products, *fold);
         if (a->products.count > before)
             list_push(c->pool, &a->row_folds, *outer);
